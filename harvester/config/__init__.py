@@ -1,0 +1,1 @@
+"""The settings of a harvest, and the file that keeps them."""

@@ -1,0 +1,66 @@
+"""harvester.toml: written once by the first crawl, and the user's from then on."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from harvester.config.settings import SettingError, Settings, overridden
+from harvester.errors import UsageError
+from harvester.files import read_users_text, sync
+
+_HEADING = "# Settings of this archive. Edit them freely; a flag of `harvester crawl` overrides one for a single run.\n"
+
+
+def read_settings(path: Path) -> Settings:
+    text = read_users_text(path)
+    try:
+        return overridden(Settings(), tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}") from None
+    except SettingError as error:
+        found = re.search(
+            rf"""^[ \t\[]*(?:[\w-]+\.)?["']?{re.escape(error.key)}["']?[ \t]*[=\].]""", text, re.MULTILINE
+        )
+        line = text.count("\n", 0, found.start()) + 1 if found else None
+        raise UsageError(f"{path}{f' line {line}' if line else ''}: {error}") from None
+
+
+def write_settings(path: Path, settings: Settings, given: Mapping[str, object]) -> None:
+    """Sets the keys that were given, and shows the others as comments."""
+    _replace(path, _HEADING + "".join(_lines(settings, given)))
+
+
+def add_settings(path: Path, settings: Settings, given: Mapping[str, object]) -> None:
+    """Sets the keys that were given in a file that the user wrote, keeping the rest."""
+    document = tomlkit.parse(read_users_text(path))
+    for name, value in tomllib.loads("".join(_lines(settings, given))).items():
+        document.pop(name.replace("_", "-"), None)
+        document[name] = value
+    _replace(path, tomlkit.dumps(document))
+
+
+def _replace(path: Path, text: str) -> None:
+    draft = path.with_suffix(".partial")
+    draft.write_text(text, encoding="utf-8")
+    sync(draft)
+    draft.replace(path)
+
+
+def _lines(section: Any, given: Mapping[str, Any]) -> Iterator[str]:
+    spelled = {name.replace("-", "_"): value for name, value in given.items()}
+    for key in fields(section):
+        value = getattr(section, key.name)
+        if is_dataclass(value):
+            # A live heading would swallow any key that the user appends to the file.
+            for line in _lines(value, spelled.get(key.name, {})):
+                yield re.sub(r"^(# )?(?=\w+ = )", rf"\1{key.name}.", line)
+            continue
+        chosen = key.name in spelled and key.metadata.get("saved", True)
+        shown = value if chosen else key.metadata["example"]
+        yield f"\n# {key.metadata['about']}\n"
+        yield ("" if chosen else "# ") + tomlkit.dumps({key.name: list(shown) if isinstance(shown, tuple) else shown})

@@ -1,0 +1,102 @@
+"""Every setting, once: its default, its check and the comment that it gets in harvester.toml."""
+
+import difflib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any, TypeVar
+
+from harvester.config import values
+
+_Section = TypeVar("_Section", "Limits", "Settings")
+
+
+def _key(default: object, check: Callable[[object], object], about: str, example: object = None, **more: bool) -> Any:
+    """`saved=False` keeps a first crawl's flag out of the file; `secret=True` keeps it out of the manifest too."""
+    shown = default if example is None else example
+    return field(default=default, metadata={"check": check, "about": about, "example": shown, **more})
+
+
+@dataclass(frozen=True)
+class Limits:
+    body_size: int = _key(10**10, values.size, "The largest response body, as sent.", "10GB")
+    inflated_size: int = _key(2 * 10**9, values.size, "The most that a compressed body may inflate to.", "2GB")
+    page_size: int = _key(5 * 10**7, values.size, "The largest page or style sheet that is searched for links.", "50MB")
+    header_size: int = _key(256_000, values.size, "The largest response head.", "256kB")
+    sitemap_size: int = _key(2 * 10**8, values.size, "The largest sitemap, after inflation.", "200MB")
+    sitemap_depth: int = _key(10, values.integer(0), "How deep sitemap indexes may nest.")
+    redirects: int = _key(20, values.integer(0), "The longest chain of redirects.")
+    url_length: int = _key(8000, values.integer(100), "The longest URL.")
+    silence: float = _key(60.0, values.positive_duration, "How long a server may send nothing.", "60s")
+    response_time: float = _key(
+        180.0, values.positive_duration, "Time for one response, plus a second for every 20 kB received.", "3m"
+    )
+    retry_after: float = _key(600.0, values.duration, "The longest Retry-After that a run waits for.", "10m")
+
+
+@dataclass(frozen=True)
+class Settings:
+    seeds: tuple[str, ...] = _key((), values.urls, "Sites, sections or sitemaps to harvest.", ["https://example.org/"])
+    sitemaps: tuple[str, ...] = _key(
+        (), values.urls, "Sitemaps that robots.txt does not name.", ["https://example.org/maps/news.xml"]
+    )
+    include: tuple[str, ...] = _key(
+        (), values.patterns, "Harvest the pages that match, in place of the seeds' folders.", ["/docs/*", "/blog/*"]
+    )
+    exclude: tuple[str, ...] = _key((), values.patterns, "Never ask for URLs that match.", ["/search*", "*.iso"])
+    depth: int | None = _key(None, values.integer(0), "Follow links this far from the seeds and sitemaps.", 3)
+    external: bool = _key(True, values.boolean, "Capture resources that pages embed from other hosts.")
+    lastmod: str = _key("audit", values.choice("audit", "trust", "ignore"), "Sitemap dates: audit, trust or ignore.")
+    keep_noise: bool = _key(False, values.boolean, "Store every capture whose bytes differ.")
+    full: bool = _key(False, values.boolean, "Fetch every URL without conditions.", saved=False)
+    contact: str | None = _key(None, values.contact, "Where site owners can reach you.", "archive@example.org")
+    concurrency: int | None = _key(None, values.integer(1, 256), "Connections per host.", 2)
+    delay: float | None = _key(None, values.duration, "Seconds between requests to a host. Unset, it adapts.", 1.0)
+    retries: int = _key(2, values.integer(0, 100), "Further tries after a failure.")
+    cookies: bool = _key(False, values.boolean, "Send a site's cookies back to it, within one run.")
+    ca_file: str | None = _key(None, values.text, "Also trust the certificates in this PEM file.", "company-ca.pem")
+    redis: str | None = _key(
+        None, values.redis_url, "A Redis server. Unset, one is embedded.", "redis://localhost", saved=False, secret=True
+    )
+    limits: Limits = field(default_factory=Limits)
+
+    def public(self) -> dict[str, Any]:
+        """What a manifest records."""
+        secret = {key.name for key in fields(self) if key.metadata.get("secret")}
+        return {name: value for name, value in asdict(self).items() if name not in secret}
+
+
+class SettingError(Exception):
+    """`key` is the name as the user spelled it, so that a caller can say where it stands."""
+
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+def overridden(section: _Section, given: Mapping[str, object]) -> _Section:
+    """A copy with the given values, checked. Raises SettingError."""
+    keys = {key.name: key for key in fields(section)}
+    changes: dict[str, Any] = {}
+    for spelled, value in given.items():
+        name = spelled.replace("-", "_")
+        if name not in keys:
+            raise SettingError(spelled, f'unknown key "{spelled}"{_advice(name, keys)}')
+        try:
+            if "check" in keys[name].metadata:
+                changes[name] = keys[name].metadata["check"](value)
+            elif isinstance(value, Mapping):
+                changes[name] = overridden(getattr(section, name), value)
+            else:
+                raise ValueError(f"a table, [{name}]")
+        except ValueError as error:
+            raise SettingError(spelled, f"{spelled} must be {error}") from None
+    return replace(section, **changes)
+
+
+def _advice(name: str, keys: Iterable[str]) -> str:
+    if any(name == key.name for key in fields(Settings)):
+        return " (it belongs above the first [table])"
+    if any(name == key.name for key in fields(Limits)):
+        return " (it belongs under [limits])"
+    close = difflib.get_close_matches(name.lower(), keys, n=1)
+    return f' (did you mean "{close[0]}"?)' if close else ""

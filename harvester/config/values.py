@@ -1,0 +1,99 @@
+"""Checks on single values, from TOML or the command line. Each raises ValueError with what it expected."""
+
+import math
+import re
+from collections.abc import Callable
+
+from harvester.errors import UsageError
+from harvester.times import parse_duration
+from harvester.urls import Patterns, parse_url
+
+_SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?", re.ASCII | re.IGNORECASE)
+
+
+def boolean(value: object) -> bool:
+    if isinstance(value, bool):
+        return value
+    if isinstance(value, str) and value.lower() in ("true", "false"):
+        return value.lower() == "true"
+    raise ValueError("true or false")
+
+
+def text(value: object) -> str:
+    if isinstance(value, str) and value.strip() and value.isprintable():
+        return value.strip()
+    raise ValueError("one line of text")
+
+
+def integer(least: int, most: int = 2**62) -> Callable[[object], int]:
+    def check(value: object) -> int:
+        if isinstance(value, str) and value.isascii() and value.isdigit():
+            value = int(value)
+        if isinstance(value, int) and not isinstance(value, bool) and least <= value <= most:
+            return value
+        raise ValueError(f"a whole number from {least}" + (f" to {most}" if most < 2**62 else " up"))
+
+    return check
+
+
+def choice(*names: str) -> Callable[[object], str]:
+    def check(value: object) -> str:
+        if value in names:
+            return str(value)
+        raise ValueError(f"{', '.join(names[:-1])} or {names[-1]}")
+
+    return check
+
+
+def duration(value: object) -> float:
+    seconds = value if isinstance(value, int | float) and not isinstance(value, bool) else parse_duration(str(value))
+    if not (math.isfinite(seconds) and 0 <= seconds < 1e10):
+        raise ValueError("a duration such as 90s, 45m, 26h or 30d")
+    return float(seconds)
+
+
+def positive_duration(value: object) -> float:
+    if not (seconds := duration(value)):
+        raise ValueError("a duration above zero")
+    return seconds
+
+
+def size(value: object) -> int:
+    match = _SIZE.fullmatch(str(value).strip())
+    if not match or not float(match[1]):
+        raise ValueError("a size such as 500kB, 20MB or 2GiB")
+    return int(float(match[1]) * (1024 if match[3] else 1000) ** " kmgt".index((match[2] or " ").lower()))
+
+
+def texts(value: object) -> tuple[str, ...]:
+    try:
+        return tuple(map(text, value if isinstance(value, list | tuple) else [value]))
+    except ValueError:
+        raise ValueError("a list of strings") from None
+
+
+def urls(value: object) -> tuple[str, ...]:
+    try:
+        return tuple(dict.fromkeys(map(parse_url, texts(value))))
+    except UsageError as error:
+        raise ValueError(f"a list of URLs: {error}") from None
+
+
+def patterns(value: object) -> tuple[str, ...]:
+    try:
+        Patterns(texts(value))
+    except re.error as error:
+        raise ValueError(f"a list of URL patterns: {error}") from None
+    return texts(value)
+
+
+def contact(value: object) -> str:
+    if not re.fullmatch(r"[ -'*-~]+", text(value)):
+        raise ValueError("an e-mail address or URL in ASCII, without parentheses")
+    return text(value)
+
+
+def redis_url(value: object) -> str:
+    if not text(value).startswith(("redis://", "rediss://", "unix://")):
+        raise ValueError("a URL that starts with redis://, rediss:// or unix://")
+    return text(value)

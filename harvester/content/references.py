@@ -1,0 +1,84 @@
+"""Which attributes of which tags hold URLs, and whether a page needs them or only points to them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from enum import Enum
+from typing import NamedTuple
+
+from harvester.content import css
+from harvester.content.markup import Attribute
+
+
+class Use(Enum):
+    LINK = "link"
+    EMBED = "embed"
+    FORM = "form"
+    """Never asked for, but rewritten."""
+
+
+class Reference(NamedTuple):
+    attribute: str
+    use: Use
+    url: str
+    start: int
+    end: int
+    """The span within the attribute's value."""
+
+
+_EMBED, _LINK = Use.EMBED, Use.LINK
+_PLAIN: dict[str, dict[str, Use]] = {
+    "a": {"href": _LINK, "xlink:href": _LINK},
+    "area": {"href": _LINK},
+    "form": {"action": Use.FORM},
+    "object": {"data": _EMBED},
+    "video": {"src": _EMBED, "poster": _EMBED, "data-src": _EMBED},
+    **{name: {"src": _EMBED, "data-src": _EMBED} for name in ("img", "source", "iframe", "audio")},
+    **{name: {"src": _EMBED} for name in ("script", "frame", "embed", "track", "input")},
+    **{name: {"href": _EMBED, "xlink:href": _EMBED} for name in ("image", "use", "feimage")},
+    **{name: {"background": _EMBED} for name in ("body", "table", "tr", "td", "th")},
+}
+_SETS = {"img": ("srcset", "data-srcset"), "source": ("srcset", "data-srcset"), "link": ("imagesrcset",)}
+_NEEDED = re.compile(r"stylesheet|icon|preload|manifest|image", re.IGNORECASE)
+_NO_RESOURCE = re.compile(r"preconnect|dns-prefetch|pingback|webmention|openid|profile|edituri", re.IGNORECASE)
+_CANDIDATE = re.compile(r"[\s,]*+(\S++)", re.ASCII)
+_REFRESH = re.compile(r"""\s*+[\d.]++\s*+[;,\s]?\s*+(?:url\s*+=\s*+)?(?:"([^"]*+)|'([^']*+)|(.+))""", re.IGNORECASE)
+
+REFERRING_TAGS = frozenset({*_PLAIN, "link", "meta"})
+
+
+def references(tag: str, attributes: Mapping[str, Attribute]) -> Iterator[Reference]:
+    plain = _PLAIN.get(tag, {})
+    if tag == "link":
+        relation = _value(attributes, "rel")
+        plain = {} if _NO_RESOURCE.search(relation) else {"href": _EMBED if _NEEDED.search(relation) else _LINK}
+    for name, use in plain.items():
+        if value := _value(attributes, name):
+            yield Reference(name, use, value, 0, len(value))
+    for name in _SETS.get(tag, ()):
+        yield from _candidates(name, _value(attributes, name))
+    refreshes = tag == "meta" and _value(attributes, "http-equiv").lower() == "refresh"
+    if refreshes and (target := refresh_target(_value(attributes, "content"))):
+        yield Reference("content", _LINK, *target)
+    for url, start, end in css.references(_value(attributes, "style")):
+        yield Reference("style", _EMBED, url, start, end)
+
+
+def refresh_target(value: str) -> tuple[str, int, int] | None:
+    """The URL in a Refresh header or its <meta> form, with its span."""
+    match = _REFRESH.match(value)
+    return (match[match.lastindex], *match.span(match.lastindex)) if match and match.lastindex else None
+
+
+def _value(attributes: Mapping[str, Attribute], name: str) -> str:
+    return attributes[name].value if name in attributes else ""
+
+
+def _candidates(name: str, value: str) -> Iterator[Reference]:
+    """A srcset's URL runs to the next space, so it may hold commas."""
+    at = 0
+    while match := _CANDIDATE.match(value, at):
+        url = match[1].rstrip(",")
+        yield Reference(name, _EMBED, url, match.start(1), match.start(1) + len(url))
+        at = match.end() if url != match[1] else value.find(",", match.end())
+        if at < 0:
+            return

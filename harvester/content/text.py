@@ -1,0 +1,71 @@
+"""Which bodies are pages or style sheets, and their text as a browser would read it."""
+
+import codecs
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from w3lib.encoding import resolve_encoding
+
+Syntax = Literal["html", "svg", "css"]
+
+_SYNTAXES: dict[str | None, Syntax] = {
+    "text/html": "html",
+    "application/xhtml+xml": "html",
+    "image/svg+xml": "svg",
+    "text/css": "css",
+}
+_LOOKS_HTML = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html|head|body|script|title|h1|div|p|a|!--)[\s>]", re.IGNORECASE
+)
+_DECLARED = re.compile(
+    rb"""<!--.*?(?:-->|\Z)|<meta\s[^<>]*?charset\s*=\s*["']?\s*([\w.:-]+)"""
+    rb"""|\A\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)|\A@charset "([\w.:-]+)""",
+    re.IGNORECASE | re.DOTALL,
+)
+_MARKS = ((codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be"))
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """Bytes that the encoding cannot read are kept as lone surrogates, so that the text encodes back to them."""
+
+    text: str
+    encoding: str
+    label: str
+    """The encoding's name for a browser."""
+
+
+def may_have_links(mime: str | None) -> bool:
+    return mime is None or mime in _SYNTAXES
+
+
+def syntax_of(mime: str | None, body: bytes) -> Syntax | None:
+    return "html" if mime is None and _LOOKS_HTML.match(body) else _SYNTAXES.get(mime)
+
+
+def decode_text(body: bytes, charset: str | None) -> Text:
+    """In a browser's order: byte-order mark, HTTP header, the document's own word, and last a guess."""
+    for mark, name in _MARKS:
+        if body.startswith(mark):
+            return Text(body.decode(name, "surrogateescape" if name == "utf-8" else "replace"), name, name)
+    if text := _decoded(body, charset):
+        return text
+    declared = next((match[match.lastindex] for match in _DECLARED.finditer(body, 0, 4096) if match.lastindex), b"")
+    if not declared.lower().startswith((b"utf-16", b"utf-32")) and (text := _decoded(body, declared.decode())):
+        return text
+    try:
+        return Text(body.decode(), "utf-8", "utf-8")
+    except UnicodeDecodeError:
+        return Text(body.decode("cp1252", "surrogateescape"), "cp1252", "windows-1252")
+
+
+def _decoded(body: bytes, label: str | None) -> Text | None:
+    encoding = label and resolve_encoding(label)
+    if not label or not encoding or encoding in ("utf-7", "unicode-escape", "raw-unicode-escape"):
+        return None
+    try:
+        text = body.decode(encoding, "surrogateescape")
+    except (LookupError, UnicodeError):
+        return None
+    return Text(text, encoding, {"utf-8": "utf-8", "cp1252": "windows-1252"}.get(encoding, label))

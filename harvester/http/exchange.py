@@ -1,0 +1,57 @@
+"""One request and its response, exactly as they crossed the wire."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import IO
+
+import xxhash
+
+from harvester.files import chunks_of
+from harvester.http.codings import decode
+from harvester.http.head import Head, MessageError
+
+
+@dataclass(frozen=True, slots=True)
+class Digests:
+    """Of the decoded body."""
+
+    size: int
+    xxh3: str
+    sha256: str
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """`spool` holds the bytes after the head, in memory or on disk. `withheld` names headers left out of `request`."""
+
+    url: str
+    time: datetime
+    address: str | None
+    request: bytes
+    head: Head
+    spool: IO[bytes]
+    length: int
+    withheld: tuple[str, ...] = ()
+
+    def raw(self) -> Iterator[bytes]:
+        self.spool.seek(0)
+        return chunks_of(self.spool)
+
+    def decoded(self) -> Iterator[bytes]:
+        return decode(self.head, self.raw())
+
+    def digests(self, max_inflated: int) -> Digests:
+        fast, strong, size = xxhash.xxh3_128(), hashlib.sha256(), 0
+        limit = max(max_inflated, self.length)
+        for chunk in self.decoded():
+            size += len(chunk)
+            if size > limit:
+                raise MessageError(f"the body inflates past the limit of {max_inflated:,} bytes (limits.inflated_size)")
+            fast.update(chunk)
+            strong.update(chunk)
+        return Digests(size, fast.hexdigest(), strong.hexdigest())
+
+    def close(self) -> None:
+        self.spool.close()

@@ -1,0 +1,95 @@
+"""The status line and headers of a response."""
+
+import re
+from dataclasses import dataclass
+
+_STATUS = re.compile(rb"HTTP/\d(?:\.\d)? +(\d{3})(?!\d)")
+_END = re.compile(rb"\n\r?\n")
+_MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+", re.ASCII)
+_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
+
+
+class MessageError(Exception):
+    """The bytes are not a whole, well-formed response."""
+
+
+@dataclass(frozen=True, slots=True)
+class Head:
+    """`raw` is what was received, through the blank line. Field names are lower case and values Latin-1."""
+
+    raw: bytes
+    status: int
+    fields: dict[str, list[str]]
+
+    def get(self, name: str) -> str | None:
+        values = self.fields.get(name)
+        return values[-1] if values else None
+
+    def tokens(self, name: str) -> list[str]:
+        parts = (part.strip().lower() for value in self.fields.get(name, ()) for part in value.split(","))
+        return [part for part in parts if part]
+
+    @property
+    def mime(self) -> str | None:
+        match = _MEDIA_TYPE.match(self.get("content-type") or "")
+        return match[0].lower() if match else None
+
+    @property
+    def charset(self) -> str | None:
+        match = _CHARSET.search(self.get("content-type") or "")
+        return match[1] if match else None
+
+    @property
+    def location(self) -> str | None:
+        """The redirect's target as sent, with bytes beyond ASCII percent-encoded as browsers do."""
+        value = self.get("location") if 300 <= self.status < 400 and self.status != 304 else None
+        return value and re.sub(r"[\x80-\xff]", lambda match: f"%{ord(match[0]):02X}", value)
+
+    @property
+    def codings(self) -> list[str]:
+        """What was applied to the body, in order, leaving out chunking."""
+        return [
+            name for name in self.tokens("content-encoding") + self.tokens("transfer-encoding") if name != "chunked"
+        ]
+
+    @property
+    def chunked(self) -> bool:
+        return "chunked" in self.tokens("transfer-encoding")
+
+    @property
+    def length(self) -> int | None:
+        """The promised length of the body, or None where chunks or the end of the connection give it."""
+        if self.status in (204, 304) or self.status < 200:
+            return 0
+        values = set(self.tokens("content-length"))
+        if self.chunked or not values:
+            return None
+        value = values.pop()
+        if values or not (value.isascii() and value.isdigit() and len(value) < 20):
+            raise MessageError("the Content-Length is not one number")
+        return int(value)
+
+
+def head_length(data: bytes | bytearray) -> int | None:
+    """Where the head ends, or None if more bytes are needed."""
+    if not data.startswith(b"HTTP/"[: len(data)]):
+        raise MessageError("the answer is not HTTP")
+    end = _END.search(data)
+    return end.end() if end else None
+
+
+def parse_head(raw: bytes) -> Head:
+    status = _STATUS.match(raw)
+    if not status:
+        raise MessageError("the answer has no HTTP status line")
+    fields: dict[str, list[str]] = {}
+    values: list[str] = []
+    for line in raw.decode("latin-1").split("\n")[1:]:
+        if line.startswith((" ", "\t")) and values:
+            values[-1] += " " + line.strip(" \t\r")
+            continue
+        name, colon, value = line.partition(":")
+        if colon:  # Browsers pass over a line without one.
+            values = fields.setdefault(name.strip().lower(), [])
+            values.append(value.strip(" \t\r"))
+    return Head(raw, int(status[1]), fields)
