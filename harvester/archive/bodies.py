@@ -1,0 +1,71 @@
+"""Reading a capture's response back, checked against the hash in the log."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from harvester.archive.records import Entry, Place
+from harvester.archive.warc_reading import open_warc, read_record
+from harvester.errors import DamageError
+from harvester.http.codings import decode
+from harvester.http.head import Head, MessageError
+from harvester.times import shown
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    """An entry and where its records lie. For a revisit, `body_place` is that of the original."""
+
+    entry: Entry
+    place: Place | None
+    body_place: Place | None
+
+
+class Bodies:
+    """Looks for WARC files in `folders`, in order: the archive's, and that of the run under way."""
+
+    def __init__(self, *folders: Path) -> None:
+        self._folders = folders
+
+    def path(self, stored: Stored, place: Place | None) -> tuple[Path, int]:
+        if place is None:
+            entry = stored.entry
+            raise DamageError(f"the record of {entry.url} from {shown(entry.time)} is lost; run `harvester verify`")
+        paths = [folder / place.file for folder in self._folders]
+        return next((path for path in paths[1:] if path.exists()), paths[0]), place.offset
+
+    def head(self, stored: Stored) -> Head:
+        with open_warc(*self.path(stored, stored.place)) as file:
+            record = read_record(file)
+            if record.get("WARC-Record-ID") != stored.entry.record:
+                raise DamageError(f"{stored.place} is not the record that the index expects; run `harvester rebuild`")
+            return record.split()[0]
+
+    def raw(self, stored: Stored) -> Iterator[bytes]:
+        """The bytes after the head, as they were received."""
+        with open_warc(*self.path(stored, stored.body_place)) as file:
+            yield from read_record(file).split()[1]
+
+    def decoded(self, stored: Stored) -> Iterator[bytes]:
+        """The last piece is held back until the hash agrees, so a small body is never given out wrong."""
+        digest, held = hashlib.sha256(), b""
+        with open_warc(*self.path(stored, stored.body_place)) as file:
+            try:
+                for chunk in decode(*read_record(file).split()):
+                    digest.update(chunk)
+                    if len(held) > 1 << 20:
+                        yield held
+                        held = b""
+                    held += chunk
+            except MessageError as error:
+                raise DamageError(f"the record at {stored.body_place} is damaged: {error}") from None
+        if digest.hexdigest() != stored.entry.sha256:
+            raise DamageError(f"the record at {stored.body_place} does not match its hash in the log")
+        yield held
+
+    def read(self, stored: Stored) -> bytes:
+        return b"".join(self.decoded(stored))
+
+    def response(self, stored: Stored) -> tuple[Head, bytes]:
+        return self.head(stored), self.read(stored)

@@ -1,0 +1,138 @@
+"""Turning a folder under work/ into a committed run.
+
+Invariant: a run exists if and only if its manifest does, and then all its files are on disk. So the order is WARC
+files, log files, manifest; each is synced before the next, and the manifest is created by a link, which never replaces.
+"""
+
+import os
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from harvester.archive import log
+from harvester.archive.journal import Journal, read_journal
+from harvester.archive.layout import Layout, run_number
+from harvester.archive.manifest import Manifest, read_head, read_manifest
+from harvester.archive.warc_reading import scan
+from harvester.errors import BusyError, DamageError
+from harvester.files import link_exclusively, sha256_of, sync
+from harvester.times import TICK
+
+
+def commit(layout: Layout, folder: Path, journal: Journal) -> Manifest:
+    warcs = [_trimmed(folder / name, end) for name, end in journal.warc_ends.items()]
+    logs = _write_log(folder, journal)
+    targets = {path: layout.warcs / path.name for path in warcs} | {path: layout.log / path.name for path in logs}
+    files = {
+        target.relative_to(layout.root).as_posix(): {"bytes": path.stat().st_size, "sha256": sha256_of(path)}
+        for path, target in targets.items()
+    }
+    manifest = _manifest(journal, files)
+    draft = folder / "manifest.json"
+    draft.write_bytes(manifest.to_bytes())
+    layout.warcs.mkdir(exist_ok=True)
+    layout.log.mkdir(exist_ok=True)
+    for path, target in targets.items():
+        sync(path)
+        link_exclusively(path, target)
+    for path in (layout.warcs, layout.log, layout.root, draft):
+        sync(path)
+    try:
+        link_exclusively(draft, layout.manifest(manifest.number))
+    except FileExistsError:
+        _withdraw(layout, folder)
+        shutil.rmtree(folder)
+        raise BusyError(f"another writer committed to {layout.root} first; this run was dropped") from None
+    sync(layout.log)
+    shutil.rmtree(folder, ignore_errors=True)
+    return read_manifest(layout, manifest.number)
+
+
+def recover(layout: Layout) -> list[Manifest]:
+    """Commits the whole, logged records of a run that did not end. The caller holds the lock."""
+    recovered = []
+    for folder in sorted(path for path in layout.work.iterdir() if path.is_dir()):
+        number = run_number(folder.name.partition("-")[0])
+        if number is None:
+            continue
+        head = read_head(layout)
+        if head and number <= head.number and _is_committed(layout, folder, number):
+            shutil.rmtree(folder)
+            continue
+        _withdraw(layout, folder)
+        journal = read_journal(folder, {path.name: _sound_length(path) for path in folder.glob("*.warc.gz")})
+        if journal and journal.header["previous"] == (head and head.digest) and (journal.changes or journal.checks):
+            recovered.append(commit(layout, folder, journal))
+        else:
+            shutil.rmtree(folder)
+    return recovered
+
+
+def _is_committed(layout: Layout, folder: Path, number: int) -> bool:
+    return any(Path(name).name.startswith(folder.name) for name in read_manifest(layout, number).files)
+
+
+def _withdraw(layout: Layout, folder: Path) -> None:
+    """Removes the names that a commit had given out before it was cut off. The folder still has the files."""
+    for path in chain(layout.warcs.glob(f"{folder.name}*"), layout.log.glob(f"{folder.name}*")):
+        path.unlink()
+
+
+def _sound_length(path: Path) -> int:
+    end = 0
+    with suppress(DamageError):
+        for record, length in scan(path):
+            end = record.offset + length
+    return end
+
+
+def _trimmed(path: Path, end: int) -> Path:
+    size = path.stat().st_size
+    if size < end:
+        raise DamageError(f"{path} is shorter than what was written to it")
+    if size > end:
+        os.truncate(path, end)
+    return path
+
+
+def _write_log(folder: Path, journal: Journal) -> list[Path]:
+    started = datetime.fromisoformat(journal.header["started"])
+    notes = chain(
+        ({"site": key, "value": value} for key, value in journal.site.items()),
+        ({"url": url, **notes} for url, notes in journal.notes.items()),
+    )
+    contents: dict[str, Iterable[dict[str, Any]]] = {log.CHECKS: log.pack_checks(journal.checks.values(), started)}
+    if journal.changes:
+        contents[log.CHANGES] = journal.changes
+    if journal.site or journal.notes:
+        contents[log.NOTES] = notes
+    for suffix, lines in contents.items():
+        log.write_lines(folder / f"{folder.name}{suffix}", lines)
+    return [folder / f"{folder.name}{suffix}" for suffix in contents]
+
+
+def _manifest(journal: Journal, files: dict[str, dict[str, Any]]) -> Manifest:
+    header, ending = journal.header, journal.ending
+    counts = dict(journal.counts())
+    # Without its last line, a journal shows only the requests that led to an entry or a confirmation.
+    counts["requests"] = len(journal.places) + sum(check.how.confirms for check in journal.checks.values())
+    counts["warc_bytes"] = sum(journal.warc_ends.values())
+    return Manifest(
+        archive=header["archive"],
+        number=header["number"],
+        previous=header["previous"],
+        software=header["software"],
+        started=datetime.fromisoformat(header["started"]),
+        finished=datetime.fromisoformat(ending["finished"]) if ending else journal.latest + TICK,
+        kind=header["kind"],
+        outcome=ending.get("outcome", "interrupted"),
+        settings=header["settings"],
+        counts=counts | ending.get("counts", {}),
+        alarms=ending.get("alarms", []),
+        last_entry=max(chain([header["last_entry"]], (line["n"] for line in journal.changes if "n" in line))),
+        files=files,
+    )

@@ -1,0 +1,95 @@
+"""Finds an index that is level with the log, or makes one."""
+
+import hashlib
+import os
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+from harvester.archive.index import schema
+from harvester.archive.index.building import add_run
+from harvester.archive.index.queries import Index
+from harvester.archive.layout import Layout
+from harvester.archive.manifest import read_head
+from harvester.archive.records import Place
+from harvester.errors import DamageError
+from harvester.files import sha256_of
+
+_WAIT_SECONDS = 600
+_CORRUPT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+Hints = Mapping[int, Mapping[str, Place]]
+
+
+def open_index(layout: Layout, *, rebuild: bool = False, hints: Hints | None = None) -> Index:
+    """`hints` gives, by run, record places that the caller already knows."""
+    with suppress(DamageError):
+        read_head(layout)  # Refuses a newer format before anything is written.
+    for path in _locations(layout):
+        for _ in range(2):
+            try:
+                return Index(_levelled(path, layout, rebuild, hints or {}))
+            except sqlite3.DatabaseError as error:
+                if error.sqlite_errorcode & 0xFF not in _CORRUPT or not _removed(path):
+                    break
+            except OSError:
+                break
+    return Index(_levelled(None, layout, rebuild, hints or {}))
+
+
+def _locations(layout: Layout) -> Iterator[Path]:
+    yield layout.cache / "index.sqlite"
+    key = hashlib.sha256(os.fsencode(layout.root.resolve())).hexdigest()[:24]
+    yield platformdirs.user_cache_path("harvester") / key / "index.sqlite"
+
+
+def _removed(path: Path) -> bool:
+    try:
+        path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
+        path.unlink()
+    except OSError:
+        return False
+    return True
+
+
+def _levelled(path: Path | None, layout: Layout, rebuild: bool, hints: Hints) -> sqlite3.Connection:
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    # No WAL: it does not work on shared or read-only storage.
+    db = sqlite3.connect(path or "", timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+    try:
+        if rebuild or _indexed(db, layout) != max(layout.run_numbers(), default=0):
+            db.execute("PRAGMA cache_size = -32000")
+            db.execute("BEGIN IMMEDIATE")
+            done = None if rebuild else _indexed(db, layout)  # Again: another process may have got there first.
+            if done is None:
+                _start_over(db)
+            for number in range((done or 0) + 1, max(layout.run_numbers(), default=0) + 1):
+                add_run(db, layout, number, hints.get(number))
+            db.execute("COMMIT")
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def _indexed(db: sqlite3.Connection, layout: Layout) -> int | None:
+    """The last run that the index has, or None if it is not an index of this log."""
+    if db.execute("PRAGMA user_version").fetchone()[0] != schema.VERSION:
+        return None
+    last = db.execute("SELECT number, digest FROM runs ORDER BY number DESC LIMIT 1").fetchone()
+    if last is None:
+        return 0
+    path = layout.manifest(last[0])
+    return int(last[0]) if path.is_file() and sha256_of(path) == last[1] else None
+
+
+def _start_over(db: sqlite3.Connection) -> None:
+    for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+        db.execute(f'DROP TABLE "{table}"')
+    for statement in schema.TABLES.split(";\n"):
+        db.execute(statement)
+    db.execute(f"PRAGMA user_version = {schema.VERSION}")

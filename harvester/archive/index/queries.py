@@ -1,0 +1,199 @@
+"""The questions that the index answers."""
+
+import json
+import sqlite3
+from array import array
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from harvester.archive.bodies import Stored
+from harvester.archive.index import checks
+from harvester.archive.records import Entry, How, Notes, Place
+from harvester.archive.views import Gap, Run
+from harvester.times import from_micros, to_micros
+
+# Long answers are read a page at a time, so that a slow reader never keeps a writer out.
+_PAGE = 2000
+_SELECT = "SELECT e.*, o.file, o.offset, o.length FROM entries e LEFT JOIN entries o ON o.n = e.original"
+_STANDS = "e.time <= :at AND (e.until IS NULL OR e.until > :at)"
+
+
+@dataclass(frozen=True, slots=True)
+class Row(Stored):
+    run: int
+    until: datetime | None
+    confirmed: datetime
+
+
+class Standing(NamedTuple):
+    """The little that planning needs of a URL's present state."""
+
+    n: int
+    live: bool
+    captured: int
+    confirmed: int
+
+
+class Index:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._slots = lru_cache(maxsize=4096)(self._read_slots)
+        self._block_runs = lru_cache(maxsize=4096)(self._read_block_runs)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def runs(self) -> list[Run]:
+        rows = self._db.execute("SELECT * FROM runs WHERE summary NOT NULL ORDER BY number").fetchall()
+        return [_run(*row) for row in rows]
+
+    def run(self, number: int) -> Run | None:
+        row = self._db.execute("SELECT * FROM runs WHERE number = ? AND summary NOT NULL", (number,)).fetchone()
+        return row and _run(*row)
+
+    def head(self) -> str | None:
+        row = self._db.execute("SELECT digest FROM runs ORDER BY number DESC LIMIT 1").fetchone()
+        return str(row[0]) if row else None
+
+    def span(self) -> tuple[datetime, datetime] | None:
+        """From the first observation, or the first run's start, to the last run's end."""
+        first, last = self._db.execute(
+            "SELECT coalesce((SELECT min(time) FROM entries), min(started)), max(finished) FROM runs"
+        ).fetchone()
+        return None if last is None else (from_micros(first), from_micros(last))
+
+    def damage(self) -> list[tuple[int, str]]:
+        return self._db.execute("SELECT run, message FROM damage").fetchall()
+
+    def entry(self, n: int) -> Row | None:
+        return self._one("e.n = :n", n=n)
+
+    def at(self, url: str, at: datetime) -> Row | None:
+        """The URL's state at that time, which may be a deletion."""
+        return self._one("e.url = :url AND e.time <= :at ORDER BY e.time DESC, e.n DESC", url=url, at=to_micros(at))
+
+    def versions(self, url: str) -> list[Row]:
+        return [_row(row) for row in self._db.execute(f"{_SELECT} WHERE e.url = ? ORDER BY e.time", (url,)).fetchall()]
+
+    def by_place(self, file: str, offset: int) -> Row | None:
+        return self._one("e.file = :file AND e.offset = :offset", file=file, offset=offset)
+
+    def by_sha256(self, sha256: str) -> Row | None:
+        """The first capture with that body."""
+        where = "substr(e.sha256, 1, 12) = :start AND e.sha256 = :all ORDER BY e.file IS NULL, e.time"
+        return self._one(where, start=sha256[:12], all=sha256)
+
+    def by_payload(self, payload: str) -> list[Row]:
+        """The full records with that payload digest, oldest first."""
+        where = "substr(e.payload, 6, 10) = ? AND e.payload = ? AND e.original IS NULL ORDER BY e.time LIMIT 20"
+        return [_row(row) for row in self._db.execute(f"{_SELECT} WHERE {where}", (payload[5:15], payload)).fetchall()]
+
+    def state(self, at: datetime) -> Iterator[Row]:
+        """What stood at that time, in order of URL."""
+        query = f"{_SELECT} WHERE e.url > :after AND {_STANDS} AND e.kind != 'deleted' ORDER BY e.url LIMIT {_PAGE}"
+        query = query.replace("entries e", "entries e INDEXED BY entries_by_url")
+        after = ""
+        while page := self._db.execute(query, {"after": after, "at": to_micros(at)}).fetchall():
+            yield from map(_row, page)
+            after = page[-1][1]
+
+    def between(self, start: datetime, end: datetime) -> Iterator[Row]:
+        """The entries in (start, end], oldest first."""
+        query = f"{_SELECT} WHERE (e.time, e.n) > (?, ?) AND e.time <= ? ORDER BY e.time, e.n LIMIT {_PAGE}"
+        after = (to_micros(start), 2**62)
+        while page := self._db.execute(query, (*after, to_micros(end))).fetchall():
+            yield from map(_row, page)
+            after = (page[-1][2], page[-1][0])
+
+    def last_checks(self, row: Row, at: datetime) -> tuple[datetime, How]:
+        """When the entry was last confirmed by that time, and how the last run to consider it dealt with it."""
+        limit, last = to_micros(at), None
+        for run, started in self._block_runs(row.entry.n // checks.BLOCK):
+            if run <= row.run:
+                break
+            found = (
+                checks.read_slot(self._slots(row.entry.n // checks.BLOCK, run), row.entry.n)
+                if started <= limit
+                else None
+            )
+            if found and (time := started + found[1] * 10**6) <= limit:
+                last = last or found[0]
+                if found[0].confirms:
+                    return from_micros(time), last
+                if row.confirmed <= at:
+                    return row.confirmed, last
+        return row.entry.time, last or How.FETCHED
+
+    def gaps(self, url: str) -> list[Gap]:
+        rows = self._db.execute("SELECT url, first, last, how, reason FROM gaps WHERE url = ? ORDER BY first", (url,))
+        return [_gap(*row) for row in rows.fetchall()]
+
+    def last_gap(self, url: str, at: datetime) -> Gap | None:
+        return next((gap for gap in reversed(self.gaps(url)) if gap.first <= at), None)
+
+    def never_captured(self, at: datetime) -> list[Gap]:
+        """The latest gap of each URL that had been asked for by then and had never given a capture."""
+        rows = self._db.execute(
+            "SELECT url, max(first), last, how, reason FROM gaps g WHERE first <= :at"
+            " AND NOT EXISTS (SELECT 1 FROM entries e WHERE e.url = g.url AND e.time <= :at) GROUP BY url",
+            {"at": to_micros(at)},
+        )
+        return [_gap(*row) for row in rows.fetchall()]
+
+    def known(self) -> Iterator[tuple[str, Notes, Standing | None]]:
+        """Every URL that a run has noted or captured."""
+        rows = self._db.execute(
+            "SELECT k.url, k.data, e.n, e.kind != 'deleted', e.time, e.confirmed FROM notes k"
+            " LEFT JOIN entries e ON e.url = k.url AND e.until IS NULL UNION ALL"
+            " SELECT url, NULL, n, kind != 'deleted', time, confirmed FROM entries"
+            " WHERE until IS NULL AND url NOT IN (SELECT url FROM notes)"
+        )
+        for url, data, n, live, captured, confirmed in rows:
+            notes = Notes(unread=True) if data is None else Notes.from_json(json.loads(data))
+            yield url, notes, None if n is None else Standing(n, bool(live), captured, confirmed)
+
+    def live_hashes(self) -> Iterator[tuple[Any, ...]]:
+        """URL, time, status, media type, redirect target, fast hash and validators of all that stands now."""
+        return self._db.execute(
+            "SELECT e.url, time, status, mime, location, xxh3, json_extract(data, '$.etag'),"
+            " json_extract(data, '$.last_modified') FROM entries e LEFT JOIN notes k ON k.url = e.url"
+            " WHERE until IS NULL AND kind != 'deleted'"
+        )
+
+    def site(self) -> dict[str, Any]:
+        return {key: json.loads(value) for key, value in self._db.execute("SELECT key, value FROM site").fetchall()}
+
+    def _one(self, where: str, **values: object) -> Row | None:
+        row = self._db.execute(f"{_SELECT} WHERE {where} LIMIT 1", values).fetchone()
+        return row and _row(row)
+
+    def _read_block_runs(self, block: int) -> list[tuple[int, int]]:
+        query = "SELECT run, started FROM checks JOIN runs ON number = run WHERE block = ? ORDER BY run DESC"
+        return self._db.execute(query, (block,)).fetchall()
+
+    def _read_slots(self, block: int, run: int) -> "array[int]":
+        query = "SELECT data FROM checks WHERE block = ? AND run = ?"
+        return checks.unpack(self._db.execute(query, (block, run)).fetchone()[0])
+
+
+def _row(row: Sequence[Any]) -> Row:
+    n, url, time, kind, status, record, size, sha256, xxh3, payload, since, mime, location, coding = row[:14]
+    original, extent, plumbing, run, until, confirmed = row[14:20]
+    entry = Entry(
+        *(n, url, from_micros(time), kind, status, record, size, sha256, xxh3, payload, since and from_micros(since)),
+        *(mime, location, coding, original, extent, bool(plumbing)),
+    )
+    place, body_place = (None if row[at] is None else Place(*row[at : at + 3]) for at in (20, 23))
+    body_place = place if original is None else body_place
+    return Row(entry, place, body_place, run, until and from_micros(until), from_micros(confirmed))
+
+
+def _run(number: int, digest: str, started: int, finished: int, summary: str) -> Run:
+    return Run.of(number, from_micros(started), from_micros(finished), digest, **json.loads(summary))
+
+
+def _gap(url: str, first: int, last: int, how: str, reason: str | None) -> Gap:
+    return Gap(url, from_micros(first), from_micros(last), how, reason or how)

@@ -1,0 +1,33 @@
+"""The index's tables. Times are microseconds since 1970. Change VERSION with them, and every index is remade."""
+
+VERSION = 1
+
+TABLES = """
+CREATE TABLE runs (number INTEGER PRIMARY KEY, digest TEXT NOT NULL, started INTEGER, finished INTEGER, summary TEXT);
+
+-- A row for each state of a URL. It stands from `time` up to `until`, and was last confirmed at `confirmed`.
+CREATE TABLE entries (
+    n INTEGER PRIMARY KEY, url TEXT NOT NULL, time INTEGER NOT NULL, kind TEXT NOT NULL, status INTEGER NOT NULL,
+    record TEXT NOT NULL, size INTEGER NOT NULL, sha256 TEXT NOT NULL, xxh3 TEXT NOT NULL, payload TEXT NOT NULL,
+    since INTEGER, mime TEXT, location TEXT, coding TEXT, original INTEGER, extent TEXT, plumbing INTEGER NOT NULL,
+    run INTEGER NOT NULL, until INTEGER, confirmed INTEGER NOT NULL, file TEXT, offset INTEGER, length INTEGER
+);
+CREATE INDEX entries_by_url ON entries (url, time);
+CREATE INDEX entries_by_time ON entries (time);
+CREATE INDEX entries_by_place ON entries (file, offset);
+CREATE INDEX entries_by_sha256 ON entries (substr(sha256, 1, 12));
+CREATE INDEX entries_by_payload ON entries (substr(payload, 6, 10));
+
+-- A row for each check would outweigh the log many times over: see checks.py.
+CREATE TABLE checks (block INTEGER, run INTEGER, data BLOB NOT NULL, PRIMARY KEY (block, run));
+
+-- Consecutive runs in which a URL gave no capture, for one reason.
+CREATE TABLE gaps (
+    url TEXT, first INTEGER, last INTEGER NOT NULL, run INTEGER NOT NULL, how TEXT NOT NULL, reason TEXT,
+    PRIMARY KEY (url, first)
+) WITHOUT ROWID;
+
+CREATE TABLE notes (url TEXT PRIMARY KEY, data TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE site (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE damage (run INTEGER NOT NULL, message TEXT NOT NULL)
+"""

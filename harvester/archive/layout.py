@@ -1,0 +1,74 @@
+"""Where things lie in an archive folder."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from harvester.errors import UsageError
+
+_MANIFEST = re.compile(r"r(\d{6,})\.manifest\.json")
+_RUN_ID = re.compile(r"r(\d{1,12})", re.ASCII)
+_LITTER = {"lost+found", ".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep", ".keep"}
+_OURS = {"work", "harvester.partial"}
+
+
+def run_id(number: int) -> str:
+    return f"r{number:06}"
+
+
+def run_number(text: str) -> int | None:
+    match = _RUN_ID.fullmatch(text.strip())
+    return int(match[1]) if match else None
+
+
+@dataclass(frozen=True)
+class Layout:
+    root: Path
+
+    @property
+    def config(self) -> Path:
+        return self.root / "harvester.toml"
+
+    @property
+    def warcs(self) -> Path:
+        return self.root / "warcs"
+
+    @property
+    def log(self) -> Path:
+        return self.root / "log"
+
+    @property
+    def work(self) -> Path:
+        return self.root / "work"
+
+    @property
+    def cache(self) -> Path:
+        return self.root / "cache"
+
+    def manifest(self, number: int) -> Path:
+        return self.log / f"{run_id(number)}.manifest.json"
+
+    def run_numbers(self) -> list[int]:
+        """The committed runs, oldest first."""
+        names = os.listdir(self.log) if self.log.is_dir() else []  # noqa: PTH208 - a Path for each is slow
+        return sorted(int(match[1]) for name in names if (match := _MANIFEST.fullmatch(name)))
+
+    def exists(self) -> bool:
+        return self.config.is_file() or bool(self.run_numbers())
+
+    def require(self) -> None:
+        if not self.exists():
+            state = "is not a Harvester archive" if self.root.exists() else "does not exist"
+            raise UsageError(
+                f"{self.root} {state}; name an archive with --archive, or start one with `harvester crawl URL`"
+            )
+
+    def require_usable(self) -> None:
+        """A new archive starts only where it cannot mix with other files."""
+        if self.exists() or not self.root.exists():
+            return
+        if not self.root.is_dir() or {path.name for path in self.root.iterdir()} - _LITTER - _OURS:
+            raise UsageError(
+                f"{self.root} is not a Harvester archive and is not empty; name a new folder with --archive"
+            )

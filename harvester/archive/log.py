@@ -1,0 +1,84 @@
+"""The three files in which a run's observations are kept: changes, checks and notes."""
+
+import gzip
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import accumulate, pairwise
+from pathlib import Path
+from typing import Any
+
+from harvester.archive.layout import Layout
+from harvester.archive.manifest import Manifest
+from harvester.archive.records import Check, How
+from harvester.errors import DamageError
+from harvester.files import sha256_of
+
+CHANGES = ".changes.jsonl"
+CHECKS = ".checks.jsonl.gz"
+NOTES = ".notes.jsonl.gz"
+
+_SECOND = timedelta(seconds=1)
+_PER_LINE = 50_000
+
+to_line = json.JSONEncoder(separators=(",", ":")).encode
+
+
+@dataclass(frozen=True)
+class CheckGroup:
+    """Checks with one outcome. They name entries, or URLs where nothing was ever captured."""
+
+    how: How
+    reason: str | None
+    entries: list[int]
+    urls: list[str]
+    seconds: list[int]
+    """Whole seconds after the run's start, so that a check never seems to lie before its run."""
+
+
+def write_lines(path: Path, lines: Iterable[dict[str, Any]]) -> None:
+    with path.open("wb") as file:
+        out = gzip.GzipFile("", "wb", 6, file, mtime=0) if path.suffix == ".gz" else file
+        with out:
+            batch: list[str] = []
+            for line in lines:
+                batch.append(to_line(line) + "\n")
+                if len(batch) == 1000:
+                    out.write("".join(batch).encode())
+                    batch.clear()
+            out.write("".join(batch).encode())
+
+
+def read_lines(layout: Layout, manifest: Manifest, suffix: str) -> Iterator[dict[str, Any]]:
+    """The lines of one of a run's files, which must first match its hash."""
+    name = manifest.file(suffix)
+    if name is None:
+        return
+    path = layout.root / name
+    if not path.is_file():
+        raise DamageError(f"{path} is missing")
+    if sha256_of(path) != manifest.files[name]["sha256"]:
+        raise DamageError(f"{path} is damaged")
+    with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+        yield from map(json.loads, file)
+
+
+def pack_checks(checks: Iterable[Check], started: datetime) -> Iterator[dict[str, Any]]:
+    """Sorted entry numbers are written as steps from one to the next, which compress to almost nothing."""
+    groups: dict[tuple[How, str | None, bool], list[tuple[Any, int]]] = defaultdict(list)
+    for check in checks:
+        key = check.url if check.entry is None else check.entry
+        groups[check.how, check.reason, check.entry is None].append((key, (check.time - started) // _SECOND))
+    for (how, reason, by_url), members in groups.items():
+        members.sort()
+        for at in range(0, len(members), _PER_LINE):
+            keys, seconds = zip(*members[at : at + _PER_LINE], strict=True)
+            named = {"urls": keys} if by_url else {"steps": [b - a for a, b in pairwise((0, *keys))]}
+            yield {"how": how, **({"reason": reason} if reason else {}), **named, "seconds": seconds}
+
+
+def unpack_checks(line: dict[str, Any]) -> CheckGroup:
+    entries = list(accumulate(line.get("steps", ())))
+    return CheckGroup(How(line["how"]), line.get("reason"), entries, line.get("urls", []), line["seconds"])

@@ -1,0 +1,75 @@
+"""A run's manifest: the hashes of its files, chained to the manifest before it."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field, fields
+from datetime import datetime
+from typing import Any
+
+from harvester.archive.layout import Layout, run_id
+from harvester.errors import DamageError, HarvesterError
+from harvester.times import stamp
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Manifest:
+    archive: str
+    number: int
+    previous: str | None
+    software: str
+    started: datetime
+    finished: datetime
+    kind: str = "crawl"
+    outcome: str = "complete"
+    settings: dict[str, Any] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)
+    alarms: list[str] = field(default_factory=list)
+    last_entry: int = 0
+    files: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Path within the archive to its `bytes` and `sha256`."""
+    digest: str = ""
+    """The SHA-256 of the manifest file, once read."""
+
+    def to_bytes(self) -> bytes:
+        data = {"format": FORMAT, "run": run_id(self.number), **asdict(self)}
+        del data["digest"]
+        return _sealed(data | {"started": stamp(self.started), "finished": stamp(self.finished)})
+
+    def file(self, suffix: str) -> str | None:
+        return next((name for name in self.files if name.endswith(suffix)), None)
+
+
+def _sealed(data: dict[str, Any]) -> bytes:
+    """No later manifest covers the newest, so each carries a hash of the rest of itself."""
+    seal = hashlib.sha256(json.dumps(data, indent=1).encode()).hexdigest()
+    return json.dumps(data | {"seal": seal}, indent=1).encode() + b"\n"
+
+
+def read_manifest(layout: Layout, number: int) -> Manifest:
+    path = layout.manifest(number)
+    try:
+        raw = path.read_bytes()
+        data = json.loads(raw)
+        whole = _sealed({key: value for key, value in data.items() if key != "seal"}) == raw
+        version = int(data["format"])
+    except FileNotFoundError:
+        raise DamageError(f"{path} is missing") from None
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError):
+        raise DamageError(f"{path} is damaged") from None
+    if version > FORMAT:
+        raise HarvesterError(
+            f"{layout.root} is in archive format {version}, and this release reads up to format {FORMAT}; "
+            "upgrade Harvester" + ("" if whole else f" (or {path.name} is damaged)")
+        )
+    if not whole or data.get("number") != number:
+        raise DamageError(f"{path} is damaged")
+    known = {key.name: data[key.name] for key in fields(Manifest) if key.name in data}
+    known |= {key: datetime.fromisoformat(data[key]) for key in ("started", "finished")}
+    return Manifest(**known, digest=hashlib.sha256(raw).hexdigest())
+
+
+def read_head(layout: Layout) -> Manifest | None:
+    numbers = layout.run_numbers()
+    return read_manifest(layout, numbers[-1]) if numbers else None

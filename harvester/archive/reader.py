@@ -1,0 +1,137 @@
+"""The archive as of a time: what every reader is built on. It needs neither Scrapy nor Redis, and takes no lock."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import PurePath
+
+from harvester.archive.bodies import Bodies
+from harvester.archive.index import Row, open_index
+from harvester.archive.layout import Layout, run_id, run_number
+from harvester.archive.records import How
+from harvester.archive.views import Capture, Change, Run
+from harvester.errors import NotHeldError, UsageError
+from harvester.times import EPOCH, TICK, parse_time, shown
+from harvester.urls import has_scheme, normalise, parse_url
+
+When = str | datetime | None
+
+_PLACE = re.compile(r"(.+\.warc\.gz):(\d{1,18})", re.ASCII)
+_SHA256 = re.compile(r"sha256:([0-9a-f]{64})", re.IGNORECASE)
+_SHA1 = re.compile(r"sha1:([a-z2-7]{32})", re.IGNORECASE | re.ASCII)
+
+
+class Reader:
+    """Sees the runs that were committed when it was opened."""
+
+    def __init__(self, layout: Layout, *, rebuild: bool = False) -> None:
+        layout.require()
+        self.layout = layout
+        self.index = open_index(layout, rebuild=rebuild)
+        self.bodies = Bodies(layout.warcs)
+        self.span = self.index.span()
+
+    def close(self) -> None:
+        self.index.close()
+
+    def run(self, name: str) -> Run:
+        number = run_number(name)
+        if name == "latest" and (runs := self.index.runs()):
+            return runs[-1]
+        if number is None or (run := self.index.run(number)) is None:
+            raise UsageError(f'{self.layout.root} has no run "{name}"; `harvester runs` lists them')
+        return run
+
+    def time(self, when: When, *, start: bool = False) -> datetime:
+        """A time after the last run is that run's end, so that a run committed meanwhile never shows."""
+        latest = self.span[1] if self.span else EPOCH
+        if isinstance(when, datetime):
+            return min(latest, when.astimezone(UTC) if when.tzinfo else when.replace(tzinfo=UTC))
+        if when is None or when.strip() == "latest":
+            return latest
+        return self.run(when).finished if run_number(when) is not None else min(latest, parse_time(when, start=start))
+
+    def time_held(self, when: When) -> datetime:
+        """As `time`, but refuses one at which nothing had been observed yet."""
+        at = self.time(when)
+        if self.span is None:
+            raise NotHeldError(f"{self.layout.root} has no committed run yet")
+        if at < self.span[0]:
+            raise NotHeldError(f"{shown(at)} is before the first capture, at {shown(self.span[0])}")
+        return at
+
+    def capture(self, row: Row, at: datetime) -> Capture:
+        entry = row.entry
+        checked, how = self.index.last_checks(row, at)
+        gap = self.index.last_gap(entry.url, at) if how in (How.FAILED, How.EXCLUDED) else None
+        return Capture(
+            *(
+                entry.url,
+                entry.status,
+                entry.mime,
+                entry.time,
+                checked,
+                how.value,
+                gap.reason if gap else None,
+                entry.sha256,
+            ),
+            *(entry.size, entry.location, entry.payload, row.place and str(row.place), entry.n),
+        )
+
+    def changes(self, start: When, end: When, run: str | None) -> Iterator[Change]:
+        after = datetime.min.replace(tzinfo=UTC) if start is None else self.time(start, start=True)
+        until = self.time(end)
+        if after > until:
+            raise UsageError(f"the range starts at {shown(after)}, after its end at {shown(until)}")
+        if run is not None:
+            chosen = self.run(run)
+            after, until = max(after, chosen.started - TICK), min(until, chosen.finished)
+        return map(self.change, self.index.between(after, until))
+
+    def change(self, row: Row) -> Change:
+        entry = row.entry
+        gone = entry.kind == "deleted"
+        return Change(
+            *(run_id(row.run), entry.time, entry.since, entry.url, entry.kind, entry.status),
+            *(None if gone else entry.mime, None if gone else entry.sha256, entry.location, None, entry.extent),
+        )
+
+    def find(self, key: str, at: datetime) -> Row:
+        """By URL, what stood there at that time. By place or hash, any capture made by then."""
+        key = key.strip()
+        if (place := _PLACE.fullmatch(key)) and not key.startswith(("http://", "https://")):
+            row = self.index.by_place(PurePath(place[1]).name, int(place[2]))
+        elif digest := _SHA256.fullmatch(key):
+            row = self.index.by_sha256(digest[1].lower())
+        elif digest := _SHA1.fullmatch(key):
+            row = next(iter(self.index.by_payload(f"sha1:{digest[1].upper()}")), None)
+        elif key.lower().startswith(("sha256:", "sha1:")):
+            raise UsageError(f'"{key}" is not a hash: sha256: takes 64 hex digits, and sha1: takes 32 of Base32')
+        else:
+            return self.standing(self.held_url(key), at)
+        if row is None:
+            raise NotHeldError(f"the archive holds no capture {key}")
+        if row.entry.time > at:
+            raise NotHeldError(f"{key} was first captured at {shown(row.entry.time)}, after {shown(at)}")
+        return row
+
+    def held_url(self, text: str) -> str:
+        """A URL typed without its scheme means whichever form is held."""
+        url = parse_url(text)
+        forms = [] if has_scheme(text) else [normalise(f"{scheme}://{text.strip()}") for scheme in ("https", "http")]
+        return next((form for form in forms if form and self.index.versions(form)), url)
+
+    def standing(self, url: str, at: datetime) -> Row:
+        row = self.index.at(url, at)
+        if row is None or row.entry.kind == "deleted":
+            later = [] if row else self.index.versions(url)
+            first = f"; it was first captured at {shown(later[0].entry.time)}" if later else ""
+            raise NotHeldError(f"{url} is not held as of {shown(at)}: {self.absence(url, at)}{first}")
+        return row
+
+    def absence(self, url: str, at: datetime) -> str:
+        """Why nothing stands at a URL, using nothing that was learnt later."""
+        if row := self.index.at(url, at):
+            return f"found deleted (HTTP {row.entry.status}) at {shown(row.entry.time)}"
+        gap = self.index.last_gap(url, at)
+        return gap.reason if gap else "it had not been asked for"

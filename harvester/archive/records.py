@@ -1,0 +1,129 @@
+"""What the log records. docs/archive-format.md describes the same things as files."""
+
+from dataclasses import dataclass, fields
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from harvester.times import stamp
+
+
+class Role(StrEnum):
+    PAGE = "page"
+    """Linked or listed: asked for while it is within the scope."""
+    EMBED = "embed"
+    """Needed by a page: asked for outside the scope too, where its links are not followed."""
+    PLUMBING = "plumbing"
+    """A robots.txt or a sitemap."""
+
+
+class How(StrEnum):
+    """How a run dealt with a URL whose state it left standing."""
+
+    FETCHED = "fetched"
+    NOT_MODIFIED = "not-modified"
+    EQUIVALENT = "equivalent"
+    ASSUMED = "assumed"
+    FAILED = "failed"
+    ABSENT = "absent"
+    EXCLUDED = "excluded"
+    DEFERRED = "deferred"
+
+    @property
+    def confirms(self) -> bool:
+        return self in (How.FETCHED, How.NOT_MODIFIED, How.EQUIVALENT)
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A change: the observation that gave a URL a new state. `n` numbers it within the archive."""
+
+    n: int
+    url: str
+    time: datetime
+    kind: str
+    status: int
+    record: str
+    size: int
+    sha256: str
+    xxh3: str
+    payload: str
+    """The WARC-Payload-Digest."""
+    since: datetime | None = None
+    mime: str | None = None
+    location: str | None = None
+    coding: str | None = None
+    original: int | None = None
+    """For a revisit, the entry whose record holds the body."""
+    extent: str | None = None
+    plumbing: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        data = {
+            name: value for name in _ENTRY_FIELDS if (value := getattr(self, name)) is not None and value is not False
+        }
+        return data | {"time": stamp(self.time), "since": self.since and stamp(self.since)}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Entry":
+        known = {name: value for name, value in data.items() if name in _ENTRY_FIELDS}
+        known["time"] = datetime.fromisoformat(data["time"])
+        known["since"] = data.get("since") and datetime.fromisoformat(data["since"])
+        return cls(**known)
+
+
+_ENTRY_FIELDS = dict.fromkeys(field.name for field in fields(Entry))
+
+
+class Check(NamedTuple):
+    """`entry` is the state that was left standing; it is None for a URL that was never captured."""
+
+    url: str
+    entry: int | None
+    how: How
+    time: datetime
+    reason: str | None = None
+
+
+class Notes(NamedTuple):
+    """What a later run needs to know about a URL. The log holds them whole, whenever they change."""
+
+    role: str = Role.PAGE
+    depth: int = 0
+    hops: int = 0
+    """How many redirects, or embeddings outside the scope, led here."""
+    listed: bool = False
+    lastmod: str | None = None
+    """What the sitemap said when the URL last answered."""
+    etag: str | None = None
+    last_modified: str | None = None
+    equivalent: bool = False
+    """The validators came with a body that differs from the stored one in noise."""
+    unread: bool = False
+    """The links of the stored capture have yet to be taken."""
+    dead_since: str | None = None
+    asked: str | None = None
+    """When a dead URL was last asked for. Cleared when a new link or listing revives it."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            name: value for name, value, default in zip(self._fields, self, _NO_NOTES, strict=True) if value != default
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Notes":
+        return cls(**{name: value for name, value in data.items() if name in cls._field_defaults})
+
+
+_NO_NOTES = Notes()
+
+
+class Place(NamedTuple):
+    """Where a record's gzip member lies. Never in the log: the index finds it again by record id."""
+
+    file: str
+    offset: int
+    length: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.offset}"

@@ -1,0 +1,100 @@
+"""A run under way. It writes only under work/, which readers ignore."""
+
+import os
+import secrets
+import time
+import uuid
+from contextlib import suppress
+from typing import Any
+
+from harvester.archive.journal import JournalWriter
+from harvester.archive.layout import Layout, run_id
+from harvester.archive.manifest import Manifest
+from harvester.archive.records import Check, Entry, Notes
+from harvester.archive.warc_store import WarcStore, Written
+from harvester.archive.warc_writing import SOFTWARE, Fields
+from harvester.files import sync
+from harvester.times import EPOCH, Clock, stamp, to_micros
+
+# A kill costs at most this much finished work, and a power cut at most the longer time.
+_FLUSH_LINES = 200
+_FLUSH_SECONDS = 1.0
+_SYNC_SECONDS = 30.0
+
+
+class RunWriter:
+    """`tally` names the count of the run's summary that a URL goes into, if any."""
+
+    def __init__(
+        self, layout: Layout, head: Manifest | None, kind: str, settings: dict[str, Any], about: Fields
+    ) -> None:
+        self.number = head.number + 1 if head else 1
+        self.archive_id = head.archive if head else str(uuid.uuid4())
+        self.clock = Clock(head.finished if head else EPOCH)
+        self.started = self.clock.now()
+        self._last_entry = head.last_entry if head else 0
+        # The random part keeps apart the files of two writers that both believe they hold the lock.
+        self.folder = layout.work / f"{run_id(self.number)}-{self.started:%Y%m%d%H%M%S}-{secrets.token_hex(3)}"
+        self.folder.mkdir()
+        self.warcs = WarcStore(self.folder, {"isPartOf": f"urn:uuid:{self.archive_id}", **about})
+        self._journal = JournalWriter(self.folder)
+        self._flushed = self._synced = time.monotonic()
+        header = {
+            "archive": self.archive_id,
+            "number": self.number,
+            "previous": head and head.digest,
+            "software": SOFTWARE,
+            "started": stamp(self.started),
+            "kind": kind,
+            "settings": settings,
+            "last_entry": self._last_entry,
+        }
+        self._journal.add("run", header)
+        self._journal.flush()
+        sync(layout.work)
+
+    def next_entry_number(self) -> int:
+        self._last_entry += 1
+        return self._last_entry
+
+    def log_entry(self, entry: Entry, written: Written, tally: str | None) -> None:
+        self._journal.add("entry", entry.to_json(), written.place, written.end, tally)
+
+    def log_check(self, check: Check, tally: str | None) -> None:
+        self._journal.add("check", check.url, check.entry, check.how, to_micros(check.time), check.reason, tally)
+
+    def log_notes(self, url: str, notes: Notes) -> None:
+        self._journal.add("notes", url, notes.to_json())
+
+    def log_site(self, key: str, value: object) -> None:
+        self._journal.add("site", key, value)
+
+    def checkpoint(self) -> None:
+        """Call often, between captures. It writes only when enough has gathered."""
+        now = time.monotonic()
+        if len(self._journal) < _FLUSH_LINES and now - self._flushed < _FLUSH_SECONDS:
+            return
+        self._flushed = now
+        self.warcs.flush()
+        self._journal.flush()
+        if now - self._synced > _SYNC_SECONDS:
+            self._synced = now
+            self.warcs.sync()
+            os.fsync(self._journal.fileno())
+
+    def end(self, outcome: str, counts: dict[str, int], alarms: list[str]) -> None:
+        self.warcs.close()
+        self._journal.add(
+            "end", {"outcome": outcome, "finished": stamp(self.clock.now()), "counts": counts, "alarms": alarms}
+        )
+        self._journal.flush()
+        os.fsync(self._journal.fileno())
+        self._journal.close()
+
+    def abandon(self) -> None:
+        """Leaves the work for the next writer to recover, saving what still can be."""
+        with suppress(OSError, ValueError):
+            self.warcs.close()
+        with suppress(OSError, ValueError):
+            self._journal.flush()
+        self._journal.close()

@@ -1,0 +1,110 @@
+"""What readers are given. Field names are those of the JSON output."""
+
+from dataclasses import dataclass, fields
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from harvester.archive.layout import run_id
+from harvester.times import stamp
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    run: str
+    started: datetime
+    finished: datetime
+    manifest: str
+    """The SHA-256 of the run's manifest, which vouches for this run and all before it."""
+    kind: str = "crawl"
+    outcome: str = "complete"
+    """complete, partial (some URLs failed), stopped (by a limit or signal), failed or interrupted."""
+    requests: int = 0
+    added: int = 0
+    modified: int = 0
+    deleted: int = 0
+    moved: int = 0
+    unchanged: int = 0
+    skipped: int = 0
+    failed: int = 0
+    failed_external: int = 0
+    broken: int = 0
+    excluded: int = 0
+    deferred: int = 0
+    warc_bytes: int = 0
+    alarms: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        number: int,
+        started: datetime,
+        finished: datetime,
+        manifest: str,
+        kind: str,
+        outcome: str,
+        counts: dict[str, int],
+        alarms: list[str],
+    ) -> "Run":
+        known = {key.name: counts[key.name] for key in fields(cls) if key.name in counts}
+        return cls(run_id(number), started, finished, manifest, kind, outcome, alarms=tuple(alarms), **known)
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """The site changed in (`since`, `time`]. `since` is None where the URL had never been asked for."""
+
+    run: str
+    time: datetime
+    since: datetime | None
+    url: str
+    kind: str
+    status: int
+    mime: str | None
+    sha256: str | None
+    location: str | None = None
+    from_: str | None = None
+    extent: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    """A stored response, and how well it was known to stand at the time asked about."""
+
+    url: str
+    status: int
+    mime: str | None
+    captured: datetime
+    checked: datetime
+    """The last time that the site itself confirmed it."""
+    check: str
+    """How the latest run dealt with it: fetched, not-modified, equivalent, assumed, failed, excluded or deferred."""
+    problem: str | None
+    sha256: str
+    size: int
+    location: str | None
+    digest: str
+    """The WARC-Payload-Digest."""
+    warc: str | None
+    """FILE:OFFSET, or None if the record is lost."""
+    entry: int
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """Runs from `first` to `last` got no capture of a URL."""
+
+    url: str
+    first: datetime
+    last: datetime
+    how: str
+    reason: str
+
+
+def to_json(view: Any) -> dict[str, Any]:
+    """Any dataclass of plain values, times and paths."""
+    return {key.name.rstrip("_"): _plain(getattr(view, key.name)) for key in fields(view)}
+
+
+def _plain(value: object) -> object:
+    return stamp(value) if isinstance(value, datetime) else str(value) if isinstance(value, Path) else value

@@ -1,0 +1,109 @@
+"""Writing WARC 1.1 records, a gzip member each, with the HTTP bytes untouched."""
+
+import base64
+import hashlib
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import datetime
+from itertools import chain
+from typing import IO
+
+from warcio.recordloader import ArcWarcRecord
+from warcio.statusandheaders import StatusAndHeaders
+from warcio.warcwriter import WARCWriter
+from zlib_ng import zlib_ng
+
+from harvester.times import stamp
+from harvester.version import VERSION
+
+RESPONSE = "application/http; msgtype=response"
+REQUEST = "application/http; msgtype=request"
+SAME_PAYLOAD = "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest"
+SOFTWARE = f"Harvester/{VERSION}"
+
+# Level 4 is several times faster than gzip's 9, for a few per cent more bytes.
+_LEVEL = 4
+
+Fields = Mapping[str, str | None]
+
+
+def new_record_id() -> str:
+    return f"<urn:uuid:{uuid.uuid4()}>"
+
+
+def sha1_digest(chunks: Iterable[bytes]) -> str:
+    digest = hashlib.sha1(usedforsecurity=False)
+    for chunk in chunks:
+        digest.update(chunk)
+    return "sha1:" + base64.b32encode(digest.digest()).decode()
+
+
+class RecordWriter:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._member = _Member(file)
+        self._writer = WARCWriter(self._member, gzip=False, warc_version="1.1")
+
+    def write(
+        self, fields: Fields, head: bytes, body: Callable[[], Iterable[bytes]] = tuple, body_length: int = 0
+    ) -> None:
+        """The block is `head` and then `body()`, which is called twice: for the digest, and to write."""
+        headers = [(name, value) for name, value in fields.items() if value is not None]
+        headers.append(("WARC-Block-Digest", sha1_digest(chain([head], body()))))
+        record = ArcWarcRecord(
+            "warc",
+            fields["WARC-Type"],
+            StatusAndHeaders("", headers, protocol="WARC/1.1"),
+            _Reader(iter(body())),
+            _RawHead(head),
+            None,
+            len(head) + body_length,
+        )
+        self._writer.write_record(record)
+
+    def write_info(self, filename: str, time: datetime, about: Fields) -> str:
+        """Returns the record's id."""
+        about = {"software": SOFTWARE, "format": "WARC File Format 1.1", **about}
+        block = "".join(f"{name}: {' '.join(value.split())}\r\n" for name, value in about.items() if value)
+        record_id = new_record_id()
+        fields = {
+            "WARC-Type": "warcinfo",
+            "WARC-Record-ID": record_id,
+            "WARC-Date": stamp(time),
+            "WARC-Filename": " ".join(filename.split()),
+            "Content-Type": "application/warc-fields",
+        }
+        self.write(fields, block.encode())
+        return record_id
+
+
+class _RawHead:
+    """Stands in for warcio's parsed headers, whose round trip would alter the bytes."""
+
+    def __init__(self, raw: bytes) -> None:
+        self.headers_buff = raw
+
+    def compute_headers_buffer(self, header_filter: object = None) -> None:
+        pass
+
+
+class _Reader:
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = filter(None, chunks)
+
+    def read(self, size: int = -1) -> bytes:
+        return next(self._chunks, b"")
+
+
+class _Member:
+    """warcio flushes at the end of each record, which is where a gzip member has to end."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._compressor = zlib_ng.compressobj(_LEVEL, wbits=31)
+
+    def write(self, data: bytes) -> None:
+        self._file.write(self._compressor.compress(data))
+
+    def flush(self) -> None:
+        self._file.write(self._compressor.flush())
+        self._compressor = zlib_ng.compressobj(_LEVEL, wbits=31)
