@@ -1,0 +1,1 @@
+"""Whether to ask for a URL, and whether its answer is a change."""

@@ -1,0 +1,104 @@
+"""Has it changed?"""
+
+import re
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from enum import StrEnum
+from http import HTTPStatus
+from typing import NamedTuple
+
+from harvester.http.head import Head
+
+GONE = (404, 410)
+_TIME_AND_SIZE = re.compile(r'(?:W/)?"([0-9a-f]{8})-[0-9a-f]+"')
+
+
+class Held(NamedTuple):
+    """The stored capture's hash, with the newest validators. `captured` tells which capture is meant."""
+
+    captured: int
+    status: int
+    mime: str | None
+    location: str | None
+    xxh3: str
+    etag: str | None = None
+    last_modified: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    status: int
+    mime: str | None
+    location: str | None
+    xxh3: str
+
+
+class Verdict(StrEnum):
+    ADDED = "added"
+    MODIFIED = "modified"
+    DELETED = "deleted"
+    UNCHANGED = "unchanged"
+    NOT_MODIFIED = "not-modified"
+    EQUIVALENT = "equivalent"
+    ABSENT = "absent"
+    FAILED = "failed"
+
+    @property
+    def is_change(self) -> bool:
+        return self in (Verdict.ADDED, Verdict.MODIFIED, Verdict.DELETED)
+
+
+def compare(held: Held | None, answer: Answer) -> Verdict:
+    """`answer` has passed `unusable`."""
+    if answer.status in GONE:
+        return Verdict.DELETED if held else Verdict.ABSENT
+    if held is None:
+        return Verdict.ADDED
+    if answer.status == 304:
+        return Verdict.NOT_MODIFIED
+    if (answer.status, answer.location) != (held.status, held.location):
+        return Verdict.MODIFIED
+    if (answer.mime, answer.xxh3) == (held.mime, held.xxh3):
+        return Verdict.UNCHANGED
+    # Nobody sees the body of a redirect.
+    return Verdict.EQUIVALENT if answer.location else Verdict.MODIFIED
+
+
+def unusable(head: Head, *, conditional: bool) -> str | None:
+    """Why a response says nothing about the resource, if that is so."""
+    status = head.status
+    if status in GONE or head.location or (status == 304 and conditional) or (200 <= status < 300 and status != 206):
+        return None
+    if status in (206, 304):
+        return f"HTTP {status}, which was not asked for"
+    return f"HTTP {status} without a Location" if 300 <= status < 400 else describe(status)
+
+
+def describe(status: int) -> str:
+    try:
+        return f"HTTP {status} {HTTPStatus(status).phrase}"
+    except ValueError:
+        return f"HTTP {status}"
+
+
+def validators(head: Head) -> tuple[str | None, str | None]:
+    """The ETag and Last-Modified that can be relied on later.
+
+    A file that was fetched in the second of its last edit can be edited again in that second, and no validator made
+    from whole seconds would show it (RFC 9110, 8.8.2.2). nginx makes its ETag from that time and the size.
+    """
+    etag, modified = (
+        value if value and _is_sendable(value) else None for value in map(head.get, ("etag", "last-modified"))
+    )
+    try:
+        edited, sent = (parsedate_to_datetime(text or "").timestamp() for text in (modified, head.get("date")))
+    except (ValueError, OverflowError):
+        return etag, modified
+    if edited < sent:
+        return etag, modified
+    timed = _TIME_AND_SIZE.fullmatch(etag or "")
+    return None if timed and int(timed[1], 16) == edited else etag, None
+
+
+def _is_sendable(value: str) -> bool:
+    return len(value) < 1000 and not re.search(r"[\0-\x1f\x7f]", value)

@@ -1,0 +1,109 @@
+"""Content hashes and validators in Redis: a server's, or an embedded one. The log can always refill it.
+
+The embedded Redis knows few commands, so only HGET, HSET, HDEL and DEL are used, with bytes.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+from harvester.archive.index import Index
+from harvester.archive.log import to_line
+from harvester.changes.compare import Held
+from harvester.errors import HarvesterError, UsageError
+
+_BATCH = 2000
+_PATIENCE_SECONDS = 10
+
+
+class RedisDownError(HarvesterError):
+    pass
+
+
+class Hashes:
+    def __init__(self, url: str | None) -> None:
+        self.is_embedded = url is None
+        self._shown = re.sub(r"//.*@|\?.*", lambda match: "//" if match[0][0] == "/" else "", url or "")
+        self._key = self._meta = b"harvester:none"
+        self._errors: tuple[type[Exception], ...] = ()
+        self._redis: Any = _embedded() if url is None else self._server(url)
+
+    def _server(self, url: str) -> Any:
+        from redis import RedisError
+        from redis.asyncio import Redis
+        from redis.asyncio.retry import Retry
+        from redis.backoff import NoBackoff
+
+        self._errors = (RedisError, OSError)
+        try:
+            return Redis.from_url(
+                url,
+                socket_timeout=_PATIENCE_SECONDS,
+                socket_connect_timeout=_PATIENCE_SECONDS,
+                retry=Retry(NoBackoff(), 1),
+                max_connections=4096,
+            )
+        except (ValueError, TypeError):
+            raise UsageError(f"{self._shown} is not a Redis URL") from None
+
+    async def probe(self) -> None:
+        with self._reporting():
+            await self._redis.hget(self._meta, b"head")
+
+    async def attach(self, archive_id: str, index: Index, *, refill: bool = False) -> None:
+        """Makes Redis level with the index, unless it already bears the index's last manifest hash."""
+        self._key, self._meta = (f"harvester:{archive_id}:{name}".encode() for name in ("hashes", "meta"))
+        with self._reporting():
+            if refill or await self._redis.hget(self._meta, b"head") != (index.head() or "").encode():
+                await self._redis.delete(self._meta, self._key)
+                await self._store((row[0], Held(*row[1:])) for row in index.live_hashes())
+                await self._mark(index.head())
+
+    async def get(self, url: str) -> Held | None:
+        with self._reporting():
+            value = await self._redis.hget(self._key, url.encode())
+        try:
+            return Held(*json.loads(value)) if value else None
+        except (ValueError, TypeError):
+            return None
+
+    async def update(self, changed: Mapping[str, Held | None], head: str) -> None:
+        """Follows a commit. The mark is off meanwhile, so an update that is cut off is never taken for whole."""
+        with self._reporting():
+            await self._redis.delete(self._meta)
+            await self._store(changed.items())
+            await self._mark(head)
+
+    async def close(self) -> None:
+        await self._redis.aclose()
+
+    async def _store(self, items: Iterable[tuple[str, Held | None]]) -> None:
+        rest = iter(items)
+        while batch := list(islice(rest, _BATCH)):
+            pipeline = self._redis.pipeline()
+            if held := {url.encode(): to_line(value).encode() for url, value in batch if value}:
+                pipeline.hset(self._key, mapping=held)
+            if gone := [url.encode() for url, value in batch if not value]:
+                pipeline.hdel(self._key, *gone)
+            await pipeline.execute()
+
+    async def _mark(self, head: str | None) -> None:
+        if head:
+            await self._redis.hset(self._meta, b"head", head.encode())
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except self._errors as error:
+            raise RedisDownError(f"cannot use Redis at {self._shown}: {str(error).rstrip('.')}") from None
+
+
+def _embedded() -> Any:
+    from burner_redis import BurnerRedis  # type: ignore[import-untyped]
+
+    make: Callable[[], Any] = BurnerRedis
+    return make()

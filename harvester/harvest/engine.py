@@ -1,0 +1,84 @@
+"""Runs the spider and the pipelines in Scrapy, within the running event loop."""
+
+import asyncio
+import logging
+import signal
+import threading
+from collections.abc import Coroutine, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from scrapy.crawler import AsyncCrawlerRunner
+from scrapy.settings import Settings
+
+from harvester.errors import HarvesterError
+from harvester.harvest import scrapy_settings
+from harvester.harvest.context import Harvest
+
+_Result = TypeVar("_Result")
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def run_loop(main: Coroutine[Any, Any, _Result]) -> _Result:
+    try:
+        from uvloop import new_event_loop
+    except ImportError:
+        return asyncio.run(main)
+    with asyncio.Runner(loop_factory=new_event_loop) as runner:
+        return runner.run(main)
+
+
+async def crawl(harvest: Harvest, overrides: Mapping[str, object]) -> None:
+    settings = Settings()
+    settings.setmodule(scrapy_settings, priority="project")
+    settings.setdict(dict(overrides), priority="cmdline")
+    with _errors_abort(harvest):
+        await AsyncCrawlerRunner(settings).crawl("site", harvest=harvest)
+    if harvest.stop.error:
+        raise harvest.stop.error
+
+
+class _Abort(logging.Handler):
+    def __init__(self, harvest: Harvest) -> None:
+        super().__init__(logging.ERROR)
+        self._stop = harvest.stop
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._stop.abort((record.exc_info and record.exc_info[1]) or HarvesterError(record.getMessage()))
+
+
+@contextmanager
+def _errors_abort(harvest: Harvest) -> Iterator[None]:
+    """Scrapy logs an error in a spider or pipeline and goes on, which would turn a full disk into a clean run."""
+    logger, handler = logging.getLogger("scrapy"), _Abort(harvest)
+    before = logger.level, logger.propagate
+    logger.setLevel(logging.ERROR)
+    logger.propagate = False
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(before[0])
+        logger.propagate = before[1]
+
+
+@contextmanager
+def signals_stop(harvest: Harvest) -> Iterator[None]:
+    """Turns Ctrl-C and its like into a request to stop and commit."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    loop = asyncio.get_running_loop()
+
+    def stop(number: int, frame: object) -> None:
+        loop.call_soon_threadsafe(lambda: harvest.stop.request(signal.Signals(number).name, by_signal=True))
+
+    # Under nohup, SIGHUP is ignored and has to stay so.
+    caught = [each for each in _SIGNALS if each != signal.SIGHUP or signal.getsignal(each) != signal.SIG_IGN]
+    before = {number: signal.signal(number, stop) for number in caught}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

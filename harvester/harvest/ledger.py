@@ -1,0 +1,119 @@
+"""What is known of each URL during a run. Every change to it goes into the journal."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from harvester.archive.bodies import Stored
+from harvester.archive.index import Index
+from harvester.archive.index.queries import Standing
+from harvester.archive.records import Entry, Notes, Place
+from harvester.archive.run import RunWriter
+from harvester.changes.compare import Held
+from harvester.changes.hashes import Hashes, RedisDownError
+from harvester.times import to_micros
+from sitemaps import Lastmod
+
+
+@dataclass(slots=True, eq=False)
+class Known:
+    url: str
+    notes: Notes
+    standing: Standing | None = None
+    hint: Lastmod | None = None
+    listed: bool = False
+    """By a sitemap of this run."""
+    planned: bool = False
+    settled: bool = False
+    """This run has logged something for it."""
+
+    @property
+    def live(self) -> bool:
+        return self.standing is not None and self.standing.live
+
+
+class Ledger:
+    def __init__(self, index: Index, hashes: Hashes, run: RunWriter, warn: Callable[[str], None]) -> None:
+        self._index, self._run, self._warn = index, run, warn
+        self._hashes: Hashes | None = hashes
+        self._known = {url: Known(url, notes, standing) for url, notes, standing in index.known()}
+        self._site = index.site()
+        self._fresh: dict[str, Stored] = {}
+        self._originals: dict[str, Stored] = {}
+        self._revalidated: set[str] = set()
+
+    def __iter__(self) -> Iterator[Known]:
+        return iter(list(self._known.values()))
+
+    def __getitem__(self, url: str) -> Known:
+        return self._known[url]
+
+    def get(self, url: str) -> Known | None:
+        return self._known.get(url)
+
+    def add(self, url: str, notes: Notes) -> Known:
+        known = self._known[url] = Known(url, notes)
+        self._run.log_notes(url, notes)
+        return known
+
+    def note(self, known: Known, **changes: Any) -> None:
+        old, new = known.notes, known.notes._replace(**changes)
+        if new != old:
+            known.notes = new
+            self._run.log_notes(known.url, new)
+            if (new.etag, new.last_modified) != (old.etag, old.last_modified):
+                self._revalidated.add(known.url)
+
+    def site(self, key: str, default: Any = None) -> Any:
+        return self._site.get(key, default)
+
+    def note_site(self, key: str, value: object) -> None:
+        """`value` is made of lists, dicts and scalars, so that it equals itself when read back."""
+        if self._site.get(key) != value:
+            self._site[key] = value
+            self._run.log_site(key, value)
+
+    def enter(self, known: Known, entry: Entry, place: Place, original: Stored | None) -> None:
+        time = to_micros(entry.time)
+        known.standing = Standing(entry.n, entry.kind != "deleted", time, time)
+        self._fresh[known.url] = stored = Stored(entry, place, original.place if original else place)
+        if original is None:
+            self._originals.setdefault(entry.payload, stored)
+
+    def stored(self, known: Known) -> Stored | None:
+        """The URL's newest entry, of this run or an earlier one."""
+        if known.standing is None:
+            return None
+        return self._fresh.get(known.url) or self._index.entry(known.standing.n)
+
+    def originals(self, payload: str) -> list[Stored]:
+        """Full records with these very bytes after their headers."""
+        fresh = self._originals.get(payload)
+        return [fresh] if fresh else list(self._index.by_payload(payload))
+
+    async def held(self, url: str) -> Held | None:
+        """Redis is believed only when it speaks of the capture that the log has last; otherwise the index is asked."""
+        known = self._known.get(url)
+        if known is None or known.standing is None or not known.standing.live:
+            return None
+        if self._hashes and url not in self._revalidated:
+            try:
+                held = await self._hashes.get(url)
+            except RedisDownError as error:
+                if self._hashes:
+                    self._warn(f"{error}; going on without it")
+                self._hashes = held = None
+            if held and held.captured == known.standing.captured:
+                return held
+        return self._from_log(known)
+
+    def changed_hashes(self) -> dict[str, Held | None]:
+        return {url: self._from_log(self._known[url]) for url in self._fresh.keys() | self._revalidated}
+
+    def _from_log(self, known: Known) -> Held | None:
+        stored = self.stored(known) if known.live else None
+        if stored is None:
+            return None
+        entry, notes = stored.entry, known.notes
+        time = to_micros(entry.time)
+        return Held(time, entry.status, entry.mime, entry.location, entry.xxh3, notes.etag, notes.last_modified)

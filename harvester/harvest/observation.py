@@ -1,0 +1,76 @@
+"""The item that the spider yields and the pipelines complete."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from harvester.archive.bodies import Stored
+from harvester.archive.records import Entry, How
+from harvester.archive.warc_store import Written
+from harvester.changes.compare import GONE, Held, Verdict
+from harvester.http.exchange import Digests, Exchange
+from harvester.urls import join
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """Why a URL gave no usable answer. A failure may pass; an exclusion is a rule at work."""
+
+    reason: str
+    how: How = How.FAILED
+    status: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Received:
+    exchange: Exchange
+    digests: Digests
+
+    @property
+    def status(self) -> int:
+        return self.exchange.head.status
+
+    @property
+    def location(self) -> str | None:
+        """The redirect's absolute target, or as it was sent if that is not on the web."""
+        location = self.exchange.head.location
+        return location and (join(self.exchange.url, location) or location)
+
+
+@dataclass(slots=True, eq=False)
+class Observation:
+    """What one URL answered. It has either `received` or `problem`."""
+
+    url: str
+    time: datetime
+    held: Held | None
+    received: Received | None = None
+    problem: Problem | None = None
+    equivalent: bool = False
+    """The spider read the body, and found that it says what the stored one says."""
+
+    verdict: Verdict | None = None
+    entry: Entry | None = None
+    written: Written | None = None
+    original: Stored | None = None
+
+    @property
+    def is_gone(self) -> bool:
+        return self.received is not None and self.received.status in GONE
+
+    @property
+    def location(self) -> str | None:
+        return self.received.location if self.received else None
+
+    @property
+    def mime(self) -> str | None:
+        """Of the body that was received; a 304 has none."""
+        return self.received.exchange.head.mime if self.received and self.received.status != 304 else None
+
+    def refuse(self, reason: str, how: How = How.FAILED) -> None:
+        """The answer is not the resource, whatever its status says."""
+        self.close()
+        self.received, self.problem = None, Problem(reason, how)
+
+    def close(self) -> None:
+        if self.received:
+            self.received.exchange.close()

@@ -1,0 +1,134 @@
+"""A harvest from end to end: lock, recover, crawl, commit, and then bring the index and Redis level."""
+
+import shutil
+from collections.abc import Mapping
+from contextlib import closing, suppress
+
+from harvester.archive.commit import commit, recover
+from harvester.archive.index import Index, open_index
+from harvester.archive.journal import read_journal
+from harvester.archive.layout import Layout, run_id
+from harvester.archive.lock import writer_lock
+from harvester.archive.manifest import read_head
+from harvester.archive.run import RunWriter
+from harvester.changes.hashes import Hashes, RedisDownError
+from harvester.config.settings import Settings
+from harvester.errors import DamageError, Exit, HarvesterError
+from harvester.harvest import engine
+from harvester.harvest.context import Harvest
+from harvester.harvest.progress import Progress, Report, Warn
+from harvester.harvest.setup import other_scheme, saved_settings, saving, settings_for, typed_seeds
+
+
+class UnreachableError(HarvesterError):
+    """A first crawl got nothing, and left nothing behind."""
+
+
+def harvest_site(
+    layout: Layout,
+    given: Mapping[str, object],
+    progress: Progress,
+    warn: Warn,
+    scrapy_settings: Mapping[str, object] | None = None,
+) -> Report:
+    """`given` holds the settings that override the archive's own, by their keys in harvester.toml."""
+    try:
+        return _Session(layout, given, progress, warn, scrapy_settings or {}).run()
+    except UnreachableError as error:
+        seeds = tuple(map(other_scheme, typed_seeds(given)))
+        if seeds == typed_seeds(given) or "certificate" in str(error):
+            raise
+        progress.reset()
+        with suppress(UnreachableError):
+            return _Session(layout, {**given, "seeds": seeds}, progress, warn, scrapy_settings or {}).run()
+        raise
+
+
+class _Session:
+    def __init__(
+        self, layout: Layout, given: Mapping[str, object], progress: Progress, warn: Warn, scrapy: Mapping[str, object]
+    ) -> None:
+        self._layout, self._given, self._progress, self._warn, self._scrapy = layout, given, progress, warn, scrapy
+
+    def run(self) -> Report:
+        layout = self._layout
+        layout.require_usable()
+        read_head(layout)
+        settings = settings_for(layout, self._given)
+        existed = layout.root.exists()
+        with writer_lock(layout):
+            try:
+                if (saved := saved_settings(layout).seeds) and set(settings.seeds) - set(saved):
+                    self._warn(f"these URLs hold for this run only; to keep them, add them to {layout.config}")
+                with saving(layout, settings, self._given):
+                    return engine.run_loop(self._with_redis(settings))
+            finally:
+                if not layout.exists():
+                    for folder in (layout.cache, layout.work):
+                        shutil.rmtree(folder, ignore_errors=True)
+                    if not existed:
+                        with suppress(OSError):
+                            layout.root.rmdir()
+
+    async def _with_redis(self, settings: Settings) -> Report:
+        hashes = Hashes(settings.redis)
+        try:
+            await hashes.probe()
+            for manifest in recover(self._layout):
+                self._warn(f"kept the finished work of an interrupted harvest as run {run_id(manifest.number)}")
+            with closing(open_index(self._layout)) as index:
+                return await self._harvest(settings, index, hashes)
+        finally:
+            await hashes.close()
+
+    async def _harvest(self, settings: Settings, index: Index, hashes: Hashes) -> Report:
+        if damage := index.damage():
+            raise DamageError(f"{damage[0][1]}; restore it from a backup and run `harvester rebuild`")
+        about = {"robots": "obey", "operator": settings.contact, "description": " ".join(settings.seeds)}
+        run = RunWriter(self._layout, read_head(self._layout), "crawl", settings.public(), about)
+        try:
+            await hashes.attach(run.archive_id, index)
+            harvest = Harvest(self._layout, settings, index, hashes, run, self._progress, self._warn)
+            with engine.signals_stop(harvest):
+                await engine.crawl(harvest, self._scrapy)
+                return await self._finish(harvest, hashes)
+        except BaseException:
+            run.abandon()
+            if not self._progress.counts:
+                shutil.rmtree(run.folder, ignore_errors=True)
+            raise
+
+    async def _finish(self, harvest: Harvest, hashes: Hashes) -> Report:
+        run, progress = harvest.run, self._progress
+        progress.phase = "committing"
+        outcome, status, error = _judge(harvest)
+        if outcome == "failed" and run.number == 1:
+            progress.counts.clear()
+            raise UnreachableError(error)
+        run.end(outcome, {"requests": progress.requests, "deferred": progress.counts["deferred"]}, [])
+        journal = read_journal(run.folder)
+        if journal is None or not journal.ending:
+            raise DamageError(f"the journal in {run.folder} is not what was written to it")
+        manifest = commit(self._layout, run.folder, journal)
+        with closing(open_index(self._layout, hints={manifest.number: journal.places})) as index:
+            summary = index.run(manifest.number)
+        if summary is None:
+            raise DamageError(f"{self._layout.manifest(manifest.number)} cannot be read back")
+        if not hashes.is_embedded:
+            try:
+                await hashes.update(harvest.ledger.changed_hashes(), manifest.digest)
+            except RedisDownError as down:
+                self._warn(f"{down}; the run is committed, and the next one refills Redis")
+        return Report(summary, status, error, progress.failures, harvest.scope.roots)
+
+
+def _judge(harvest: Harvest) -> tuple[str, Exit, str | None]:
+    """The run's outcome, its exit status, and a line on what went wrong."""
+    progress, stop, seed = harvest.progress, harvest.stop, harvest.settings.seeds[0]
+    if not harvest.reached and not stop and (progress.failures or not progress.counts["broken"]):
+        reason = progress.failures.get(seed) or next(iter(progress.failures.values()), "it led to no page")
+        return "failed", Exit.FAILED, f"cannot harvest {seed}: {reason}"
+    status = Exit.PARTIAL if progress.counts["failed"] or stop.by_signal else Exit.DONE
+    if stop:
+        return "stopped", status, f"stopped by {stop.reason}; the next crawl takes up the rest"
+    return "partial" if status else "complete", status, None

@@ -1,0 +1,79 @@
+"""The settings of one run: the archive's file, overridden by what was given."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+
+from harvester.archive.layout import Layout
+from harvester.config.file import add_settings, read_settings, write_settings
+from harvester.config.settings import SettingError, Settings, overridden
+from harvester.config.values import texts
+from harvester.errors import UsageError
+from harvester.urls import has_scheme, parse_url, same_host
+
+
+def saved_settings(layout: Layout) -> Settings:
+    return read_settings(layout.config) if layout.config.is_file() else Settings()
+
+
+def checked(settings: Settings, given: Mapping[str, object]) -> Settings:
+    try:
+        return overridden(settings, given)
+    except SettingError as error:
+        raise UsageError(str(error)) from None
+
+
+def settings_for(layout: Layout, given: Mapping[str, object]) -> Settings:
+    saved = saved_settings(layout)
+    seeds = [_as_saved(typed, saved.seeds) for typed in typed_seeds(given)]
+    settings = checked(saved, {**given, "seeds": seeds or saved.seeds})
+    if not settings.seeds:
+        raise UsageError(f"{layout.root} has no site to harvest yet; give one: harvester crawl URL")
+    for seed in settings.seeds:
+        if saved.seeds and not any(same_host(seed, each) for each in saved.seeds):
+            raise UsageError(
+                f"{layout.root} is the archive of {saved.seeds[0]}, not of {seed}; "
+                f"name another with --archive, or add the URL to the seeds in {layout.config}"
+            )
+    if settings.ca_file and "ca_file" not in given:
+        settings = replace(settings, ca_file=str(layout.root / settings.ca_file))
+    return settings
+
+
+def typed_seeds(given: Mapping[str, object]) -> tuple[str, ...]:
+    try:
+        return texts(given.get("seeds", ()))
+    except ValueError:
+        raise UsageError("a seed must be an http or https URL") from None
+
+
+def other_scheme(typed: str) -> str:
+    """What a bare host name means if the first guess does not answer."""
+    if has_scheme(typed):
+        return typed
+    return f"http://{typed}" if parse_url(typed).startswith("https:") else f"https://{typed}"
+
+
+def _as_saved(typed: str, saved: tuple[str, ...]) -> str:
+    other = parse_url(typed) and parse_url(other_scheme(typed))
+    return other if other in saved else parse_url(typed)
+
+
+@contextmanager
+def saving(layout: Layout, settings: Settings, given: Mapping[str, object]) -> Iterator[None]:
+    """A first crawl saves what it was given, and takes that back if it captures nothing: the URL may be a typo."""
+    if saved_settings(layout).seeds:
+        yield
+        return
+    before = layout.config.read_bytes() if layout.config.is_file() else None
+    runs = layout.run_numbers()
+    (write_settings if before is None else add_settings)(layout.config, settings, given)
+    try:
+        yield
+    except BaseException:
+        if layout.run_numbers() == runs and not any(path.is_dir() for path in layout.work.iterdir()):
+            if before is None:
+                layout.config.unlink()
+            else:
+                layout.config.write_bytes(before)
+        raise

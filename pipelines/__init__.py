@@ -1,0 +1,1 @@
+"""Scrapy item pipelines, in order: detect change, write WARC, write the log."""

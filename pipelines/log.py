@@ -1,0 +1,60 @@
+"""Logs each observation, as a change entry or a check, and notes what the next run has to know."""
+
+from typing import Any
+
+from harvester.archive.records import How
+from harvester.changes.compare import Verdict, describe, validators
+from harvester.harvest.ledger import Known
+from harvester.harvest.observation import Observation, Received
+from harvester.times import stamp
+from pipelines.base import Pipeline
+
+
+class WriteLog(Pipeline):
+    async def process_item(self, item: Observation) -> Observation:
+        harvest, known = self.harvest, self.harvest.ledger[item.url]
+        if item.problem:
+            harvest.check(known, item.problem.how, item.time, item.problem.reason)
+            # A page that could not be asked for is not assumed next time.
+            harvest.ledger.note(known, lastmod=None)
+        elif item.received and item.entry and item.written:
+            # A journal may end after any line. Until the notes follow the entry, no old validator may vouch for it.
+            harvest.ledger.note(known, lastmod=None, etag=None, last_modified=None, unread=not item.is_gone)
+            harvest.run.log_entry(item.entry, item.written, harvest.tally(known, item.entry.kind))
+            harvest.ledger.enter(known, item.entry, item.written.place, item.original)
+        elif item.received:
+            self._check(known, item, item.received)
+        if item.received:
+            harvest.ledger.note(known, **_notes(known, item, item.received))
+        async with harvest.writing:
+            harvest.run.checkpoint()
+        return item
+
+    def _check(self, known: Known, item: Observation, received: Received) -> None:
+        if item.verdict is Verdict.ABSENT:
+            how = How.FETCHED if known.standing else How.ABSENT
+            self.harvest.check(known, how, item.time, describe(received.status))
+        elif item.verdict is Verdict.UNCHANGED:
+            self.harvest.check(known, How.FETCHED, item.time)
+        else:
+            # A 304 vouches for the body that its validators came with, which may not be the stored one.
+            exact = item.verdict is Verdict.NOT_MODIFIED and not known.notes.equivalent
+            self.harvest.check(known, How.NOT_MODIFIED if exact else How.EQUIVALENT, item.time)
+
+
+def _notes(known: Known, item: Observation, received: Received) -> dict[str, Any]:
+    notes: dict[str, Any] = {"lastmod": known.hint and str(known.hint)}
+    if item.is_gone:
+        return notes | {"dead_since": known.notes.dead_since or stamp(item.time), "asked": stamp(item.time)}
+    if item.verdict is Verdict.NOT_MODIFIED:
+        # Keeping the validators that came with the body is safe even where the 304 carries others.
+        return notes
+    etag, last_modified = (None, None) if received.location else validators(received.exchange.head)
+    equivalent = item.verdict is Verdict.EQUIVALENT and bool(etag or last_modified)
+    return notes | {
+        "etag": etag,
+        "last_modified": last_modified,
+        "equivalent": equivalent,
+        "dead_since": None,
+        "asked": None,
+    }

@@ -1,0 +1,88 @@
+"""Writes a change to WARC: in full, or as a revisit when those very bytes are already held."""
+
+from datetime import datetime
+
+from harvester.archive.bodies import Stored
+from harvester.archive.records import Entry, Role
+from harvester.archive.warc_writing import sha1_digest
+from harvester.changes.compare import Verdict
+from harvester.errors import DamageError
+from harvester.harvest.context import sized
+from harvester.harvest.ledger import Known
+from harvester.harvest.observation import Observation, Received
+from harvester.http.head import Head
+from harvester.times import from_micros
+from pipelines.base import Pipeline
+
+
+class WriteWarc(Pipeline):
+    async def process_item(self, item: Observation) -> Observation:
+        if item.received and item.verdict and item.verdict.is_change:
+            async with self.harvest.writing:
+                # After a failed write the file's end is unknown, and nothing more may go into it.
+                if self.harvest.stop.error:
+                    raise self.harvest.stop.error
+                try:
+                    await self._write(item, item.received, item.verdict)
+                except OSError as error:
+                    self.harvest.stop.abort(error)
+                    raise
+        return item
+
+    async def _write(self, item: Observation, received: Received, verdict: Verdict) -> None:
+        harvest, exchange, digests = self.harvest, received.exchange, received.digests
+        known = harvest.ledger[item.url]
+        payload = await sized(exchange.length, lambda: sha1_digest(exchange.raw()))
+        original = await self._original(received, payload)
+        item.written = written = await sized(
+            exchange.length, lambda: harvest.run.warcs.write(exchange, payload, original.entry if original else None)
+        )
+        item.entry = Entry(
+            n=harvest.run.next_entry_number(),
+            url=item.url,
+            time=exchange.time,
+            kind=verdict.value,
+            status=received.status,
+            record=written.record,
+            size=digests.size,
+            sha256=digests.sha256,
+            xxh3=digests.xxh3,
+            payload=payload,
+            since=_since(known),
+            mime=exchange.head.mime,
+            location=received.location,
+            coding=_coding(exchange.head),
+            original=original.entry.n if original else None,
+            plumbing=known.notes.role == Role.PLUMBING,
+        )
+        item.original = original
+
+    async def _original(self, received: Received, payload: str) -> Stored | None:
+        # Replay tools serve a revisit's headers over the original's bytes, and take any 3xx revisit as empty.
+        if received.status != 200 or not received.digests.size:
+            return None
+        wanted = (200, received.digests.sha256, _coding(received.exchange.head))
+        for stored in self.harvest.ledger.originals(payload):
+            entry = stored.entry
+            if (entry.status, entry.sha256, entry.coding) == wanted and await self._is_whole(stored):
+                return stored
+        return None
+
+    async def _is_whole(self, stored: Stored) -> bool:
+        """A good copy is in hand, so it must not be traded for a damaged one."""
+        try:
+            await sized(stored.entry.size, lambda: sum(map(len, self.harvest.bodies.decoded(stored))))
+        except DamageError:
+            return False
+        return True
+
+
+def _since(known: Known) -> datetime | None:
+    if known.standing:
+        return from_micros(known.standing.confirmed)
+    return datetime.fromisoformat(known.notes.asked) if known.notes.asked else None
+
+
+def _coding(head: Head) -> str | None:
+    content, transfer = (",".join(head.tokens(name)) for name in ("content-encoding", "transfer-encoding"))
+    return f"{content};{transfer}" if content or transfer else None

@@ -1,0 +1,1 @@
+"""What to ask for, and how: the Scrapy spider, its download handler, robots.txt and politeness."""

@@ -1,0 +1,174 @@
+"""One GET over HTTP/1.1, keeping the bytes of both directions exactly and streaming the body to disk."""
+
+import asyncio
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import IO
+
+from harvester.config.settings import Limits
+from harvester.errors import HarvesterError
+from harvester.files import CHUNK
+from harvester.http.exchange import Exchange
+from harvester.http.framing import Framing
+from harvester.http.head import Head, MessageError, head_length, parse_head
+from harvester.urls import origin_of, target_of
+from harvester.version import VERSION
+from spiders.connections import Connection, Connections
+from spiders.failure import FetchError, from_os_error
+
+_IN_MEMORY = 1 << 20
+_SLOWEST_BYTES_A_SECOND = 20_000
+
+
+def request_headers(contact: str | None) -> dict[str, str]:
+    agent = f"Harvester/{VERSION} (website archiver{f'; +{contact}' if contact else ''})"
+    # Only gzip, since that is what every replay tool can decode.
+    return {"User-Agent": agent, "Accept": "*/*", "Accept-Encoding": "gzip"}
+
+
+class _ClosedWhileIdleError(Exception):
+    pass
+
+
+class _Deadline:
+    """Allows a silence only so long, and the whole response a time that grows with what it has brought."""
+
+    def __init__(self, timeout: asyncio.Timeout, limits: Limits) -> None:
+        self._timeout, self._limits = timeout, limits
+        self._now = asyncio.get_running_loop().time
+        self._end = self._now() + limits.response_time
+        self._cancelled = False
+        self.reason = ""
+        self.extend(0)
+
+    def extend(self, received: int) -> None:
+        self._end += received / _SLOWEST_BYTES_A_SECOND
+        quiet = self._now() + self._limits.silence
+        if self._end < quiet:
+            self.reason = f"the response is too slow (limits.response_time is {self._limits.response_time:g} s)"
+        else:
+            self.reason = f"timed out after {self._limits.silence:g} s of silence"
+        if not self._cancelled and not self._timeout.expired():
+            self._timeout.reschedule(min(self._end, quiet))
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        if not self._timeout.expired():
+            self._timeout.reschedule(0)
+
+
+class Client:
+    def __init__(self, connections: Connections, limits: Limits, spool_folder: Path) -> None:
+        self._connections, self._limits, self._spool_folder = connections, limits, spool_folder
+        self._under_way: set[_Deadline] = set()
+
+    def cancel_all(self) -> None:
+        for deadline in self._under_way:
+            deadline.cancel()
+
+    def close(self) -> None:
+        self._connections.close()
+
+    async def get(self, url: str, time: datetime, headers: Mapping[str, str], secret: Mapping[str, str]) -> Exchange:
+        """`secret` headers are sent, but left out of the exchange."""
+        spool = SpooledTemporaryFile(_IN_MEMORY, dir=str(self._spool_folder))  # noqa: SIM115 - the exchange owns it
+        try:
+            head, address = await self._timed(origin_of(url), _request(url, {**headers, **secret}), spool)
+        except BaseException:
+            spool.close()
+            raise
+        return Exchange(url, time, address, _request(url, headers), head, spool, spool.tell(), tuple(secret))
+
+    async def _timed(self, origin: str, request: bytes, spool: IO[bytes]) -> tuple[Head, str | None]:
+        try:
+            async with asyncio.timeout(None) as timeout:
+                deadline = _Deadline(timeout, self._limits)
+                self._under_way.add(deadline)
+                try:
+                    return await self._ask(await self._connections.get(origin), origin, request, spool, deadline)
+                except _ClosedWhileIdleError:
+                    connection = await self._connections.get(origin, fresh=True)
+                    return await self._ask(connection, origin, request, spool, deadline)
+                finally:
+                    self._under_way.discard(deadline)
+        except TimeoutError:
+            raise FetchError(deadline.reason, passing=True) from None
+        except MessageError as error:
+            raise FetchError(str(error), passing=True) from None
+        except OSError as error:
+            raise from_os_error(error) from None
+
+    async def _ask(
+        self, connection: Connection, origin: str, request: bytes, spool: IO[bytes], deadline: _Deadline
+    ) -> tuple[Head, str | None]:
+        reusable = False
+        try:
+            head, rest = await self._read_head(connection, await _send(connection, request), deadline)
+            framing = await self._read_body(connection, head, rest, spool, deadline)
+            alive = head.raw.startswith(b"HTTP/1.1") and "close" not in head.tokens("connection")
+            reusable = alive and framing.done and not framing.excess
+        finally:
+            if reusable:
+                self._connections.put_back(origin, connection)
+            else:
+                connection.close()
+        return head, connection.address
+
+    async def _read_head(self, connection: Connection, data: bytes, deadline: _Deadline) -> tuple[Head, bytes]:
+        limit = room = self._limits.header_size
+        while True:
+            length = head_length(data := data.lstrip(b"\r\n"))
+            if (length or len(data)) > room:
+                raise FetchError(f"the headers are over the limit of {limit:,} bytes (limits.header_size)")
+            if length is None:
+                more = await connection.reader.read(CHUNK)
+                if not more:
+                    raise MessageError("the headers are cut short" if data else "the server closed without an answer")
+                deadline.extend(0)
+                data += more
+                continue
+            head, data = parse_head(data[:length]), data[length:]
+            if head.status >= 200:
+                return head, data
+            room -= length  # An interim response, such as 103, is dropped: WARC readers would take it for the answer.
+
+    async def _read_body(
+        self, connection: Connection, head: Head, data: bytes, spool: IO[bytes], deadline: _Deadline
+    ) -> Framing:
+        framing, size, limit = Framing(head), 0, self._limits.body_size
+        while True:
+            framing.feed(data)
+            size += len(data) - framing.excess
+            if max(size, head.length or 0) > limit:
+                raise FetchError(f"the body is over the limit of {limit:,} bytes (limits.body_size)")
+            try:
+                spool.write(data[: len(data) - framing.excess])
+                spool.flush()
+            except OSError as error:  # Ours, not the site's: it must end the run.
+                raise HarvesterError(f"cannot write to {self._spool_folder}: {error.strerror}") from None
+            if framing.done or not (data := await connection.reader.read(CHUNK)):
+                framing.finish()
+                return framing
+            deadline.extend(len(data))
+
+
+async def _send(connection: Connection, request: bytes) -> bytes:
+    """Returns the first bytes of the answer."""
+    try:
+        connection.writer.write(request)
+        data = await connection.reader.read(CHUNK)
+    except OSError:
+        if not connection.reused:
+            raise
+        data = b""
+    if not data and connection.reused:
+        raise _ClosedWhileIdleError
+    return data
+
+
+def _request(url: str, headers: Mapping[str, str]) -> bytes:
+    lines = [f"GET {target_of(url)} HTTP/1.1", f"Host: {origin_of(url).partition('//')[2]}"]
+    lines += [f"{name}: {value}" for name, value in headers.items()]
+    return "\r\n".join([*lines, "", ""]).encode("latin-1")

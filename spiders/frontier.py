@@ -1,0 +1,53 @@
+"""The URLs that wait to be asked for, a queue for each host, so that a slow host holds up no other."""
+
+import asyncio
+from collections import Counter, defaultdict, deque
+from collections.abc import Awaitable, Callable
+
+from harvester.harvest.context import Harvest, StoppedError
+from harvester.harvest.ledger import Known
+from harvester.urls import site_of
+from spiders.pace import DEFAULT_CONCURRENCY
+
+_MOST_WORKERS = 300
+
+
+class Frontier:
+    def __init__(self, harvest: Harvest, visit: Callable[[Known], Awaitable[None]]) -> None:
+        self._harvest, self._visit = harvest, visit
+        # A few more workers than connections, so that these stay busy while a capture is written.
+        self._per_host = (harvest.settings.concurrency or DEFAULT_CONCURRENCY) + 2
+        self._queues: dict[str, deque[Known]] = defaultdict(deque)
+        self._working: Counter[str] = Counter()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._room = asyncio.Semaphore(_MOST_WORKERS)
+
+    def add(self, known: Known) -> None:
+        host = site_of(known.url)
+        known.planned = True
+        self._harvest.progress.planned += 1
+        self._queues[host].append(known)
+        if self._working[host] < self._per_host:
+            self._working[host] += 1
+            task = asyncio.create_task(self._work(host))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+
+    async def drain(self) -> None:
+        """Returns when every queue is empty, or the run is stopping."""
+        while self._tasks:
+            await asyncio.wait(self._tasks)
+
+    async def _work(self, host: str) -> None:
+        queue, stop = self._queues[host], self._harvest.stop
+        try:
+            async with self._room:
+                while queue and not stop:
+                    await self._visit(queue.popleft())
+                    self._harvest.progress.done += 1
+        except StoppedError:
+            pass
+        except Exception as error:
+            stop.abort(error)
+        finally:
+            self._working[host] -= 1

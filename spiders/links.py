@@ -1,0 +1,64 @@
+"""Takes the links of stored captures. A capture is marked unread until that is done, so a kill hides no link."""
+
+from collections.abc import Callable
+from functools import partial
+
+from harvester.archive.records import Entry, Role
+from harvester.content.links import find_links
+from harvester.content.references import Use, refresh_target
+from harvester.content.text import decode_text, may_have_links, syntax_of
+from harvester.errors import DamageError
+from harvester.harvest.context import Harvest
+from harvester.harvest.ledger import Known
+from harvester.http.exchange import Exchange
+from harvester.http.head import Head
+from harvester.urls import normalise, resolve
+from spiders.planner import Planner
+
+
+class Links:
+    def __init__(self, harvest: Harvest, planner: Planner) -> None:
+        self._harvest, self._planner = harvest, planner
+
+    def take_received(self, known: Known, entry: Entry, exchange: Exchange) -> None:
+        self._take(known, entry, lambda: (exchange.head, b"".join(exchange.decoded())))
+
+    def take_unread(self) -> bool:
+        """Reads what is still marked, from the WARCs. Returns whether there was any."""
+        harvest = self._harvest
+        unread = [
+            known for known in harvest.ledger if known.notes.unread and harvest.scope.tracks(known.url, known.notes)
+        ]
+        for known in unread:
+            stored = harvest.ledger.stored(known)
+            try:
+                if stored:
+                    self._take(known, stored.entry, partial(harvest.bodies.response, stored))
+            except DamageError as error:
+                harvest.warn(f"the links of {known.url} cannot be read: {error}")
+            harvest.ledger.note(known, unread=False)
+        return bool(unread)
+
+    def _take(self, known: Known, entry: Entry, read: Callable[[], tuple[Head, bytes]]) -> None:
+        limit = self._harvest.settings.limits.page_size
+        if entry.kind == "deleted" or known.notes.role == Role.PLUMBING:
+            pass
+        elif entry.location:
+            if target := normalise(entry.location):
+                use = Use.EMBED if known.notes.role == Role.EMBED else Use.LINK
+                self._planner.found(target, use, known, redirect=True)
+        elif may_have_links(entry.mime) and entry.size <= limit:
+            for url, use in links_of(known.url, *read()).items():
+                if url != known.url:
+                    self._planner.found(url, use, known)
+        elif may_have_links(entry.mime) and entry.mime:
+            self._harvest.warn(f"{known.url} is stored, but too large to be searched for links (limits.page_size)")
+        self._harvest.ledger.note(known, unread=False)
+
+
+def links_of(url: str, head: Head, body: bytes) -> dict[str, Use]:
+    syntax = syntax_of(head.mime, body)
+    links = find_links(url, decode_text(body, head.charset), syntax) if syntax else {}
+    if (refresh := refresh_target(head.get("refresh") or "")) and (target := resolve(url, refresh[0])):
+        links.setdefault(target, Use.LINK)
+    return links

@@ -1,0 +1,169 @@
+"""Finds and reads a site's sitemaps."""
+
+import hashlib
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+import sitemaps
+from harvester.archive.records import How, Role
+from harvester.changes.compare import describe
+from harvester.errors import DamageError
+from harvester.harvest.context import Harvest
+from harvester.harvest.observation import Observation
+from harvester.urls import normalise, origin_of, site_of
+from spiders.documents import body_of, follow, has_body, held_body, may_be_noise
+from spiders.recorder import Recorder
+from spiders.robots import Robots
+
+_USUAL = ("sitemap.xml", "sitemap_index.xml")
+_UNUSUAL = ("sitemap-index.xml", "wp-sitemap.xml", "sitemap.xml.gz", "sitemap.txt")
+
+
+class Source(Enum):
+    GUESS = auto()
+    NAMED = auto()
+    """By robots.txt or the user."""
+    CHILD = auto()
+
+
+@dataclass
+class Reading:
+    """The entries up to `error`, if there was one."""
+
+    entries: list[sitemaps.Entry] = field(default_factory=list)
+    error: sitemaps.SitemapError | None = None
+
+    def fingerprint(self) -> bytes:
+        lines = sorted(f"{entry.url} {entry.lastmod} {entry.kind}" for entry in self.entries)
+        return hashlib.sha256("\n".join(lines).encode()).digest()
+
+
+def read_all(body: Iterator[bytes], url: str, max_bytes: int) -> Reading:
+    reading = Reading()
+    try:
+        reading.entries.extend(sitemaps.read(body, url, max_bytes))
+    except sitemaps.SitemapError as error:
+        reading.error = error
+    return reading
+
+
+class Listings:
+    def __init__(self, harvest: Harvest, robots: Robots, recorder: Recorder) -> None:
+        self._harvest, self._robots, self._recorder = harvest, robots, recorder
+        self._seen: set[str] = set()
+        self._found: set[str] = set()
+        self._children: deque[tuple[str, int]] = deque()
+        self.pages: dict[str, sitemaps.Lastmod | None] = {}
+        self.whole = True
+        """Every sitemap was read to its end, so a URL that none lists is really unlisted."""
+
+    async def discover(self) -> None:
+        for url in self._harvest.settings.sitemaps:
+            await self._read(url, Source.NAMED)
+        for root in self._roots():
+            for url in (await self._robots.rules(root)).sitemaps(root):
+                self._found.add(site_of(root))
+                await self._read(url, Source.NAMED)
+            await self.read_children()
+            for names in (_USUAL, _UNUSUAL):
+                for url in (folder + name for folder in (root, origin_of(root) + "/") for name in names):
+                    if names is _USUAL or site_of(root) not in self._found or self._is_held(url):
+                        await self._read(url, Source.GUESS)
+                await self.read_children()
+
+    def _roots(self) -> list[str]:
+        """An origin whose seed only redirects to another has no sitemaps of its own."""
+        scope, seeds = self._harvest.scope, self._harvest.settings.seeds
+        return list(dict.fromkeys(scope.roots_of(seed)[-1] for seed in seeds))
+
+    def _is_held(self, url: str) -> bool:
+        known = self._harvest.ledger.get(url)
+        return known is not None and known.live and known.notes.role == Role.PLUMBING
+
+    async def read_children(self) -> None:
+        while self._children:
+            url, depth = self._children.popleft()
+            await self._read(url, Source.CHILD, depth)
+
+    async def _read(self, url: str, source: Source, depth: int = 0) -> None:
+        if url in self._seen or self._harvest.scope.excludes(url):
+            return
+        limits = self._harvest.settings.limits
+        if depth > limits.sitemap_depth:
+            refused = Observation(url, self._harvest.run.clock.now(), None)
+            refused.refuse(f"sitemaps nest deeper than {limits.sitemap_depth} (limits.sitemap_depth)")
+            await self.take([refused], None, source)
+        else:
+            chain = await follow(url, self._robots.observe, limits.redirects)
+            await self.take(chain, await self.parse(chain), source, depth)
+
+    async def parse(self, chain: list[Observation]) -> Reading | None:
+        """Reads the chain's last body, if it has one."""
+        if not has_body(chain[-1]):
+            return None
+        limit = self._harvest.settings.limits.sitemap_size
+        try:
+            return read_all(body_of(self._harvest, chain[-1]), chain[-1].url, limit)
+        except DamageError:
+            chain[-1] = await self._robots.observe(chain[-1].url, conditional=False)
+            return await self.parse(chain)
+
+    async def take(self, chain: list[Observation], reading: Reading | None, source: Source, depth: int = 0) -> None:
+        """Uses the entries, and records the chain. A guess that finds no sitemap leaves no trace."""
+        first, last = chain[0], chain[-1]
+        self._seen.add(first.url)
+        is_sitemap = reading is not None and not isinstance(reading.error, sitemaps.NotASitemapError)
+        if reading and is_sitemap:
+            self._use(reading, last, depth)
+        if not is_sitemap and source is Source.GUESS and not self._is_held(first.url):
+            kept = []
+        elif (reading and not reading.error) or (last.is_gone and source is not Source.CHILD):
+            kept = chain
+            if last.is_gone and source is Source.NAMED:
+                self._harvest.warn(f"the sitemap {first.url} does not exist")
+        else:
+            kept = self._as_failure(chain, reading)
+        for hop in kept:
+            await self._recorder.record_as(Role.PLUMBING, hop)
+        for hop in chain:
+            hop.close()
+
+    def _as_failure(self, chain: list[Observation], reading: Reading | None) -> list[Observation]:
+        first, last = chain[0], chain[-1]
+        self.whole = False
+        if last.problem:
+            first.close()
+            first.received, first.problem = None, last.problem
+            if last.problem.how is How.EXCLUDED:
+                self._harvest.warn(f"the sitemap {first.url} was not read: {last.problem.reason}")
+        elif last.received and last.is_gone:
+            self._harvest.warn(f"the sitemap {first.url} is in an index, but answers {describe(last.received.status)}")
+            return chain
+        else:
+            first.refuse(f"the sitemap cannot be read: {reading.error if reading else 'it redirects without end'}")
+        return [first]
+
+    def _use(self, reading: Reading, last: Observation, depth: int) -> None:
+        self._seen.add(last.url)
+        self._found.add(site_of(last.url))
+        for entry in reading.entries:
+            url = normalise(entry.url)
+            if url and entry.kind == "sitemap":
+                self._children.append((url, depth + 1))
+            elif url:
+                self.pages[url] = _latest(self.pages[url], entry.lastmod) if url in self.pages else entry.lastmod
+        # A feed has content besides its entries.
+        if may_be_noise(self._harvest, last) and not reading.error and not any(e.from_feed for e in reading.entries):
+            with suppress(DamageError):
+                held = read_all(
+                    held_body(self._harvest, last.url), last.url, self._harvest.settings.limits.sitemap_size
+                )
+                last.equivalent = not held.error and held.fingerprint() == reading.fingerprint()
+
+
+def _latest(*dates: sitemaps.Lastmod | None) -> sitemaps.Lastmod | None:
+    known: Iterable[sitemaps.Lastmod] = filter(None, dates)
+    return max(known, key=lambda lastmod: lastmod.start, default=None)
