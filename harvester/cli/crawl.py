@@ -1,0 +1,110 @@
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from harvester.cli.bars import Reading, polled_bar
+from harvester.cli.options import ArchiveOption, Json, Redis, open_archive
+from harvester.cli.output import counted, emit, say, size, warn, warn_each
+
+if TYPE_CHECKING:
+    from harvester.harvest.progress import Progress, Report
+
+_CHANGES = ("added", "modified", "moved", "deleted")
+
+
+def _option(metavar: str, help_: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help_, show_default=False)
+
+
+def _switch(names: str, help_: str) -> Any:
+    return typer.Option(names, help=help_, show_default=False)
+
+
+def crawl(
+    seeds: Annotated[
+        list[str] | None, typer.Argument(metavar="[URL]...", help="A site, a section or a sitemap.")
+    ] = None,
+    archive: ArchiveOption = None,
+    sitemaps: Annotated[list[str] | None, _option("URL", "A further sitemap. Repeatable.", "--sitemap")] = None,
+    include: Annotated[list[str] | None, _option("PATTERN", "Harvest only pages that match. Repeatable.")] = None,
+    exclude: Annotated[list[str] | None, _option("PATTERN", "Never ask for URLs that match. Repeatable.")] = None,
+    depth: Annotated[str | None, _option("N", "Follow links this far from the seeds and sitemaps.")] = None,
+    external: Annotated[
+        bool | None, _switch("--external/--no-external", "Capture what pages embed from other hosts (default).")
+    ] = None,
+    lastmod: Annotated[str | None, _option("MODE", "Sitemap dates: audit (default), trust or ignore.")] = None,
+    full: Annotated[bool | None, _switch("--full", "Fetch every URL without conditions.")] = None,
+    keep_noise: Annotated[
+        bool | None, _switch("--keep-noise/--no-keep-noise", "Store every capture whose bytes differ.")
+    ] = None,
+    concurrency: Annotated[str | None, _option("N", "Connections per host. Default: 2.")] = None,
+    delay: Annotated[str | None, _option("SECONDS", "Between requests to a host. Default: adapts to the host.")] = None,
+    retries: Annotated[str | None, _option("N", "Further tries after a failure. Default: 2.")] = None,
+    contact: Annotated[str | None, _option("ADDRESS", "An e-mail address or URL for the user agent.")] = None,
+    cookies: Annotated[bool | None, _switch("--cookies/--no-cookies", "Send a site's cookies back to it.")] = None,
+    ca_file: Annotated[Path | None, _option("FILE", "Also trust the certificates in this PEM file.")] = None,
+    redis: Redis = None,
+    json: Json = False,
+) -> int:
+    """Harvest a site, storing only what changed.
+
+    The first crawl saves its URLs and flags in harvester.toml. Later crawls need none, and their flags hold for that
+    run alone.
+    """
+    given = {name: value for name, value in locals().items() if name not in ("archive", "json")}
+    return harvest(archive, given, json=json)
+
+
+def harvest(path: Path | None, given: Mapping[str, Any], *, json: bool) -> int:
+    from harvester.harvest.progress import Progress
+
+    archive, progress = open_archive(path), Progress()
+    settings: dict[str, Any] = {
+        name: str(value.absolute()) if isinstance(value, Path) else value for name, value in given.items()
+    }
+    with polled_bar(lambda: _reading(progress)):
+        report = archive.crawl(*settings.pop("seeds", None) or (), progress=progress, **settings)
+    if report.run.outcome != "failed":
+        warn_each(report.failures, "failed:", report.run.failed + report.run.failed_external)
+    if json:
+        emit([report.run])
+    elif report.run.outcome != "failed":
+        _summarise(report, archive.path)
+    if report.error:
+        warn(report.error)
+    return report.status
+
+
+def _reading(progress: "Progress") -> Reading:
+    counts = [f"{progress.counts[name]:,} {name}" for name in (*_CHANGES, "failed") if progress.counts[name]]
+    return progress.phase, progress.done, progress.planned, ", ".join(counts)
+
+
+def _summarise(report: "Report", path: Path) -> None:
+    run = report.run
+    seconds = (run.finished - run.started).total_seconds()
+    took = f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+    say(f"Run {run.run} of {', '.join(report.scope)}: {counted(run.requests, 'request')} in {took}")
+    lines = {
+        "Changed": _listed({name: getattr(run, name) for name in _CHANGES}) or "nothing",
+        "Unchanged": _listed({"confirmed": run.unchanged, "assumed from lastmod": run.skipped}),
+        "Gaps": _listed(
+            {
+                "failed": run.failed,
+                "failed on other hosts": run.failed_external,
+                "not found": run.broken,
+                "ruled out": run.excluded,
+                "left for the next run": run.deferred,
+            }
+        ),
+        "Stored": f"{size(run.warc_bytes)} in {path}" if run.warc_bytes else "",
+    }
+    for label, text in lines.items():
+        if text:
+            say(f"  {label:<10} {text}")
+
+
+def _listed(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)

@@ -1,0 +1,37 @@
+"""Options that several verbs share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from harvester.cli.output import warn
+from harvester.errors import Exit
+
+if TYPE_CHECKING:
+    from harvester.api import Archive
+
+ArchiveOption = Annotated[
+    Path | None,
+    typer.Option("--archive", "-a", metavar="DIR", help="The archive. Default: $HARVESTER_ARCHIVE, else ./archive."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines, and nothing else, on standard output.")]
+At = Annotated[str, typer.Option(metavar="TIME", help="RFC 3339, a date, 14 digits, a run id, or latest.")]
+From = Annotated[
+    str | None, typer.Option("--from", metavar="TIME", help="After this time; a date counts from its start.")
+]
+To = Annotated[str, typer.Option(metavar="TIME", help="Up to and including this time.")]
+Redis = Annotated[
+    str | None, typer.Option(metavar="URL", envvar="HARVESTER_REDIS_URL", help="A Redis server. Default: embedded.")
+]
+
+
+def open_archive(path: Path | None) -> "Archive":
+    from harvester.api import Archive
+
+    return Archive(path, warn=warn)
+
+
+def read_status(archive: "Archive") -> Exit:
+    """An answer from a damaged log is printed, but never passes for a whole one."""
+    return Exit.FAILED if archive.damage else Exit.DONE

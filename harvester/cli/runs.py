@@ -1,0 +1,19 @@
+from harvester.cli.options import ArchiveOption, Json, open_archive, read_status
+from harvester.cli.output import emit, size, table
+from harvester.times import shown
+
+_COUNTS = ("requests", "added", "modified", "moved", "deleted", "unchanged", "skipped", "failed")
+
+
+def runs(archive: ArchiveOption = None, json: Json = False) -> int:
+    """List the committed runs, oldest first."""
+    opened = open_archive(archive)
+    if json:
+        emit(opened.runs())
+    else:
+        rows = (
+            (run.run, shown(run.finished), *(getattr(run, name) for name in _COUNTS), size(run.warc_bytes), run.outcome)
+            for run in opened.runs()
+        )
+        table(("RUN", "FINISHED", *(f">{name.upper()}" for name in _COUNTS), ">STORED", "OUTCOME"), rows, "no runs yet")
+    return read_status(opened)

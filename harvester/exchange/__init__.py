@@ -1,0 +1,1 @@
+"""Collections that stand alone, for other tools and other archives."""

@@ -1,0 +1,1 @@
+"""Replaces `scrapy crawl`, which would exit 0 whatever happened."""

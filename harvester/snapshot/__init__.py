@@ -1,0 +1,1 @@
+"""The site as of a time, as a folder that browses offline."""

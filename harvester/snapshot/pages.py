@@ -1,0 +1,38 @@
+"""The few pages that a snapshot adds of its own."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from html import escape
+
+from harvester.times import shown
+
+_STYLE = (
+    "body{font:16px/1.5 system-ui,sans-serif;max-width:50rem;margin:2rem auto;padding:0 1rem;color-scheme:light dark}"
+    "li{overflow-wrap:anywhere;margin:.4rem 0}li:target{outline:2px solid orange;padding:.5rem;scroll-margin:30vh}"
+)
+
+
+def _page(title: str, body: str, head: str = "") -> bytes:
+    return (
+        f'<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+        f"{head}<title>{escape(title)}</title><style>{_STYLE}</style><h1>{escape(title)}</h1>{body}</html>\n"
+    ).encode()
+
+
+def redirect(href: str, url: str, *, automatic: bool = True) -> bytes:
+    refresh = f'<meta http-equiv="refresh" content="0; url={escape(href)}">' if automatic else ""
+    return _page("Redirect", f'<p>This address led to <a href="{escape(href)}">{escape(url)}</a>.</p>', refresh)
+
+
+def missing(at: datetime, items: Iterable[tuple[str, str, str]]) -> bytes:
+    """Takes anchor, URL and reason."""
+    rows = "".join(f'<li id="{anchor}"><code>{escape(url)}</code>: {escape(reason)}\n' for anchor, url, reason in items)
+    return _page(
+        "Not in this snapshot", f"<p>The archive holds nothing for these as of {shown(at)}.</p><ul>{rows}</ul>"
+    )
+
+
+def contents(at: datetime, items: Iterable[tuple[str, str]]) -> bytes:
+    """Takes href and URL."""
+    rows = "".join(f'<li><a href="{escape(href)}">{escape(url)}</a>\n' for href, url in items)
+    return _page(f"Snapshot as of {shown(at)}", f"<ul>{rows}</ul>")
