@@ -17,7 +17,9 @@ class WriteLog(Pipeline):
             harvest.check(known, item.problem.how, item.time, item.problem.reason)
             # A page that could not be asked for is not assumed next time.
             harvest.ledger.note(known, lastmod=None)
-        elif item.received and item.entry and item.written:
+        elif item.verdict and item.verdict.is_change:
+            assert item.entry
+            assert item.written
             # A journal may end after any line. Until the notes follow the entry, no old validator may vouch for it.
             harvest.ledger.note(known, lastmod=None, etag=None, last_modified=None, unread=not item.is_gone)
             harvest.run.log_entry(item.entry, item.written, harvest.tally(known, item.entry.kind))

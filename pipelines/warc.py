@@ -1,13 +1,17 @@
 """Writes a change to WARC: in full, or as a revisit when those very bytes are already held."""
 
+import asyncio
 from datetime import datetime
+from functools import partial
+from weakref import WeakValueDictionary
 
 from harvester.archive.bodies import Stored
 from harvester.archive.records import Entry, Role
+from harvester.archive.warc_store import Packed, Written
 from harvester.archive.warc_writing import sha1_digest
 from harvester.changes.compare import Verdict
 from harvester.errors import DamageError
-from harvester.harvest.context import sized
+from harvester.harvest.context import Harvest, sized
 from harvester.harvest.ledger import Known
 from harvester.harvest.observation import Observation, Received
 from harvester.http.head import Head
@@ -16,27 +20,25 @@ from pipelines.base import Pipeline
 
 
 class WriteWarc(Pipeline):
+    def __init__(self, harvest: Harvest) -> None:
+        super().__init__(harvest)
+        # Of two equal bodies that arrive together, the second has to wait to become a revisit.
+        self._twins: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
     async def process_item(self, item: Observation) -> Observation:
         if item.received and item.verdict and item.verdict.is_change:
-            async with self.harvest.writing:
-                # After a failed write the file's end is unknown, and nothing more may go into it.
-                if self.harvest.stop.error:
-                    raise self.harvest.stop.error
-                try:
-                    await self._write(item, item.received, item.verdict)
-                except OSError as error:
-                    self.harvest.stop.abort(error)
-                    raise
+            await self._write(item, item.received, item.verdict)
         return item
 
     async def _write(self, item: Observation, received: Received, verdict: Verdict) -> None:
         harvest, exchange, digests = self.harvest, received.exchange, received.digests
         known = harvest.ledger[item.url]
         payload = await sized(exchange.length, lambda: sha1_digest(exchange.raw()))
-        original = await self._original(received, payload)
-        item.written = written = await sized(
-            exchange.length, lambda: harvest.run.warcs.write(exchange, payload, original.entry if original else None)
-        )
+        async with self._twins.setdefault(payload, asyncio.Lock()):
+            original = await self._original(received, payload)
+            pack = partial(harvest.run.warcs.pack, exchange, payload, original.entry if original else None)
+            packed = await sized(exchange.length, pack)
+            item.written = written = await self._append(packed)
         item.entry = Entry(
             n=harvest.run.next_entry_number(),
             url=item.url,
@@ -56,6 +58,18 @@ class WriteWarc(Pipeline):
             plumbing=known.notes.role == Role.PLUMBING,
         )
         item.original = original
+
+    async def _append(self, packed: Packed) -> Written:
+        harvest = self.harvest
+        async with harvest.writing:
+            # After a failed write the file's end is unknown, and nothing more may go into it.
+            if harvest.stop.error:
+                raise harvest.stop.error
+            try:
+                return await sized(packed.length, partial(harvest.run.warcs.append, packed))
+            except OSError as error:
+                harvest.stop.abort(error)
+                raise
 
     async def _original(self, received: Received, payload: str) -> Stored | None:
         # Replay tools serve a revisit's headers over the original's bytes, and take any 3xx revisit as empty.

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
-from urllib.parse import urljoin
+
+from ada_url import join_url
 
 from sitemaps.decoding import to_text
 from sitemaps.entries import Entry, NotASitemapError
@@ -30,6 +31,6 @@ def read(chunks: Iterable[bytes], base: str | None = None, max_bytes: int = MAX_
 
 def _resolved(entry: Entry, base: str) -> Entry:
     try:
-        return replace(entry, url=urljoin(base, entry.url))
+        return replace(entry, url=join_url(base, entry.url))
     except ValueError:
         return entry

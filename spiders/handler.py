@@ -4,9 +4,12 @@ from collections.abc import Mapping
 from typing import Any, cast
 
 from scrapy import Request
+from scrapy.core.downloader import Downloader
 from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.http import Response
+from scrapy.utils.defer import deferred_from_coro
+from twisted.internet.defer import Deferred
 
 from harvester.harvest.context import Harvest
 from harvester.http.exchange import Exchange
@@ -18,7 +21,7 @@ class WireRequest(Request):
     __slots__ = ("fields", "secret")
 
     def __init__(self, url: str, fields: Mapping[str, str], secret: Mapping[str, str]) -> None:
-        super().__init__(url, meta={"verbatim_url": True, "download_slot": "all"}, dont_filter=True)
+        super().__init__(url, meta={"verbatim_url": True}, dont_filter=True)
         self.fields, self.secret = fields, secret
 
 
@@ -49,3 +52,10 @@ class WireHandler(BaseDownloadHandler):
         except FetchError as error:
             return WireResponse(request.url, error)
         return WireResponse(request.url, exchange)
+
+
+class DirectDownloader(Downloader):
+    """Skips Scrapy's per-host queues, which would only repeat spiders.pace at a sixth of a harvest's CPU time."""
+
+    def fetch(self, request: Request) -> Deferred[Response | Request]:  # type: ignore[override]
+        return deferred_from_coro(self.middleware.download_async(self.handlers.download_request_async, request))

@@ -45,12 +45,9 @@ class Links:
             pass
         elif entry.location:
             if target := normalise(entry.location):
-                use = Use.EMBED if known.notes.role == Role.EMBED else Use.LINK
-                self._planner.found(target, use, known, redirect=True)
+                self._planner.take_redirect(known, target)
         elif may_have_links(entry.mime) and entry.size <= limit:
-            for url, use in links_of(known.url, *read()).items():
-                if url != known.url:
-                    self._planner.found(url, use, known)
+            self._planner.take_links(known, links_of(known.url, *read()))
         elif may_have_links(entry.mime) and entry.mime:
             self._harvest.warn(f"{known.url} is stored, but too large to be searched for links (limits.page_size)")
         self._harvest.ledger.note(known, unread=False)

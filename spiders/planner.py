@@ -46,14 +46,23 @@ class Planner:
         for known in sorted(self._ledger, key=lambda known: known.standing.confirmed if known.standing else 0):
             self._plan(known)
 
-    def found(self, url: str, use: Use, parent: Known, *, redirect: bool = False) -> None:
-        """Takes a link of a stored capture."""
-        inside = self._scope.contains(parent.url)
-        if use is Use.LINK and not inside and not redirect:
-            return
-        role = Role.EMBED if use is Use.EMBED else Role.PAGE
-        depth = parent.notes.depth + (use is Use.LINK and not redirect)
-        hops = parent.notes.hops + 1 if redirect or not inside else 0
+    def take_links(self, parent: Known, links: Mapping[str, Use]) -> None:
+        """Outside the scope, only what a resource embeds is followed."""
+        inside, depth = self._scope.contains(parent.url), parent.notes.depth
+        limited = self._settings.depth is not None
+        for url, use in links.items():
+            known = self._ledger.get(url)
+            if known and known.planned and not limited and (use is Use.LINK or known.notes.role != Role.PAGE):
+                continue
+            if use is Use.EMBED:
+                self._found(url, Role.EMBED, depth, 0 if inside else parent.notes.hops + 1)
+            elif inside:
+                self._found(url, Role.PAGE, depth + 1, 0)
+
+    def take_redirect(self, parent: Known, target: str) -> None:
+        self._found(target, Role(parent.notes.role), parent.notes.depth, parent.notes.hops + 1)
+
+    def _found(self, url: str, role: Role, depth: int, hops: int) -> None:
         known = self._ledger.get(url)
         if known is None:
             notes = Notes(role, depth, hops)

@@ -66,7 +66,7 @@ class Journal:
             entry, place, end, tally = line
             self.changes.append(entry)
             self.places[entry["record"]] = Place(*place)
-            self.warc_ends[place[0]] = end
+            self.warc_ends[place[0]] = max(end, self.warc_ends.get(place[0], 0))
             self.checks.pop(entry["url"], None)
             self.tallies[entry["url"]] = tally
             self.latest = max(self.latest, datetime.fromisoformat(entry["time"]))

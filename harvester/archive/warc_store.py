@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import IO
 
 from harvester.archive.records import Entry, Place
@@ -16,10 +17,22 @@ from harvester.archive.warc_writing import (
     new_record_id,
     sha1_digest,
 )
+from harvester.files import chunks_of
 from harvester.http.exchange import Exchange
 from harvester.times import stamp
 
 ROLL_AT = 10**9
+_IN_MEMORY = 1 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class Packed:
+    """A capture's gzip members, not yet in a file. The response's is the first `length` bytes."""
+
+    record: str
+    time: datetime
+    spool: IO[bytes]
+    length: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,15 +50,13 @@ class WarcStore:
         self._folder = folder
         self._about = about
         self._count = 0
-        self._open: tuple[IO[bytes], RecordWriter, str] | None = None
+        self._file: IO[bytes] | None = None
 
-    def write(self, exchange: Exchange, payload: str, original: Entry | None = None) -> Written:
-        """Writes the response, or a revisit of `original`, and then the request."""
-        if self._open and self._open[0].tell() >= ROLL_AT:
-            self.close()
-        file, writer, info_id = self._open or self._start(exchange.time)
-        record_id, offset = new_record_id(), file.tell()
-        shared = {"WARC-Date": stamp(exchange.time), "WARC-Target-URI": exchange.url, "WARC-Warcinfo-ID": info_id}
+    def pack(self, exchange: Exchange, payload: str, original: Entry | None = None) -> Packed:
+        """Compresses the response, or a revisit of `original`, and the request. Any thread may call it."""
+        spool = SpooledTemporaryFile(_IN_MEMORY, dir=str(self._folder))  # noqa: SIM115 - `append` closes it
+        writer, record_id = RecordWriter(spool), new_record_id()
+        shared = {"WARC-Date": stamp(exchange.time), "WARC-Target-URI": exchange.url}
         response = {
             "WARC-Type": "revisit" if original else "response",
             "WARC-Record-ID": record_id,
@@ -65,7 +76,7 @@ class WarcStore:
             writer.write(response, exchange.head.raw)
         else:
             writer.write(response, exchange.head.raw, exchange.raw, exchange.length)
-        place = Place(self._name(), offset, file.tell() - offset)
+        length = spool.tell()
         request = {
             "WARC-Type": "request",
             "WARC-Record-ID": new_record_id(),
@@ -76,20 +87,30 @@ class WarcStore:
             "Content-Type": REQUEST,
         }
         writer.write(request, exchange.request)
-        return Written(record_id, place, file.tell())
+        return Packed(record_id, exchange.time, spool, length)
+
+    def append(self, packed: Packed) -> Written:
+        if self._file and self._file.tell() >= ROLL_AT:
+            self.close()
+        file = self._file or self._start(packed.time)
+        offset = file.tell()
+        with packed.spool as spool:
+            spool.seek(0)
+            file.writelines(chunks_of(spool))
+        return Written(packed.record, Place(self._name(), offset, packed.length), file.tell())
 
     def flush(self) -> None:
-        if self._open:
-            self._open[0].flush()
+        if self._file:
+            self._file.flush()
 
     def sync(self) -> None:
-        if self._open:
-            self._open[0].flush()
-            os.fsync(self._open[0].fileno())
+        if self._file:
+            self._file.flush()
+            os.fsync(self._file.fileno())
 
     def close(self) -> None:
-        if self._open:
-            file, self._open = self._open[0], None
+        if self._file:
+            file, self._file = self._file, None
             with file:
                 file.flush()
                 os.fsync(file.fileno())
@@ -97,12 +118,11 @@ class WarcStore:
     def _name(self) -> str:
         return f"{self._folder.name}-{self._count:03}.warc.gz"
 
-    def _start(self, time: datetime) -> tuple[IO[bytes], RecordWriter, str]:
+    def _start(self, time: datetime) -> IO[bytes]:
         self._count += 1
-        file = (self._folder / self._name()).open("xb", buffering=1 << 18)
-        writer = RecordWriter(file)
-        self._open = file, writer, writer.write_info(self._name(), time, self._about)
-        return self._open
+        self._file = (self._folder / self._name()).open("xb", buffering=1 << 18)
+        RecordWriter(self._file).write_info(self._name(), time, self._about)
+        return self._file
 
 
 _EMPTY = sha1_digest(())

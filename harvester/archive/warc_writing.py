@@ -6,13 +6,14 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from itertools import chain
-from typing import IO
+from typing import IO, Any
 
 from warcio.recordloader import ArcWarcRecord
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 from zlib_ng import zlib_ng
 
+from harvester.files import CHUNK
 from harvester.times import stamp
 from harvester.version import VERSION
 
@@ -21,8 +22,8 @@ REQUEST = "application/http; msgtype=request"
 SAME_PAYLOAD = "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest"
 SOFTWARE = f"Harvester/{VERSION}"
 
-# Level 4 is several times faster than gzip's 9, for a few per cent more bytes.
-_LEVEL = 4
+# Several times faster than gzip's usual 9, for about a tenth more bytes.
+_LEVEL = 3
 
 Fields = Mapping[str, str | None]
 
@@ -60,20 +61,17 @@ class RecordWriter:
         )
         self._writer.write_record(record)
 
-    def write_info(self, filename: str, time: datetime, about: Fields) -> str:
-        """Returns the record's id."""
+    def write_info(self, filename: str, time: datetime, about: Fields) -> None:
         about = {"software": SOFTWARE, "format": "WARC File Format 1.1", **about}
         block = "".join(f"{name}: {' '.join(value.split())}\r\n" for name, value in about.items() if value)
-        record_id = new_record_id()
         fields = {
             "WARC-Type": "warcinfo",
-            "WARC-Record-ID": record_id,
+            "WARC-Record-ID": new_record_id(),
             "WARC-Date": stamp(time),
             "WARC-Filename": " ".join(filename.split()),
             "Content-Type": "application/warc-fields",
         }
         self.write(fields, block.encode())
-        return record_id
 
 
 class _RawHead:
@@ -99,11 +97,19 @@ class _Member:
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
-        self._compressor = zlib_ng.compressobj(_LEVEL, wbits=31)
+        self._compressor: Any = None
+        self._waiting = b""
 
     def write(self, data: bytes) -> None:
-        self._file.write(self._compressor.compress(data))
+        self._waiting += data
+        if len(self._waiting) > CHUNK:
+            self._compressor = self._compressor or zlib_ng.compressobj(_LEVEL, wbits=31)
+            self._file.write(self._compressor.compress(self._waiting))
+            self._waiting = b""
 
     def flush(self) -> None:
-        self._file.write(self._compressor.flush())
-        self._compressor = zlib_ng.compressobj(_LEVEL, wbits=31)
+        if self._compressor:
+            self._file.write(self._compressor.compress(self._waiting) + self._compressor.flush())
+        else:  # Most records are small, and one call is much cheaper than several.
+            self._file.write(zlib_ng.compress(self._waiting, _LEVEL, 31))
+        self._compressor, self._waiting = None, b""

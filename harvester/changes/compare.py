@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from enum import StrEnum
+from functools import lru_cache
 from http import HTTPStatus
 from typing import NamedTuple
 
@@ -91,7 +92,7 @@ def validators(head: Head) -> tuple[str | None, str | None]:
         value if value and _is_sendable(value) else None for value in map(head.get, ("etag", "last-modified"))
     )
     try:
-        edited, sent = (parsedate_to_datetime(text or "").timestamp() for text in (modified, head.get("date")))
+        edited, sent = _seconds(modified or ""), _seconds(head.get("date") or "")
     except (ValueError, OverflowError):
         return etag, modified
     if edited < sent:
@@ -102,3 +103,8 @@ def validators(head: Head) -> tuple[str | None, str | None]:
 
 def _is_sendable(value: str) -> bool:
     return len(value) < 1000 and not re.search(r"[\0-\x1f\x7f]", value)
+
+
+@lru_cache(maxsize=256)
+def _seconds(date: str) -> float:
+    return parsedate_to_datetime(date).timestamp()

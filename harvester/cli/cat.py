@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from harvester.cli.options import ArchiveOption, At, open_archive, read_status
-from harvester.cli.output import emit, plain, warn
+from harvester.cli.output import emit, plain, reader_may_leave, warn
 from harvester.times import shown
 
 
@@ -25,10 +25,11 @@ def cat(
     if capture.check in ("assumed", "failed", "excluded", "deferred"):
         since = capture.problem or ("assumed from lastmod" if capture.check == "assumed" else "not asked for")
         warn(f"last confirmed at {shown(capture.checked)}; since then: {since}")
-    if sys.stdout.isatty():
-        _show(b"".join(opened.stream(capture)))
-    else:
-        sys.stdout.buffer.writelines(opened.stream(capture))
+    with reader_may_leave():
+        if sys.stdout.isatty():
+            _show(b"".join(opened.stream(capture)))
+        else:
+            sys.stdout.buffer.writelines(opened.stream(capture))
     return read_status(opened)
 
 

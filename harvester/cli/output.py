@@ -5,7 +5,8 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from typing import Any
 
@@ -20,11 +21,23 @@ def plain(text: str) -> str:
 
 
 def say(text: str = "") -> None:
-    print(plain(text))
+    with reader_may_leave():
+        print(plain(text))
 
 
 def warn(message: str) -> None:
-    print(f"harvester: {plain(message)}", file=sys.stderr)
+    with suppress(OSError):  # A closed terminal must not end a harvest.
+        print(f"harvester: {plain(message)}", file=sys.stderr)
+
+
+@contextmanager
+def reader_may_leave() -> Iterator[None]:
+    """For output that can be cut short without changing the outcome, as in `harvester ls | head`."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def warn_each(problems: Mapping[str, str], label: str, total: int | None = None) -> None:
@@ -37,8 +50,9 @@ def warn_each(problems: Mapping[str, str], label: str, total: int | None = None)
 def emit(rows: Iterable[Any], **more: object) -> None:
     from harvester.archive.views import to_json
 
-    for row in rows:
-        print(json.dumps((row if isinstance(row, dict) else to_json(row)) | more))
+    with reader_may_leave():
+        for row in rows:
+            print(json.dumps((row if isinstance(row, dict) else to_json(row)) | more))
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str) -> None:
@@ -50,9 +64,10 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str)
         return
     titles = [heading.lstrip(">") for heading in headings]
     widths = [max(map(len, column)) for column in zip(titles, *first, strict=True)]
-    for line in chain([titles], first, lines):
-        cells = zip(line, widths, headings, strict=True)
-        print("  ".join(cell.rjust(w) if h.startswith(">") else cell.ljust(w) for cell, w, h in cells).rstrip())
+    with reader_may_leave():
+        for line in chain([titles], first, lines):
+            cells = zip(line, widths, headings, strict=True)
+            print("  ".join(cell.rjust(w) if h.startswith(">") else cell.ljust(w) for cell, w, h in cells).rstrip())
 
 
 def size(count: float) -> str:
@@ -75,14 +90,10 @@ def guarded(action: Callable[[], int]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        status = action()
-        sys.stdout.flush()
+        return action()
     except HarvesterError as error:
         warn(str(error))
         return error.status
-    except BrokenPipeError:  # As in `harvester ls | head`.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return Exit.DONE
     except OSError as error:
         warn(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
         return Exit.FAILED
@@ -91,4 +102,3 @@ def guarded(action: Callable[[], int]) -> int:
         return Exit.FAILED
     except KeyboardInterrupt:
         return 130
-    return status

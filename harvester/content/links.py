@@ -1,16 +1,19 @@
 """The resources that a page or style sheet refers to."""
 
 import re
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from urllib.parse import quote
 
 from harvester.content import css, markup
 from harvester.content.references import REFERRING_TAGS, Use, references
 from harvester.content.text import Syntax, Text
-from harvester.urls import folder_of, join
+from harvester.urls import folder_of, join, origin_of, resolve
 
 _SURROGATE = re.compile("[\udc80-\udcff]")
 _CACHED = 400
+
+SCANNER = markup.Scanner({*REFERRING_TAGS, "base"})
 
 
 class Resolver:
@@ -22,26 +25,37 @@ class Resolver:
         self._rebase(url)
 
     def _rebase(self, base: str) -> None:
-        self._base, self._folder = base, folder_of(base)
+        self._base, self._folder, self._root = base, folder_of(base), origin_of(base) + "/"
 
-    def take_base(self, tags: list[markup.Tag]) -> None:
-        """The first <base> holds for the whole page, even for what precedes it."""
-        for tag in tags:
-            if tag.name == "base" and (href := markup.attributes(tag.attributes).get("href")):
+    def take_base(self, sources: Iterable[str]) -> None:
+        """Takes the attributes of the <base> tags. The first holds for the whole page, even for what precedes it."""
+        for source in sources:
+            if href := markup.attributes(source).get("href"):
                 base = (join(self._base, href.value) or self._base).partition("#")[0]
                 self.is_rebased = base != self._base
                 self._rebase(base)
                 return
+
+    def resources_of_tag(self, name: str, source: str) -> Sequence[tuple[str, Use]]:
+        """Pages mostly repeat each other's tags, and a tag whose URLs start at the root means the same on all."""
+        if len(source) > _CACHED:
+            return self.resources(_in_tag(name, source))
+        found, resolved = _in_short_tag(self._root, name, source)
+        return found if resolved else self.resources(found)
+
+    def resources(self, written: Iterable[tuple[str, Use]]) -> list[tuple[str, Use]]:
+        return [(url.partition("#")[0], use) for reference, use in written if (url := self(reference))]
 
     def __call__(self, reference: str) -> str | None:
         """The absolute URL, with its fragment."""
         reference = reference.strip(" \t\r\n\f")
         if not reference.isascii():
             reference = self._encoded(reference)
-        if reference[:1] <= " " or reference[0] in "?#" or ":" in reference[:6] or len(reference) > _CACHED:
-            return None if reference.startswith("data:") else join(self._base, reference)
-        # Pages of one folder mostly repeat the same menu.
-        return _joined(self._folder, reference)
+        if reference.startswith("data:"):
+            return None
+        if len(reference) > _CACHED or reference[:1] <= " " or reference[0] in "?#":
+            return join(self._base, reference)
+        return join(self._base, reference) if ":" in reference[:6] else _joined(self._folder, reference)
 
     def _encoded(self, reference: str) -> str:
         """Browsers send a query in the page's own encoding, and a path in UTF-8."""
@@ -60,29 +74,23 @@ class Resolver:
 _joined = lru_cache(maxsize=20_000)(join)
 
 
-def may_refer(tag: markup.Tag) -> bool:
-    return tag.name in REFERRING_TAGS or "(" in tag.attributes
-
-
 def find_links(url: str, text: Text, syntax: Syntax) -> dict[str, Use]:
     """Each resource once, in order. One that is both linked and embedded counts as embedded."""
     resolver = Resolver(url, text.encoding)
-    written: list[tuple[str, Use]] = []
     if syntax == "css":
-        written += _in_css(text.text)
-    else:
-        tags = list(markup.tags(text.text, xml=syntax == "svg" or text.text.startswith("<?xml")))
-        resolver.take_base(tags)
-        for tag in tags:
-            if tag.name == "style":
-                written += _in_css(text.text[tag.end : tag.content_end])
-            elif may_refer(tag):
-                written += (_in_short_tag if len(tag.attributes) <= _CACHED else _in_tag)(tag.name, tag.attributes)
-    links: dict[str, Use] = {}
-    for reference, use in written:
-        if (target := resolver(reference)) and links.get(target := target.partition("#")[0]) is not Use.EMBED:
-            links[target] = use
-    return links
+        return dict(resolver.resources(_in_css(text.text)))
+    tags = SCANNER.sources(text.text, xml=is_xml(text, syntax))
+    resolver.take_base([tag[2] for tag in tags if len(tag[0]) == 4 and tag[0].lower() == "base"])
+    found: list[tuple[str, Use]] = []
+    for name, _, source, raw_text in tags:
+        found += resolver.resources_of_tag(name, source)
+        if raw_text and name.lower() == "style":
+            found += resolver.resources(_in_css(raw_text))
+    return dict(found) | {url: use for url, use in found if use is Use.EMBED}
+
+
+def is_xml(text: Text, syntax: Syntax) -> bool:
+    return syntax == "svg" or text.text.startswith("<?xml")
 
 
 def _in_css(text: str) -> list[tuple[str, Use]]:
@@ -90,10 +98,16 @@ def _in_css(text: str) -> list[tuple[str, Use]]:
 
 
 def _in_tag(name: str, source: str) -> list[tuple[str, Use]]:
-    found = references(name, markup.attributes(source))
+    found = references(name.lower(), markup.attributes(source))
     return [
         (each.url, each.use) for each in found if each.use is not Use.FORM and each.url.strip()[:1] not in ("", "#")
     ]
 
 
-_in_short_tag = lru_cache(maxsize=20_000)(_in_tag)
+@lru_cache(maxsize=20_000)
+def _in_short_tag(root: str, name: str, source: str) -> tuple[Sequence[tuple[str, Use]], bool]:
+    """The tag's references, and whether the root alone sufficed to resolve them."""
+    written = _in_tag(name, source)
+    if all(url.isascii() and url.startswith(("/", "http://", "https://")) for url, _ in written):
+        return [(url, use) for reference, use in written if (url := resolve(root, reference))], True
+    return written, False

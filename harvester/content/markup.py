@@ -6,19 +6,14 @@ this scanner, so a snapshot rewrites exactly what the crawl followed. It runs in
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from html.entities import html5
 from typing import NamedTuple
 
 _RAW = "script|style|textarea|title|xmp"
-_TAG = re.compile(
-    # Passes over text, end tags, comments and tags without attributes, up to the next tag of interest.
-    rf"(?:[^<]++|<(?!(?:{_RAW}|head)[\s/>])[a-z][a-z0-9]*+>|<!--(?:-?>|.*?(?:--!?>|\Z))|<[!?/][^>]*+>?|<(?![a-z]))*+"
-    r"""(?:<([a-z][^\s/>]*+)((?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))*+)>?|\Z)""",
-    re.IGNORECASE | re.DOTALL | re.ASCII,
-)
+_ATTRIBUTES = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))*+"""
+_WITHOUT_PARENTHESIS = r"""(?:[^>=(]++|=\s*+(?:"[^"(]*+"|'[^'(]*+'|(?!["'])[^\s>(]*+))*+"""
 _ATTRIBUTE = re.compile(r"""([^\s/>][^\s/>=]*+)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|([^\s>]*+)))?""", re.ASCII)
-_CLOSERS = {name: re.compile(rf"</{name}[\s/>]", re.IGNORECASE | re.ASCII) for name in _RAW.split("|")}
 _ENTITY = re.compile(r"&(?:#(?:\d{1,8}|[xX][0-9a-fA-F]{1,7});?|(\w{2,32});|(\w{2,6})(?![\w=]))", re.ASCII)
 
 
@@ -39,15 +34,34 @@ class Attribute(NamedTuple):
     """The span of the whole attribute within `Tag.attributes`."""
 
 
-def tags(text: str, *, xml: bool = False) -> Iterator[Tag]:
-    at = 0
-    while (match := _TAG.match(text, at)) and match[1]:
-        name, at = match[1].lower(), match.end()
-        end = at
-        if name in _CLOSERS and not (match[2].endswith("/") and (xml or name == "title")):
-            closer = _CLOSERS[name].search(text, at)
-            at = closer.start() if closer else len(text)
-        yield Tag(name, match[2], match.start(1) - 1, end, at)
+class Scanner:
+    """Finds the tags named, those with raw text, and any with a parenthesis, as a style's `url(` has."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._patterns = {xml: _pattern("|".join(sorted(names)), xml) for xml in (False, True)}
+
+    def tags(self, text: str, *, xml: bool) -> list[Tag]:
+        return [
+            Tag(match[1].lower(), match[3], match.start(1) - 1, match.start(4), match.end())
+            for match in self._patterns[xml].finditer(text)
+            if match[1]
+        ]
+
+    def sources(self, text: str, *, xml: bool) -> list[tuple[str, str, str, str]]:
+        """Much faster where positions do not matter: name as written, a spare, attributes and raw text."""
+        return self._patterns[xml].findall(text)
+
+
+def _pattern(names: str, xml: bool) -> re.Pattern[str]:
+    passed_over = (
+        r"[^<]++|<!--(?:-?>|.*?(?:--!?>|\Z))|<[!?/][^>]*+>?|<(?![a-z])"
+        rf"|<(?!(?:{_RAW}|{names})[\s/>])[a-z][^\s/>]*+{_WITHOUT_PARENTHESIS}>"
+    )
+    # In HTML, <script/> does not close itself. <title/> does within an inline SVG.
+    closed = r"(?<=/>)|" if xml else r"(?<=<title/>)|"
+    raw_text = rf"(?(2)(?:{closed}(?:[^<]++|<(?!/\2[\s/>]))*+))"
+    tag = rf"<(({_RAW})(?=[\s/>])|[a-z][^\s/>]*+)({_ATTRIBUTES})>?({raw_text})"
+    return re.compile(rf"(?:{passed_over})*+(?:{tag}|\Z)", re.IGNORECASE | re.DOTALL | re.ASCII)
 
 
 def attributes(source: str) -> dict[str, Attribute]:

@@ -18,10 +18,9 @@ _SYNTAXES: dict[str | None, Syntax] = {
 _LOOKS_HTML = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html|head|body|script|title|h1|div|p|a|!--)[\s>]", re.IGNORECASE
 )
-_DECLARED = re.compile(
-    rb"""<!--.*?(?:-->|\Z)|<meta\s[^<>]*?charset\s*=\s*["']?\s*([\w.:-]+)"""
-    rb"""|\A\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)|\A@charset "([\w.:-]+)""",
-    re.IGNORECASE | re.DOTALL,
+_DECLARED_FIRST = re.compile(rb"""(?:\s*<\?xml[^>]*?encoding\s*=\s*["']|@charset ")([\w.:-]+)""")
+_META = re.compile(
+    rb"""<(?:!--.*?(?:-->|\Z)|meta\s[^<>]*?charset\s*=\s*["']?\s*([\w.:-]+))""", re.IGNORECASE | re.DOTALL
 )
 _MARKS = ((codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be"))
 
@@ -51,7 +50,8 @@ def decode_text(body: bytes, charset: str | None) -> Text:
             return Text(body.decode(name, "surrogateescape" if name == "utf-8" else "replace"), name, name)
     if text := _decoded(body, charset):
         return text
-    declared = next((match[match.lastindex] for match in _DECLARED.finditer(body, 0, 4096) if match.lastindex), b"")
+    match = _DECLARED_FIRST.match(body) or next((each for each in _META.finditer(body, 0, 4096) if each[1]), None)
+    declared = match[1] if match else b""
     if not declared.lower().startswith((b"utf-16", b"utf-32")) and (text := _decoded(body, declared.decode())):
         return text
     try:

@@ -1,7 +1,9 @@
 """The demo's site, a bakery's, on each of three days."""
 
 _STYLE = "body{{font:18px/1.5 Georgia,serif;max-width:36rem;margin:3rem auto;background:{}}}nav a{{margin-right:1em}}"
-_LOAF = '<svg xmlns="http://www.w3.org/2000/svg" width="96" height="48"><rect width="96" height="48" rx="24" fill="#c84"/></svg>'
+_LOAF = (
+    '<svg xmlns="http://www.w3.org/2000/svg" width="96" height="48"><path d="M0 48C0 0 96 0 96 48" fill="#c84"/></svg>'
+)
 
 
 def _page(title: str, body: str) -> str:

@@ -55,7 +55,7 @@ class _Exporter:
     def __init__(self, reader: Reader, file: IO[bytes], name: str, at: datetime) -> None:
         self._bodies, self._writer = reader.bodies, RecordWriter(file)
         about = {"description": f"The site as it stood at {stamp(at)}", "archive-head": f"sha256:{reader.index.head()}"}
-        self._info = self._writer.write_info(name, datetime.now(UTC), about)
+        self._writer.write_info(name, datetime.now(UTC), about)
 
     def add(self, row: Row) -> None:
         """Reads everything before it writes anything, so a damaged capture leaves no half record."""
@@ -68,18 +68,18 @@ class _Exporter:
             response.skip()
             request = read_record(file)
             request_block = b"".join(request.block)
-        fields = self._fields(response)
+        fields = _fields(response)
         if row.entry.original is not None:
             # The same observation in another form, so a record of its own.
             fields = {name: value for name, value in fields.items() if name not in _OF_A_REVISIT}
             fields |= {"WARC-Type": "response", "WARC-Record-ID": _derived_id(row.entry.record)}
         length = int(response.fields["Content-Length"]) - len(head.raw) or sum(map(len, bodies.raw(row)))
         self._writer.write(fields, head.raw, lambda: bodies.raw(row), length)
-        self._writer.write(self._fields(request) | {"WARC-Concurrent-To": fields["WARC-Record-ID"]}, request_block)
+        self._writer.write(_fields(request) | {"WARC-Concurrent-To": fields["WARC-Record-ID"]}, request_block)
 
-    def _fields(self, record: Record) -> dict[str, str]:
-        kept = {name: value for name, value in record.fields.items() if name not in _REMADE}
-        return kept | {"WARC-Warcinfo-ID": self._info}
+
+def _fields(record: Record) -> dict[str, str]:
+    return {name: value for name, value in record.fields.items() if name not in _REMADE}
 
 
 def _derived_id(record_id: str) -> str:

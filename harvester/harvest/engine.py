@@ -1,6 +1,7 @@
 """Runs the spider and the pipelines in Scrapy, within the running event loop."""
 
 import asyncio
+import gc
 import logging
 import signal
 import threading
@@ -32,7 +33,7 @@ async def crawl(harvest: Harvest, overrides: Mapping[str, object]) -> None:
     settings = Settings()
     settings.setmodule(scrapy_settings, priority="project")
     settings.setdict(dict(overrides), priority="cmdline")
-    with _errors_abort(harvest):
+    with _errors_abort(harvest), _rare_collections():
         await AsyncCrawlerRunner(settings).crawl("site", harvest=harvest)
     if harvest.stop.error:
         raise harvest.stop.error
@@ -61,6 +62,17 @@ def _errors_abort(harvest: Harvest) -> Iterator[None]:
         logger.removeHandler(handler)
         logger.setLevel(before[0])
         logger.propagate = before[1]
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """At its default pace the collector keeps walking the ledger, whose objects all stay."""
+    before = gc.get_threshold()
+    gc.set_threshold(20_000, 20, 50)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 @contextmanager

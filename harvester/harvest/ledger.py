@@ -89,7 +89,7 @@ class Ledger:
     def originals(self, payload: str) -> list[Stored]:
         """Full records with these very bytes after their headers."""
         fresh = self._originals.get(payload)
-        return [fresh] if fresh else list(self._index.by_payload(payload))
+        return [fresh] if fresh else list(self._index.by_payload(payload)) if self._run.number > 1 else []
 
     async def held(self, url: str) -> Held | None:
         """Redis is believed only when it speaks of the capture that the log has last; otherwise the index is asked."""

@@ -8,6 +8,7 @@ ITEM_PIPELINES = {
     "pipelines.warc.WriteWarc": 200,
     "pipelines.log.WriteLog": 300,
 }
+DOWNLOADER = "spiders.handler.DirectDownloader"
 DOWNLOAD_HANDLERS = dict.fromkeys(("http", "https"), "spiders.handler.WireHandler") | dict.fromkeys(
     ("data", "file", "ftp", "s3")
 )
@@ -20,11 +21,6 @@ TWISTED_REACTOR_ENABLED = False
 # Both would listen on a port.
 REMOTE_CONTROL_ENABLED = False
 TELNETCONSOLE_ENABLED = False
-
-# spiders.pace sets the rate, since it also knows Crawl-delay and Retry-After.
-CONCURRENT_REQUESTS = 0
-CONCURRENT_REQUESTS_PER_DOMAIN = 10_000
-DOWNLOAD_DELAY = 0
 
 CONCURRENT_ITEMS = 1
 SCHEDULER_PRIORITY_QUEUE = "scrapy.pqueues.ScrapyPriorityQueue"

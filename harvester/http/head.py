@@ -26,7 +26,9 @@ class Head:
         return values[-1] if values else None
 
     def tokens(self, name: str) -> list[str]:
-        parts = (part.strip().lower() for value in self.fields.get(name, ()) for part in value.split(","))
+        if name not in self.fields:
+            return []
+        parts = (part.strip().lower() for value in self.fields[name] for part in value.split(","))
         return [part for part in parts if part]
 
     @property

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from harvester.content import css, markup
-from harvester.content.links import Resolver, may_refer
+from harvester.content.links import SCANNER, Resolver, is_xml
 from harvester.content.references import Reference, Use, references
 from harvester.content.text import Syntax, Text
 
@@ -33,9 +33,8 @@ def rewrite(url: str, text: Text, syntax: Syntax, target: Target, *, refresh: st
             return sheet.encode()
         sheet = re.sub(r'\A\ufeff?(?:@charset "[^"]*";)?', '@charset "utf-8";', sheet)
         return sheet.encode("utf-8", "surrogateescape")
-    xml = syntax == "svg" or text.text.startswith("<?xml")
-    tags = list(markup.tags(text.text, xml=xml))
-    resolver.take_base(tags)
+    tags = SCANNER.tags(text.text, xml=is_xml(text, syntax))
+    resolver.take_base(tag.attributes for tag in tags if tag.name == "base")
     edits: list[_Edit] = []
     for tag in tags:
         if (source := _attributes(tag, resolver, target)) != tag.attributes:
@@ -86,8 +85,6 @@ def _in_css(text: str, resolver: Resolver, target: Target) -> str:
 
 
 def _attributes(tag: markup.Tag, resolver: Resolver, target: Target) -> str:
-    if not may_refer(tag) and tag.name != "base":
-        return tag.attributes
     attributes = markup.attributes(tag.attributes)
     dropped = [*_DROPPED, *(["href"] if tag.name == "base" else [])]
     if "http-equiv" in attributes and attributes["http-equiv"].value.lower().startswith("content-security-policy"):

@@ -1,0 +1,1 @@
+"""Speed and memory, measured on loopback. Run each as `python -m benchmarks.NAME`."""

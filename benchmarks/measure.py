@@ -1,0 +1,29 @@
+"""Wall time and peak memory of a whole command, start-up included."""
+
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+HARVESTER = (sys.executable, "-m", "harvester")
+FAST = ("--concurrency", "8", "--delay", "0")
+
+# A child's peak starts at its parent's, so a small process in between does the measuring.
+_MIDDLEMAN = """import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(status, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+
+
+@dataclass(frozen=True)
+class Measured:
+    status: int
+    seconds: float
+    megabytes: float
+
+
+def measure(command: Sequence[object], folder: Path) -> Measured:
+    output = subprocess.check_output([sys.executable, "-S", "-c", _MIDDLEMAN, *map(str, command)], cwd=folder)
+    status, seconds, peak = output.split()
+    return Measured(int(status), float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6)

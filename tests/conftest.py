@@ -1,0 +1,93 @@
+import socket
+import ssl
+import subprocess
+import time
+from contextlib import ExitStack, closing, contextmanager
+
+import pytest
+import trustme
+from hypothesis import HealthCheck, settings
+
+from tests.support.driver import Driver, program
+from tests.support.server import Site
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fail-on-skip", action="store_true", help="treat a missing outside program as a failure")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--fail-on-skip"):
+        report.outcome, report.longrepr = "failed", str(report.longrepr)
+    return report
+
+
+@pytest.fixture(autouse=True)
+def _own_environment(monkeypatch, tmp_path):
+    for name in ("HARVESTER_ARCHIVE", "HARVESTER_REDIS_URL"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "user-cache"))
+
+
+@pytest.fixture
+def new_site():
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(closing(Site(**options)))
+
+
+@pytest.fixture
+def site(new_site):
+    return new_site()
+
+
+@pytest.fixture
+def driver(tmp_path, site):
+    return Driver(tmp_path / "archive", site)
+
+
+@pytest.fixture
+def tls(tmp_path):
+    """A server's TLS context, and the file of the authority that signed it."""
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1", "localhost").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    return context, str(tmp_path / "ca.pem")
+
+
+@pytest.fixture
+def closed_port():
+    """Bound, so that nothing else takes it, but not listening."""
+    with socket.socket() as sock:
+        sock.bind(("127.0.0.1", 0))
+        yield sock.getsockname()[1]
+
+
+@contextmanager
+def _redis_server(folder):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    line = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--dir", str(folder)]
+    with subprocess.Popen(line, stdout=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None:
+                with socket.socket() as sock:
+                    if sock.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.02)
+            server.url = f"redis://127.0.0.1:{port}/0"
+            yield server
+        finally:
+            server.kill()
+
+
+@pytest.fixture
+def redis_server(tmp_path):
+    with _redis_server(tmp_path) as server:
+        yield server
