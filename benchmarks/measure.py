@@ -1,5 +1,6 @@
 """Wall time and peak memory of a whole command, start-up included."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -24,6 +25,7 @@ class Measured:
 
 
 def measure(command: Sequence[object], folder: Path) -> Measured:
+    os.sync()  # Or this command would pay for writing out what the last one left in the cache.
     output = subprocess.check_output([sys.executable, "-S", "-c", _MIDDLEMAN, *map(str, command)], cwd=folder)
     status, seconds, peak = output.split()
     return Measured(int(status), float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6)

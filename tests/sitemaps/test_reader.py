@@ -41,10 +41,14 @@ def urls(document, piece=None, **options):
         gzip.compress(TWO.encode()),
         gzip.compress(gzip.compress(TWO.encode())),
         "\ufeffhttps://a.test/1\r\n\r\n# note\r  https://a.test/é ",
-        "<rss><channel><link>https://a.test/</link><item><link>https://a.test/1</link></item>"
-        "<item><guid>https://a.test/é</guid></item></channel></rss>",
-        '<feed xmlns="http://www.w3.org/2005/Atom"><link href="https://a.test/"/><entry><link rel="edit" href="/e"/>'
-        '<link href="/1"/></entry><entry><link rel="alternate" href="https://a.test/é"/></entry></feed>',
+        (
+            "<rss><channel><link>https://a.test/</link><item><link>https://a.test/1</link></item>"
+            "<item><guid>https://a.test/é</guid></item></channel></rss>"
+        ),
+        (
+            '<feed xmlns="http://www.w3.org/2005/Atom"><link href="/"/><entry><link rel="edit" href="/e"/>'
+            '<link href="/1"/></entry><entry><link rel="alternate" href="https://a.test/é"/></entry></feed>'
+        ),
     ],
 )
 def test_forms_read_alike(document, piece):
