@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,11 +10,16 @@ from typing import TYPE_CHECKING
 from harvester.archive.layout import Layout
 from harvester.archive.reader import Reader, When
 from harvester.archive.views import Capture, Change, Run
-from harvester.errors import NotHeldError
+from harvester.errors import NotHeldError, UsageError
 
 if TYPE_CHECKING:
+    from harvester.changes.noise.rules import Noise
     from harvester.exchange.export import Export
     from harvester.harvest.progress import Progress, Report
+    from harvester.reports.diff import Difference
+    from harvester.reports.history import Event
+    from harvester.reports.status import Status
+    from harvester.reports.trial import Effect
     from harvester.snapshot.writer import Snapshot
 
 PathLike = str | os.PathLike[str]
@@ -107,14 +112,76 @@ class Archive:
         from harvester.snapshot.writer import write_snapshot
 
         with self._reader() as reader:
-            return write_snapshot(reader, Path(out), reader.time_held(at), raw=raw, progress=progress)
+            return write_snapshot(reader, self._layout.outside(out), reader.time_held(at), raw=raw, progress=progress)
 
     def export(self, out: PathLike, at: When = None, *, progress: OnProgress = None) -> "Export":
         """Writes a WARC file that needs no other."""
         from harvester.exchange.export import export_state
 
         with self._reader() as reader:
-            return export_state(reader, Path(out), reader.time_held(at), progress)
+            return export_state(reader, self._layout.outside(out), reader.time_held(at), progress)
+
+    def history(self, url: str) -> "list[Event]":
+        """A URL's versions and gaps, and those of its earlier and later URLs, oldest first."""
+        from harvester.reports.history import history
+
+        with self._reader() as reader:
+            return history(reader, url)
+
+    def diff(
+        self, url: str | None = None, start: When = None, end: When = None, *, html: PathLike | None = None
+    ) -> "list[Difference]":
+        """What differs between two times, on one page or the whole site. `html` also writes it to a new file."""
+        from harvester.reports.diff import Differ
+        from harvester.reports.diff_html import write_diff
+
+        with self._reader() as reader:
+            period = reader.period(start, end)
+            differ = Differ(reader, self._noise(reader), *period)
+            differences = list(differ.page(url) if url else differ.site())
+        if html:
+            write_diff(self._layout.outside(html), differences, *period)
+        return differences
+
+    def status(self, max_age: str | float | None = None, *, coverage: bool = True) -> "Status":
+        """`max_age` is in seconds, or as in "26h". `coverage` reads every page."""
+        from harvester.config.values import duration
+        from harvester.reports.status import status
+
+        try:
+            seconds = None if max_age is None else duration(max_age)
+        except ValueError as error:
+            raise UsageError(f"the age must be {error}") from None
+        with self._reader() as reader:
+            return status(reader, seconds, coverage=coverage)
+
+    def noise_rules(self) -> list[dict[str, str]]:
+        """The `source` and `rule` of the user's rules, the learned ones, and those that are only suggested."""
+        with self._reader() as reader:
+            noise, suggested = self._noise(reader), reader.index.site().get("suggested_noise", {})
+        rules = [("yours", str(rule)) for _, rule in noise.rules] + [("learned", str(rule)) for rule in noise.learned]
+        taken = {rule.css for _, rule in noise.rules}
+        rules += [("suggested", f"css {css} (seen on {url})") for css, url in suggested.items() if css not in taken]
+        return [{"source": source, "rule": rule} for source, rule in rules]
+
+    def try_noise(
+        self, *, css: str | None = None, xpath: str | None = None, pattern: str | None = None, urls: Iterable[str] = ()
+    ) -> "Iterator[Effect]":
+        """What one further rule would do to the held captures."""
+        from harvester.config.settings import Settings
+        from harvester.harvest.setup import checked
+        from harvester.reports.trial import try_rule
+
+        given = {name: value for name, value in (("css", css), ("xpath", xpath), ("pattern", pattern)) if value}
+        [rule] = checked(Settings(), {"noise": [{**given, "urls": list(urls)}]}).noise
+        with self._reader() as reader:
+            yield from try_rule(reader, self._noise(reader), rule)
+
+    def _noise(self, reader: Reader) -> "Noise":
+        from harvester.changes.noise.rules import noise_for
+        from harvester.harvest.setup import saved_settings
+
+        return noise_for(saved_settings(self._layout), reader.index.site().get("learned_noise", []))
 
     def rebuild(self, *, redis: str | None = None) -> list[Run]:
         """Remakes the index from the log and the WARCs, and refills the Redis server if there is one."""

@@ -60,10 +60,10 @@ def link_exclusively(source: Path, target: Path) -> None:
 
 
 @contextmanager
-def new_output(target: Path, *, folder: bool = False) -> Iterator[Path]:
+def new_output(target: Path, *, folder: bool = False, replace: bool = False) -> Iterator[Path]:
     """Yields a temporary path that takes the target's name only once the block has succeeded."""
     empty_folder = folder and target.is_dir() and not any(target.iterdir())
-    if os.path.lexists(target) and not empty_folder:
+    if os.path.lexists(target) and not empty_folder and not replace:
         raise UsageError(f"{target} already exists; name another output, or remove it first")
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -80,7 +80,7 @@ def new_output(target: Path, *, folder: bool = False) -> Iterator[Path]:
             draft.rename(target)
         else:
             sync(draft)
-            link_exclusively(draft, target)
+            (os.replace if replace else link_exclusively)(draft, target)
     finally:
         if folder:
             shutil.rmtree(draft, ignore_errors=True)

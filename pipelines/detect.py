@@ -1,6 +1,8 @@
 """Compares an answer with the hash that Redis holds for its URL."""
 
-from harvester.changes.compare import Answer, Verdict, compare
+from dataclasses import replace
+
+from harvester.changes.compare import Verdict, compare
 from harvester.harvest.observation import Observation
 from pipelines.base import Pipeline
 
@@ -11,7 +13,7 @@ class DetectChange(Pipeline):
         if received is None:
             item.verdict = Verdict.FAILED
             return item
-        answer = Answer(received.status, received.exchange.head.mime, received.location, received.digests.xxh3)
+        answer = replace(received.answer, status=404) if item.soft_gone else received.answer
         item.verdict = compare(item.held, answer)
         if item.verdict is Verdict.MODIFIED and item.equivalent:
             item.verdict = Verdict.EQUIVALENT

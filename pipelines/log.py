@@ -16,7 +16,8 @@ class WriteLog(Pipeline):
         if item.problem:
             harvest.check(known, item.problem.how, item.time, item.problem.reason)
             # A page that could not be asked for is not assumed next time.
-            harvest.ledger.note(known, lastmod=None)
+            chosen = harvest.settings.budget and item.problem.how is How.FAILED
+            harvest.ledger.note(known, lastmod=None, tried=stamp(item.time) if chosen else None)
         elif item.verdict and item.verdict.is_change:
             assert item.entry
             assert item.written
@@ -35,7 +36,9 @@ class WriteLog(Pipeline):
     def _check(self, known: Known, item: Observation, received: Received) -> None:
         if item.verdict is Verdict.ABSENT:
             how = How.FETCHED if known.standing else How.ABSENT
-            self.harvest.check(known, how, item.time, describe(received.status))
+            self.harvest.check(
+                known, how, item.time, "the site's not-found page" if item.soft_gone else describe(received.status)
+            )
         elif item.verdict is Verdict.UNCHANGED:
             self.harvest.check(known, How.FETCHED, item.time)
         else:
@@ -45,14 +48,14 @@ class WriteLog(Pipeline):
 
 
 def _notes(known: Known, item: Observation, received: Received) -> dict[str, Any]:
-    notes: dict[str, Any] = {"lastmod": known.hint and str(known.hint)}
+    notes: dict[str, Any] = {"lastmod": known.hint and str(known.hint), "tried": None}
     if item.is_gone:
         return notes | {"dead_since": known.notes.dead_since or stamp(item.time), "asked": stamp(item.time)}
     if item.verdict is Verdict.NOT_MODIFIED:
         # Keeping the validators that came with the body is safe even where the 304 carries others.
         return notes
     etag, last_modified = (None, None) if received.location else validators(received.exchange.head)
-    equivalent = item.verdict is Verdict.EQUIVALENT and bool(etag or last_modified)
+    equivalent = item.verdict is Verdict.EQUIVALENT and not received.location
     return notes | {
         "etag": etag,
         "last_modified": last_modified,

@@ -16,6 +16,7 @@ from harvester.harvest.ledger import Known
 from harvester.harvest.observation import Observation, Received
 from harvester.http.head import Head
 from harvester.times import from_micros
+from harvester.urls import origin_of
 from pipelines.base import Pipeline
 
 
@@ -50,14 +51,25 @@ class WriteWarc(Pipeline):
             sha256=digests.sha256,
             xxh3=digests.xxh3,
             payload=payload,
-            since=_since(known),
+            since=self._since(known),
             mime=exchange.head.mime,
             location=received.location,
             coding=_coding(exchange.head),
             original=original.entry.n if original else None,
+            extent=item.extent if verdict is Verdict.MODIFIED else None,
+            reading=exchange.head.reading,
             plumbing=known.notes.role == Role.PLUMBING,
         )
         item.original = original
+
+    def _since(self, known: Known) -> datetime | None:
+        if known.standing is None:
+            return datetime.fromisoformat(known.notes.asked) if known.notes.asked else None
+        index = self.harvest.index
+        # The 304s of a server that lies have confirmed nothing.
+        if origin_of(known.url) in self.harvest.distrusted and known.live and (row := index.entry(known.standing.n)):
+            return index.last_fetch(row)
+        return from_micros(known.standing.confirmed)
 
     async def _append(self, packed: Packed) -> Written:
         harvest = self.harvest
@@ -89,12 +101,6 @@ class WriteWarc(Pipeline):
         except DamageError:
             return False
         return True
-
-
-def _since(known: Known) -> datetime | None:
-    if known.standing:
-        return from_micros(known.standing.confirmed)
-    return datetime.fromisoformat(known.notes.asked) if known.notes.asked else None
 
 
 def _coding(head: Head) -> str | None:

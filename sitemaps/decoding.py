@@ -89,7 +89,7 @@ def _encoding(start: bytes) -> str:
         name = declared[1].decode()
         try:
             # The declaration was just read as ASCII, so an encoding that reads it otherwise is a false claim.
-            if declared[0].decode(name) == declared[0].decode() and not _is_western(name):
+            if declared[0].decode(name, "sitemaps-windows-1252") == declared[0].decode() and not _is_western(name):
                 return name
         except (LookupError, UnicodeError):
             pass

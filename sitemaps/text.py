@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from sitemaps.entries import DamagedSitemapError, Entry, NotASitemapError
+from sitemaps.lastmod import parse_lastmod
 
 _URL = re.compile(r"https?://[^\s<>]", re.IGNORECASE)
 _LONGEST_LINE = 1 << 16
@@ -14,7 +15,10 @@ def read_text(pieces: Iterable[str]) -> Iterator[Entry]:
     for line in _lines(pieces):
         if _URL.match(line):
             found = True
-            yield Entry(line)
+            for url, *more in (
+                re.split(r"\t| +(?=\d{4}-\d\d-\d\d)", each) for each in re.split(r"\s+(?=https?://)", line)
+            ):
+                yield Entry(url, parse_lastmod(more[0]) if more else None)
         elif line and not line.startswith("#"):
             stray += 1
             if not found and stray > 20:

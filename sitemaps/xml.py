@@ -14,7 +14,7 @@ from sitemaps.repair import repaired
 _ROOT = re.compile(r"<(?:[\w.-]+:)?(urlset|sitemapindex|rss|feed|rdf)(?=[\s/>])", re.IGNORECASE)
 _PAGE = re.compile(r"<(?:!doctype\s+html|html|head|body)\b", re.IGNORECASE)
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-_ITEMS = {"urlset": ("url", "sitemap"), "sitemapindex": ("sitemap", "url"), "feed": ("entry",)}
+_ITEMS = {"urlset": ("url", "sitemap", "loc"), "sitemapindex": ("sitemap", "url", "loc"), "feed": ("entry",)}
 _LONGEST_PROLOGUE = 1 << 16
 _LONGEST_FIELD = 1 << 16
 
@@ -35,6 +35,8 @@ def read_xml(pieces: Iterable[str]) -> Iterator[Entry]:
         tail = tail[-60:]
     if not collector.closed:
         raise DamagedSitemapError(f"it is cut short: <{collector.root or 'urlset'}> is never closed")
+    if collector.misplaced:
+        raise DamagedSitemapError(f"{collector.misplaced} of its URLs are not in the <loc> of an entry of their own")
     if collector.roots > 1 and collector.root in ("urlset", "sitemapindex"):
         raise DamagedSitemapError("a second document follows the first")
 
@@ -77,6 +79,7 @@ class _Collector:
     def __init__(self) -> None:
         self.root = ""
         self.roots = 0
+        self.misplaced = 0
         self.closed = False
         self._entries: list[Entry] = []
         self._depth = 0
@@ -99,6 +102,8 @@ class _Collector:
                 self._item, self._item_depth, self._fields, self._field = (space, name), self._depth, {}, ""
         elif self._depth == self._item_depth + 1:
             own = space in (self._item[0], "") or "sitemaps.org" in space or name == "date"
+            is_second = name == "url" or (name == "loc" and "loc" in self._fields)
+            self.misplaced += own and is_second and self._item[1] == "url"
             self._field = name if own and name not in self._fields else None
             if self._field == "link" and "href" in attributes:
                 if attributes.get("rel", "alternate") == "alternate":
@@ -123,7 +128,7 @@ class _Collector:
 
     def _finish_item(self) -> None:
         name, fields = self._item[1], self._fields
-        listed = name in ("url", "sitemap")
+        listed = name in ("url", "sitemap", "loc")
         url = (fields.get("loc") if listed else fields.get("link")) or ""
         fallback = fields.get("" if listed else "guid", "")
         if not url and fallback.startswith(("http://", "https://")):
@@ -134,3 +139,5 @@ class _Collector:
         if url := url.strip():
             kind = "sitemap" if name == "sitemap" or self.root == "sitemapindex" else "page"
             self._entries.append(Entry(url, parse_lastmod(date) if date else None, cast("Any", kind), not listed))
+        elif listed:
+            self.misplaced += any(value.startswith(("http://", "https://")) for value in fields.values())

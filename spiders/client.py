@@ -63,8 +63,10 @@ class Client:
     def __init__(self, connections: Connections, limits: Limits, spool_folder: Path) -> None:
         self._connections, self._limits, self._spool_folder = connections, limits, spool_folder
         self._under_way: set[_Deadline] = set()
+        self._cancelled = False
 
     def cancel_all(self) -> None:
+        self._cancelled = True
         for deadline in self._under_way:
             deadline.cancel()
 
@@ -86,6 +88,8 @@ class Client:
             async with asyncio.timeout(None) as timeout:
                 deadline = _Deadline(timeout, self._limits)
                 self._under_way.add(deadline)
+                if self._cancelled:
+                    deadline.cancel()
                 try:
                     return await self._ask(await self._connections.get(origin), origin, request, spool, deadline)
                 except _ClosedWhileIdleError:

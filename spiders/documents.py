@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterator
 
+from harvester.changes.versions import Version
 from harvester.errors import DamageError
 from harvester.harvest.context import Harvest
 from harvester.harvest.observation import Observation
@@ -45,6 +46,16 @@ def may_be_noise(harvest: Harvest, observation: Observation) -> bool:
         and held is not None
         and received is not None
         and (received.status, received.exchange.head.mime) == (held.status, held.mime)
-        and received.digests.xxh3 != held.xxh3
+        and (received.digests.xxh3, received.exchange.head.reading) != (held.xxh3, held.reading)
         and not received.location
     )
+
+
+def version_of(harvest: Harvest, observation: Observation) -> Version | None:
+    """The body that was received, if there is one and it is small enough to compare."""
+    received = observation.received
+    if received is None or not has_body(observation) or received.status == 304:
+        return None
+    if received.digests.size > harvest.settings.limits.page_size:
+        return None
+    return Version(observation.url, received.exchange.head, b"".join(received.exchange.decoded()), harvest.noise)

@@ -1,15 +1,14 @@
 """Asks for one URL, politely and with retries, and says what came of it."""
 
-import asyncio
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from typing import cast
 
 from scrapy import Request
 from scrapy.http import Response
 
-from harvester.changes.compare import Held, unusable
+from harvester.changes.compare import GONE, Held, contradicts, unusable
 from harvester.harvest.context import Harvest, sized
 from harvester.harvest.observation import Observation, Received
 from harvester.http.exchange import Exchange
@@ -19,10 +18,10 @@ from spiders.client import request_headers
 from spiders.cookies import Cookies
 from spiders.failure import FetchError
 from spiders.handler import WireRequest, WireResponse
+from spiders.outages import Outages
 from spiders.pace import Pace, retry_after
 
 _PASSING = (408, 425, 429)
-_FAILURES_IN_A_ROW = 10
 
 
 class Fetcher:
@@ -32,9 +31,7 @@ class Fetcher:
         self._headers = request_headers(settings.contact)
         self._cookies = Cookies() if settings.cookies else None
         self._paces: dict[str, Pace] = defaultdict(lambda: Pace(settings.concurrency, settings.delay, harvest.stop))
-        self._failures: Counter[str] = Counter()
-        self._sounding = defaultdict[str, asyncio.Lock](asyncio.Lock)
-        self._down: dict[str, str] = {}
+        self._outages = Outages(harvest, self._sound)
 
     def pace(self, url: str) -> Pace:
         return self._paces[site_of(url)]
@@ -42,10 +39,13 @@ class Fetcher:
     async def observe(self, url: str, *, conditional: bool = True) -> Observation:
         """Raises StoppedError if the run ends first."""
         held = await self._harvest.ledger.held(url)
-        conditions = _conditions(held) if held and conditional and not self._settings.full else {}
+        trusting = conditional and not self._settings.full and origin_of(url) not in self._harvest.distrusted
+        conditions = _conditions(held) if held and trusting else {}
         try:
             received = await self._fetch(url, conditions)
-            if held and received.status in (404, 410):
+            if held and (
+                received.status in GONE or (received.status == 304 and contradicts(held, received.exchange.head))
+            ):
                 received.exchange.close()
                 received = await self._fetch(url, {"Cache-Control": "no-cache"})
         except FetchError as error:
@@ -53,40 +53,25 @@ class Fetcher:
         return Observation(url, received.exchange.time, held, received)
 
     async def _fetch(self, url: str, conditions: dict[str, str]) -> Received:
-        origin, tries = origin_of(url), 0
-        if self._failures[origin] >= _FAILURES_IN_A_ROW:
-            await self._sound(origin)
+        tries = 0
         while True:
+            await self._outages.wait_if_doubtful(url)
             try:
                 received = await self._once(url, conditions)
             except FetchError as error:
+                if error.passing:
+                    self._outages.failed(url)
                 if not error.passing or tries == self._settings.retries:
-                    self._failures[origin] += error.passing
                     raise
                 await self._harvest.stop.sleep(min(30.0, 0.25 * 4**tries))
                 tries += 1
             else:
-                self._failures[origin] = 0
+                self._outages.answered(url, received)
                 return received
 
-    async def _sound(self, origin: str) -> None:
-        """Tells a broken section from a host that went down, which is given a while and then left in peace."""
-        async with self._sounding[origin]:
-            for tries in range(3 * min(self._settings.retries, 3), -1, -1):
-                if origin in self._down or self._failures[origin] < _FAILURES_IN_A_ROW:
-                    break
-                try:
-                    (await self._once(f"{origin}/robots.txt", {})).exchange.close()
-                    self._failures[origin] = 0
-                except FetchError as error:
-                    if not error.passing:
-                        self._failures[origin] = 0
-                    elif not tries:
-                        self._down[origin] = f"the host went down ({error})"
-                    else:
-                        await self._harvest.stop.sleep(5.0 * (self._settings.retries > 1) + 1)
-        if origin in self._down:
-            raise FetchError(self._down[origin])
+    async def _sound(self, url: str) -> None:
+        (await self._once(url, {})).exchange.close()
+        self.pace(url).recover()
 
     async def _once(self, url: str, conditions: dict[str, str]) -> Received:
         exchange = await self._exchange(url, conditions)
@@ -107,6 +92,8 @@ class Fetcher:
     async def _exchange(self, url: str, conditions: dict[str, str]) -> Exchange:
         harvest, pace = self._harvest, self.pace(url)
         async with pace.turn():
+            if harvest.progress.requests == self._settings.budget:
+                harvest.stop.request("the budget", gently=True)
             harvest.stop.check()
             harvest.progress.requests += 1
             started, secret = time.monotonic(), self._cookies.header(url) if self._cookies else {}

@@ -22,11 +22,11 @@ class Frontier:
         self._tasks: set[asyncio.Task[None]] = set()
         self._room = asyncio.Semaphore(_MOST_WORKERS)
 
-    def add(self, known: Known) -> None:
+    def add(self, known: Known, *, first: bool = False) -> None:
         host = site_of(known.url)
         known.planned = True
         self._harvest.progress.planned += 1
-        self._queues[host].append(known)
+        (self._queues[host].appendleft if first else self._queues[host].append)(known)
         if self._working[host] < self._per_host:
             self._working[host] += 1
             task = asyncio.create_task(self._work(host))

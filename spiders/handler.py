@@ -45,7 +45,6 @@ class WireHandler(BaseDownloadHandler):
     async def download_request(self, request: Request) -> Response:
         request = cast("WireRequest", request)
         try:
-            self._harvest.stop.check()
             exchange = await self._client.get(
                 request.url, self._harvest.run.clock.now(), request.fields, request.secret
             )

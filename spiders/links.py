@@ -3,16 +3,15 @@
 from collections.abc import Callable
 from functools import partial
 
-from harvester.archive.records import Entry, Role
-from harvester.content.links import find_links
-from harvester.content.references import Use, refresh_target
-from harvester.content.text import decode_text, may_have_links, syntax_of
+from harvester.archive.records import Entry, Notes, Role
+from harvester.content.links import links_of
+from harvester.content.text import may_have_links
 from harvester.errors import DamageError
 from harvester.harvest.context import Harvest
 from harvester.harvest.ledger import Known
-from harvester.http.exchange import Exchange
+from harvester.harvest.observation import Observation
 from harvester.http.head import Head
-from harvester.urls import normalise, resolve
+from harvester.urls import normalise
 from spiders.planner import Planner
 
 
@@ -20,8 +19,10 @@ class Links:
     def __init__(self, harvest: Harvest, planner: Planner) -> None:
         self._harvest, self._planner = harvest, planner
 
-    def take_received(self, known: Known, entry: Entry, exchange: Exchange) -> None:
-        self._take(known, entry, lambda: (exchange.head, b"".join(exchange.decoded())))
+    def take_received(self, known: Known, before: Notes, observation: Observation) -> None:
+        if observation.entry and observation.received:
+            exchange = observation.received.exchange
+            self._take(known, observation.entry, lambda: (exchange.head, b"".join(exchange.decoded())))
 
     def take_unread(self) -> bool:
         """Reads what is still marked, from the WARCs. Returns whether there was any."""
@@ -51,11 +52,3 @@ class Links:
         elif may_have_links(entry.mime) and entry.mime:
             self._harvest.warn(f"{known.url} is stored, but too large to be searched for links (limits.page_size)")
         self._harvest.ledger.note(known, unread=False)
-
-
-def links_of(url: str, head: Head, body: bytes) -> dict[str, Use]:
-    syntax = syntax_of(head.mime, body)
-    links = find_links(url, decode_text(body, head.charset), syntax) if syntax else {}
-    if (refresh := refresh_target(head.get("refresh") or "")) and (target := resolve(url, refresh[0])):
-        links.setdefault(target, Use.LINK)
-    return links

@@ -9,10 +9,10 @@ from enum import Enum, auto
 
 import sitemaps
 from harvester.archive.records import How, Role
-from harvester.changes.compare import describe
+from harvester.changes.policy import is_build_stamp
 from harvester.errors import DamageError
 from harvester.harvest.context import Harvest
-from harvester.harvest.observation import Observation
+from harvester.harvest.observation import Observation, Problem
 from harvester.urls import normalise, origin_of, site_of
 from spiders.documents import body_of, follow, has_body, held_body, may_be_noise
 from spiders.recorder import Recorder
@@ -37,7 +37,10 @@ class Reading:
     error: sitemaps.SitemapError | None = None
 
     def fingerprint(self) -> bytes:
-        lines = sorted(f"{entry.url} {entry.lastmod} {entry.kind}" for entry in self.entries)
+        """A date that is stamped on every entry at each build says nothing of the site."""
+        dates = [entry.lastmod for entry in self.entries if entry.lastmod]
+        stamped = len(dates) == len(self.entries) and is_build_stamp(dates)
+        lines = sorted(f"{entry.url} {stamped or entry.lastmod} {entry.kind}" for entry in self.entries)
         return hashlib.sha256("\n".join(lines).encode()).digest()
 
 
@@ -68,9 +71,14 @@ class Listings:
                 self._found.add(site_of(root))
                 await self._read(url, Source.NAMED)
             await self.read_children()
+            # A budget is not spent on guessing, once the first run has done that.
+            guessing = not self._harvest.settings.budget or self._harvest.run.number == 1
+            guessing &= (await self._robots.rules(root)).blanket is None
             for names in (_USUAL, _UNUSUAL):
                 for url in (folder + name for folder in (root, origin_of(root) + "/") for name in names):
-                    if names is _USUAL or site_of(root) not in self._found or self._is_held(url):
+                    if self._is_held(url) or (
+                        guessing and (names is _USUAL or (self.whole and site_of(root) not in self._found))
+                    ):
                         await self._read(url, Source.GUESS)
                 await self.read_children()
 
@@ -97,8 +105,14 @@ class Listings:
             refused.refuse(f"sitemaps nest deeper than {limits.sitemap_depth} (limits.sitemap_depth)")
             await self.take([refused], None, source)
         else:
-            chain = await follow(url, self._robots.observe, limits.redirects)
+            chain = await follow(url, self.observe, limits.redirects)
             await self.take(chain, await self.parse(chain), source, depth)
+
+    async def observe(self, url: str) -> Observation:
+        """After a 304 the held entries are used, so there must be none where those have older dates than the site's."""
+        known = self._harvest.ledger.get(url)
+        outdated = known is not None and known.notes.role == Role.PLUMBING and known.notes.equivalent
+        return await self._robots.observe(url, conditional=not outdated)
 
     async def parse(self, chain: list[Observation]) -> Reading | None:
         """Reads the chain's last body, if it has one."""
@@ -118,33 +132,38 @@ class Listings:
         is_sitemap = reading is not None and not isinstance(reading.error, sitemaps.NotASitemapError)
         if reading and is_sitemap:
             self._use(reading, last, depth)
-        if not is_sitemap and source is Source.GUESS and not self._is_held(first.url):
-            kept = []
-        elif (reading and not reading.error) or (last.is_gone and source is not Source.CHILD):
+        if (reading and not reading.error) or (
+            last.is_gone and (source is not Source.GUESS or self._is_held(first.url))
+        ):
             kept = chain
-            if last.is_gone and source is Source.NAMED:
+            if last.is_gone and source is not Source.GUESS:
                 self._harvest.warn(f"the sitemap {first.url} does not exist")
+        elif source is Source.GUESS and not is_sitemap and not _is_outage(last):
+            kept = self._no_longer_there(chain, reading) if self._is_held(first.url) else []
         else:
             kept = self._as_failure(chain, reading)
         for hop in kept:
-            await self._recorder.record_as(Role.PLUMBING, hop)
+            await self._recorder.record_plumbing(hop)
         for hop in chain:
             hop.close()
 
+    def _no_longer_there(self, chain: list[Observation], reading: Reading | None) -> list[Observation]:
+        """Many sites send unknown paths to their home page."""
+        return chain[:1] if chain[0].location else self._as_failure(chain, reading)
+
     def _as_failure(self, chain: list[Observation], reading: Reading | None) -> list[Observation]:
-        first, last = chain[0], chain[-1]
+        first = chain[0]
+        why = reading.error if reading else "it redirects without end"
+        problem = chain[-1].problem or Problem(f"the sitemap cannot be read: {why}")
         self.whole = False
-        if last.problem:
-            first.close()
-            first.received, first.problem = None, last.problem
-            if last.problem.how is How.EXCLUDED:
-                self._harvest.warn(f"the sitemap {first.url} was not read: {last.problem.reason}")
-        elif last.received and last.is_gone:
-            self._harvest.warn(f"the sitemap {first.url} is in an index, but answers {describe(last.received.status)}")
-            return chain
-        else:
-            first.refuse(f"the sitemap cannot be read: {reading.error if reading else 'it redirects without end'}")
-        return [first]
+        if problem.how is How.EXCLUDED:
+            self._harvest.warn(f"the sitemap {first.url} was not read: {problem.reason}")
+        if self._is_held(first.url):
+            first.refuse(problem.reason, problem.how)
+            return [first]
+        # It may well be an ordinary page, which is then the frontier's business.
+        self._harvest.fail_unheld(first.url, first.time, problem)
+        return []
 
     def _use(self, reading: Reading, last: Observation, depth: int) -> None:
         self._seen.add(last.url)
@@ -162,6 +181,12 @@ class Listings:
                     held_body(self._harvest, last.url), last.url, self._harvest.settings.limits.sitemap_size
                 )
                 last.equivalent = not held.error and held.fingerprint() == reading.fingerprint()
+
+
+def _is_outage(observation: Observation) -> bool:
+    """Whether something may be there after all. Some sites answer 403 or 500 for whatever they do not have."""
+    problem = observation.problem
+    return problem is not None and problem.how is How.FAILED and problem.status in (None, 429, 502, 503, 504)
 
 
 def _latest(*dates: sitemaps.Lastmod | None) -> sitemaps.Lastmod | None:

@@ -12,7 +12,7 @@ from spiders.failure import FetchError
 
 DEFAULT_CONCURRENCY = 2
 _LEAST_DELAY = 0.1
-_MOST_DELAY = 30.0
+_MOST_DELAY = 5.0
 
 
 class Pace:
@@ -55,6 +55,11 @@ class Pace:
         if self._adapts:
             aim = max(min(seconds, 5.0), _LEAST_DELAY) * self._share
             self._delay = min(_MOST_DELAY, max(2 * self._delay, aim) if struggling else (self._delay + aim) / 2)
+
+    def recover(self) -> None:
+        """The host has proved healthy, so the failures were those of single pages."""
+        if self._adapts:
+            self._delay = _LEAST_DELAY * self._share
 
     def pause(self, seconds: float) -> None:
         self._paused_until = max(self._paused_until, time.monotonic() + seconds)

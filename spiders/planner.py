@@ -1,21 +1,37 @@
 """A run's candidates: the sitemaps' URLs, every URL already known, and the links of what is captured."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from datetime import datetime, timedelta
 
 from harvester.archive.records import How, Notes, Role
-from harvester.changes.policy import Action, Policy, decide
+from harvester.changes.policy import Action, Policy, decide, is_build_stamp
 from harvester.content.references import Use
 from harvester.harvest.context import Harvest
 from harvester.harvest.ledger import Known
+from harvester.times import EPOCH, from_micros
 from sitemaps import Lastmod
+from spiders.auditor import UNFINISHED
 from spiders.frontier import Frontier
+from spiders.spending import by_promise
 
 
 class Planner:
-    def __init__(self, harvest: Harvest, frontier: Frontier) -> None:
-        self._harvest, self._frontier = harvest, frontier
+    """URLs gather until `release`; after that, each goes to the frontier as it is found."""
+
+    def __init__(self, harvest: Harvest, frontier: Frontier, sample: Callable[[list[Known]], None]) -> None:
+        self._harvest, self._frontier, self._sample = harvest, frontier, sample
         self._ledger, self._scope, self._settings = harvest.ledger, harvest.scope, harvest.settings
-        self._policy = Policy(self._settings.lastmod, self._settings.full)
+        unfinished = self._ledger.site(UNFINISHED)
+        self._policy = Policy(
+            self._settings.lastmod,
+            self._settings.full,
+            timedelta(seconds=self._settings.max_age),
+            harvest.run.number,
+            datetime.fromisoformat(unfinished) if unfinished else EPOCH,
+        )
+        self._gathered: list[Known] | None = []
+        self._reserve: list[Known] = []
+        self.skipped: dict[str, Known] = {}
 
     def take_listings(self, pages: Mapping[str, Lastmod | None], *, whole: bool) -> None:
         outside = []
@@ -25,26 +41,81 @@ class Planner:
                 outside.append(url)
                 continue
             known = known or self._ledger.add(url, Notes(listed=True))
-            known.hint, known.listed = hint, True
+            known.hint = hint
             if not known.notes.listed or known.notes.depth:
                 nearer = known.live and known.notes.depth > 0 and self._settings.depth is not None
                 self._ledger.note(known, listed=True, depth=0, hops=0, asked=None, unread=known.notes.unread or nearer)
+        self._weigh_dates([hint for hint in pages.values() if hint])
         if whole:
             for known in self._ledger:
                 if known.notes.listed and known.url not in pages:
                     self._ledger.note(known, listed=False)
+                # What is no longer named as a sitemap is a resource like any other.
+                if known.notes.role == Role.PLUMBING and not known.settled and not known.url.endswith("/robots.txt"):
+                    self._ledger.note(known, role=Role.PAGE, unread=known.live)
         if pages and len(outside) == len(pages) and not self._scope.is_ours(outside[0]):
             self._harvest.warn(f"the sitemaps list only URLs of another site, such as {outside[0]}; going by links")
 
-    def plan_known(self) -> None:
-        """What has waited longest goes first, so that a run that is stopped starves nothing."""
-        if self._ledger.site("scope") != self._scope.signature():
-            for known in self._ledger:
+    def _weigh_dates(self, dates: list[Lastmod]) -> None:
+        harvest = self._harvest
+        harvest.is_stamped = is_build_stamp(dates)
+        ahead = harvest.run.started + timedelta(hours=14)
+        harvest.evidence.update(
+            lastmod_listed=len(dates),
+            lastmod_stamped=harvest.is_stamped,
+            lastmod_future=sum(date.start > ahead for date in dates),
+        )
+
+    def adapt_to_scope(self) -> None:
+        """Links that were passed over under another scope may be wanted now."""
+        ledger = self._ledger
+        if ledger.site("scope") != self._scope.signature():
+            for known in ledger:
                 if known.live and known.notes.role != Role.PLUMBING:
-                    self._ledger.note(known, unread=True)
-            self._ledger.note_site("scope", self._scope.signature())
-        for known in sorted(self._ledger, key=lambda known: known.standing.confirmed if known.standing else 0):
+                    ledger.note(known, unread=True)
+            ledger.note_site("scope", self._scope.signature())
+
+    def adapt_to_noise_rules(self) -> None:
+        """What was noise under other rules may be a change now, and a 304 would hide it."""
+        ledger, settings = self._ledger, self._settings
+        rules = [list(map(str, settings.noise)), settings.keep_noise, settings.learn_noise]
+        if ledger.site("noise_rules") != rules:
+            for known in ledger:
+                if known.notes.equivalent:
+                    ledger.note(known, etag=None, last_modified=None, lastmod=None)
+            ledger.note_site("noise_rules", rules)
+
+    def release(self) -> None:
+        """What has waited longest goes first, so that a run that is stopped starves nothing."""
+        for known in self._ledger:
             self._plan(known)
+        wanted, self._gathered = self._gathered or [], None
+        if budget := self._settings.budget:
+            spare = list(self.skipped.values()) if self._settings.lastmod == "audit" else []
+            wanted = by_promise(self._harvest, wanted + spare)
+            # A quarter is kept for the audit; what that leaves goes to the reserve.
+            first = (budget - self._harvest.progress.requests) * 3 // 4 if spare else len(wanted)
+            wanted, self._reserve = wanted[:first], wanted[first:]
+        else:
+            wanted.sort(key=lambda known: known.last_asked)
+        self.ask(wanted)
+
+    def ask(self, wanted: list[Known]) -> None:
+        self._sample(wanted[: self._settings.budget])
+        for known in wanted:
+            self.skipped.pop(known.url, None)
+            self._frontier.add(known)
+
+    def spend_reserve(self) -> bool:
+        """Returns whether there was any. What the budget does not reach is still assumed."""
+        reserve, self._reserve = [known for known in self._reserve if not known.settled], []
+        for known in reserve:
+            self._frontier.add(known)
+        return bool(reserve)
+
+    def ask_again(self, known: Known) -> None:
+        known.settled = False
+        self._frontier.add(known)
 
     def take_links(self, parent: Known, links: Mapping[str, Use]) -> None:
         """Outside the scope, only what a resource embeds is followed."""
@@ -86,12 +157,15 @@ class Planner:
             known.planned = True
             self._harvest.check(known, How.EXCLUDED, now, reason)
             return
-        action = decide(known.notes, known.live, known.hint, now, self._policy)
-        if action is Action.ASK:
-            self._frontier.add(known)
-        elif action is Action.ASSUME:
-            known.planned = True
-            self._harvest.check(known, How.ASSUMED, now)
+        confirmed = from_micros(known.confirmed_before) if known.live else None
+        action = decide(known.url, known.notes, confirmed, known.hint, now, self._policy)
+        known.planned = action is not Action.REST
+        if action is Action.ASSUME:
+            self.skipped[known.url] = known
+        elif action is Action.ASK and self._gathered is not None:
+            self._gathered.append(known)
+        elif action is Action.ASK:
+            self._frontier.add(known, first=bool(self._settings.budget))
 
     def _cut_off(self, known: Known) -> str | None:
         limits = self._settings.limits
@@ -101,8 +175,15 @@ class Planner:
             return f"it lies more than {limits.redirects} redirects away (limits.redirects)"
         return None
 
-    def defer_the_rest(self) -> None:
+    def account_for_the_rest(self) -> None:
+        """Puts on record what was not asked for."""
         now = self._harvest.run.clock.now()
         for known in self._ledger:
-            if not known.settled and (known.planned or known.live) and self._scope.tracks(known.url, known.notes):
+            if known.settled or not (known.planned or known.live) or not self._scope.tracks(known.url, known.notes):
+                continue
+            if known.url in self.skipped:
+                self._harvest.check(known, How.ASSUMED, now)
+            else:
                 self._harvest.check(known, How.DEFERRED, now)
+                if known.planned and known.hint:  # It was due, and stays so.
+                    self._ledger.note(known, lastmod=None)

@@ -26,14 +26,14 @@ class Recorder:
         if self._harvest.stop.error:
             raise StoppedError
 
-    async def record_as(self, role: Role, observation: Observation) -> None:
-        """For what is asked for outside the frontier: seeds, robots.txt and sitemaps. Closes the observation."""
+    async def record_plumbing(self, observation: Observation) -> None:
+        """For robots.txt and sitemaps, which are asked for outside the frontier. Closes the observation."""
         ledger = self._harvest.ledger
-        known = ledger.get(observation.url) or ledger.add(observation.url, Notes(role))
+        known = ledger.get(observation.url) or ledger.add(observation.url, Notes(Role.PLUMBING))
         try:
             if not known.settled:
                 known.planned = known.settled = True
-                ledger.note(known, role=role, depth=0)
+                ledger.note(known, role=Role.PLUMBING, depth=0)
                 await self.record(observation)
         finally:
             observation.close()

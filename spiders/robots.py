@@ -12,7 +12,7 @@ from datetime import datetime, timedelta
 
 from protego import Protego
 
-from harvester.archive.records import How, Role
+from harvester.archive.records import How
 from harvester.errors import DamageError
 from harvester.harvest.context import Harvest
 from harvester.harvest.observation import Observation, Problem
@@ -113,7 +113,7 @@ class Robots:
         for hop in chain:
             # A hop may be any page at all, which is then the frontier's business. A failure shows on the pages.
             if hop.url.endswith("/robots.txt") and (hop.held or not (hop.is_gone or hop.problem)):
-                await self._recorder.record_as(Role.PLUMBING, hop)
+                await self._recorder.record_plumbing(hop)
             hop.close()
         return rules
 

@@ -7,11 +7,11 @@ from harvester.harvest.observation import Observation
 from harvester.urls import folder_of, normalise, origin_of, same_host, site_of, target_of
 from spiders.documents import follow
 from spiders.listings import Listings, Source
-from spiders.recorder import Recorder
-from spiders.robots import Robots
+from spiders.scrutiny import refuse_if_gate
 
 
-async def visit_seed(seed: str, harvest: Harvest, robots: Robots, listings: Listings, recorder: Recorder) -> None:
+async def visit_seed(seed: str, harvest: Harvest, listings: Listings) -> list[Observation]:
+    """Returns the hops that lead to a page, to be recorded once the sitemaps have been read."""
     known, scope = harvest.ledger.get(seed), harvest.scope
     was_reached = seed in scope.learned
     was_sitemap = known is not None and known.live and known.notes.role == Role.PLUMBING
@@ -22,7 +22,10 @@ async def visit_seed(seed: str, harvest: Harvest, robots: Robots, listings: List
             refused = Observation(url, harvest.run.clock.now(), None)
             refused.refuse(f"the seed {seed} now redirects to this other site; to follow it, add it to the seeds")
             return refused
-        return await robots.observe(url)
+        observation = await listings.observe(url)
+        if harvest.settings.detect_impostors:
+            refuse_if_gate(observation)
+        return observation
 
     chain = await follow(seed, observe, harvest.settings.limits.redirects)
     last = chain[-1]
@@ -33,16 +36,22 @@ async def visit_seed(seed: str, harvest: Harvest, robots: Robots, listings: List
         await listings.read_children()
         if reading and listings.pages:
             _learn_from_sitemap(seed, last.url, harvest, listings)
-        return
+        return []
     if not last.problem and not last.is_gone:
-        scope.learn(seed, folder_for(seed, last.url))
+        folder = folder_for(seed, last.url)
+        # A night's detour to a maintenance page must not widen the scope.
+        lasting = all(hop.status in (301, 308) for hop in chain[:-1]) or target_of(folder).startswith(
+            target_of(folder_of(seed))
+        )
+        if lasting or not was_reached:
+            scope.learn(seed, folder, alone=len(chain) == 1)
     elif len(chain) > 1:
         harvest.progress.fail(
             seed, f"it redirects to {last.url}: {last.problem.reason if last.problem else 'not found'}"
         )
     for hop in chain:
         scope.admit(hop.url)
-        await recorder.record_as(Role.PAGE, hop)
+    return chain
 
 
 def folder_for(seed: str, landing: str) -> str:

@@ -7,14 +7,13 @@ from typing import Any
 from scrapy import Spider
 from scrapy.logformatter import LogFormatter
 
-from harvester.archive.records import How, Role
+from harvester.archive.records import Notes
 from harvester.errors import UsageError
 from harvester.harvest.context import Harvest, StoppedError
-from harvester.harvest.ledger import Known
 from harvester.harvest.observation import Observation
+from spiders.auditor import Auditor
 from spiders.client import Client
 from spiders.connections import Connections
-from spiders.documents import has_body
 from spiders.fetcher import Fetcher
 from spiders.frontier import Frontier
 from spiders.guard import Guard
@@ -24,6 +23,7 @@ from spiders.planner import Planner
 from spiders.recorder import Recorder
 from spiders.robots import Robots
 from spiders.seeds import visit_seed
+from spiders.visitor import Visitor
 
 
 class SiteSpider(Spider):
@@ -44,9 +44,12 @@ class SiteSpider(Spider):
         assert self.crawler.engine
         self._recorder = Recorder(harvest, self.crawler)
         self._robots = Robots(harvest, Fetcher(harvest, self.crawler.engine.download_async), self._recorder)
-        self._frontier = Frontier(harvest, self._visit)
-        self._planner = Planner(harvest, self._frontier)
+        self._visitor = Visitor(harvest, self._robots, self._recorder)
+        self._frontier = Frontier(harvest, self._visitor.visit)
+        self._planner = Planner(harvest, self._frontier, self._visitor.validators.draw)
         self._links = Links(harvest, self._planner)
+        self._auditor = Auditor(harvest, self._planner.skipped, self._planner.ask)
+        self._visitor.listeners += [self._links.take_received, self._auditor.saw]
         task = asyncio.create_task(self._run())
         async for observation in self._recorder.items():
             yield observation
@@ -64,44 +67,50 @@ class SiteSpider(Spider):
             await self._frontier.drain()
             self._recorder.close()
             self.client.close()
-        self._planner.defer_the_rest()
+        self._planner.account_for_the_rest()
 
     async def _seed(self) -> None:
         harvest, ledger = self.harvest, self.harvest.ledger
         harvest.progress.phase = "reading sitemaps"
+        self._planner.adapt_to_noise_rules()
         listings = Listings(harvest, self._robots, self._recorder)
-        for seed in harvest.settings.seeds:
-            await visit_seed(seed, harvest, self._robots, listings, self._recorder)
+        hops = [hop for seed in harvest.settings.seeds for hop in await visit_seed(seed, harvest, listings)]
         ledger.note_site("roots", dict(harvest.scope.learned))
         ledger.note_site("seeds", list(dict.fromkeys([*ledger.site("seeds", []), *harvest.settings.seeds])))
+        entrances = [(ledger.get(hop.url) or ledger.add(hop.url, Notes()), hop) for hop in hops]
+        for known, _ in entrances:
+            known.planned = True
+            ledger.note(known, depth=0)
         await listings.discover()
         self._planner.take_listings(listings.pages, whole=listings.whole)
+        self._planner.adapt_to_scope()
+        self._auditor.begin()
+        for known, hop in entrances:
+            await self._visitor.settle(known, hop)
 
     async def _crawl(self) -> None:
         self.harvest.progress.phase = "harvesting"
-        self._planner.plan_known()
-        while True:
-            self._links.take_unread()
-            await self._frontier.drain()
-            self.harvest.stop.check()
-            if not self._links.take_unread():
-                return
+        self._links.take_unread()
+        self._planner.release()
+        await self._exhaust()
+        self._auditor.finish()
+        if self._planner.spend_reserve():
+            await self._exhaust()
 
-    async def _visit(self, known: Known) -> None:
-        await self._robots.rules(known.url)
-        if known.settled:  # It was that very robots.txt.
-            return
-        observation = await self._robots.observe(known.url)
-        try:
-            if known.notes.role == Role.PLUMBING and has_body(observation) and observation.mime == "text/html":
-                observation.refuse("it was a sitemap, and now answers with a page", How.EXCLUDED)
-            if not known.settled:
-                known.settled = True
-                await self._recorder.record(observation)
-                if observation.entry and observation.received:
-                    self._links.take_received(known, observation.entry, observation.received.exchange)
-        finally:
-            observation.close()
+    async def _exhaust(self) -> None:
+        """Each step can give the frontier more to do, and is taken only when those before it have nothing."""
+        while True:
+            await self._frontier.drain()
+            if self.harvest.stop.is_gentle:
+                await self._visitor.judge_suspects()
+            self.harvest.stop.check()
+            if not (
+                self._links.take_unread()
+                or self._visitor.validators.take_back(self._planner.ask_again)
+                or self._auditor.next_round(stirred=bool(self._visitor.suspects))
+                or await self._visitor.judge_suspects()
+            ):
+                return
 
 
 class QuietLog(LogFormatter):

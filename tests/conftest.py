@@ -33,6 +33,7 @@ def pytest_runtest_makereport(item):
 def _own_environment(monkeypatch, tmp_path):
     for name in ("HARVESTER_ARCHIVE", "HARVESTER_REDIS_URL"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("spiders.second_look.PAUSE_SECONDS", 0)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "user-cache"))
 
 

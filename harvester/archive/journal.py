@@ -76,6 +76,12 @@ class Journal:
             if self.tallies.get(url) not in ("added", "modified", "deleted"):
                 self.tallies[url] = tally
             self.latest = max(self.latest, self.checks[url].time)
+        elif kind == "move":
+            move, *urls = line
+            self.changes.append(move)
+            # A half that an earlier run logged stays counted there.
+            here = [url for url in urls if self.tallies.get(url) in ("added", "modified", "deleted")]
+            self.tallies |= dict.fromkeys(here) | dict.fromkeys(here[-1:], "moved")
         elif kind == "notes":
             self.notes[line[0]] = line[1]
         elif kind == "site":

@@ -64,6 +64,12 @@ class Layout:
                 f"{self.root} {state}; name an archive with --archive, or start one with `harvester crawl URL`"
             )
 
+    def outside(self, output: str | os.PathLike[str]) -> Path:
+        """The path of an output, which must not land among the archive's own files."""
+        if any(Path(output).resolve().is_relative_to(each.resolve()) for each in (self.warcs, self.log, self.work)):
+            raise UsageError(f"{output} lies in a folder that belongs to the archive; name another")
+        return Path(output)
+
     def require_usable(self) -> None:
         """A new archive starts only where it cannot mix with other files."""
         if self.exists() or not self.root.exists():

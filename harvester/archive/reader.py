@@ -44,12 +44,14 @@ class Reader:
 
     def time(self, when: When, *, start: bool = False) -> datetime:
         """A time after the last run is that run's end, so that a run committed meanwhile never shows."""
-        latest = self.span[1] if self.span else EPOCH
+        return min(self.span[1] if self.span else EPOCH, self._asked(when, start=start))
+
+    def _asked(self, when: When, *, start: bool = False) -> datetime:
         if isinstance(when, datetime):
-            return min(latest, when.astimezone(UTC) if when.tzinfo else when.replace(tzinfo=UTC))
+            return when.astimezone(UTC) if when.tzinfo else when.replace(tzinfo=UTC)
         if when is None or when.strip() == "latest":
-            return latest
-        return self.run(when).finished if run_number(when) is not None else min(latest, parse_time(when, start=start))
+            return self.span[1] if self.span else EPOCH
+        return self.run(when).finished if run_number(when) is not None else parse_time(when, start=start)
 
     def time_held(self, when: When) -> datetime:
         """As `time`, but refuses one at which nothing had been observed yet."""
@@ -78,22 +80,47 @@ class Reader:
             *(entry.size, entry.location, entry.payload, row.place and str(row.place), entry.n),
         )
 
-    def changes(self, start: When, end: When, run: str | None) -> Iterator[Change]:
-        after = datetime.min.replace(tzinfo=UTC) if start is None else self.time(start, start=True)
+    def period(self, start: When, end: When) -> tuple[datetime, datetime]:
+        """Without a start, it begins where the run before the one that `end` falls in ended."""
         until = self.time(end)
-        if after > until:
-            raise UsageError(f"the range starts at {shown(after)}, after its end at {shown(until)}")
+        if start is None:
+            begun = [run for run in self.index.runs() if run.started <= until]
+            return begun[-2].finished if len(begun) > 1 else min(until, EPOCH), until
+        first, last = self._asked(start, start=True), self._asked(end)
+        if first > last and end not in (None, "latest"):
+            raise UsageError(f"the range starts at {shown(first)}, after its end at {shown(last)}")
+        return min(first, until), until
+
+    def changes(self, start: When, end: When, run: str | None) -> Iterator[Change]:
+        after, until = self.period(datetime.min.replace(tzinfo=UTC) if start is None else start, end)
         if run is not None:
             chosen = self.run(run)
             after, until = max(after, chosen.started - TICK), min(until, chosen.finished)
-        return map(self.change, self.index.between(after, until))
+        return filter(None, map(self.change, self.index.between(after, until)))
 
-    def change(self, row: Row) -> Change:
-        entry = row.entry
+    def change(self, row: Row) -> Change | None:
+        """A move is told once, at whichever half was seen last. Its other half, if of the same run, gives None."""
+        entry, old, time, since = row.entry, None, row.entry.time, row.entry.since
+        other = self.index.entry(row.moved_from or row.moved_to or 0) if row.moved_from or row.moved_to else None
+        if other and other.entry.time < time:
+            old, entry = (other.entry, entry) if row.moved_from else (entry, other.entry)
+            since = old.since
+        elif other and other.run == row.run:
+            return None
         gone = entry.kind == "deleted"
         return Change(
-            *(run_id(row.run), entry.time, entry.since, entry.url, entry.kind, entry.status),
-            *(None if gone else entry.mime, None if gone else entry.sha256, entry.location, None, entry.extent),
+            run=run_id(row.run),
+            time=time,
+            since=since,
+            url=entry.url,
+            kind="moved" if old else entry.kind,
+            status=entry.status,
+            mime=None if gone else entry.mime,
+            sha256=None if gone else entry.sha256,
+            location=entry.location,
+            from_=old.url if old else None,
+            extent=(entry.extent or "content") if entry.kind == "modified" else None,
+            plumbing=entry.plumbing,
         )
 
     def find(self, key: str, at: datetime) -> Row:
@@ -132,6 +159,9 @@ class Reader:
     def absence(self, url: str, at: datetime) -> str:
         """Why nothing stands at a URL, using nothing that was learnt later."""
         if row := self.index.at(url, at):
-            return f"found deleted (HTTP {row.entry.status}) at {shown(row.entry.time)}"
+            sign = "the site's not-found page" if row.entry.status == 200 else f"HTTP {row.entry.status}"
+            new = self.index.entry(row.moved_to) if row.moved_to else None
+            moved = f", and moved to {new.entry.url}" if new and new.entry.time <= at else ""
+            return f"found deleted ({sign}) at {shown(row.entry.time)}{moved}"
         gap = self.index.last_gap(url, at)
         return gap.reason if gap else "it had not been asked for"

@@ -57,6 +57,7 @@ class Entry:
     """For a revisit, the entry whose record holds the body."""
     extent: str | None = None
     plumbing: bool = False
+    reading: str | None = None
 
     def to_json(self) -> dict[str, Any]:
         data = {
@@ -98,12 +99,16 @@ class Notes(NamedTuple):
     etag: str | None = None
     last_modified: str | None = None
     equivalent: bool = False
-    """The validators came with a body that differs from the stored one in noise."""
+    """The last body, and so the validators, differed from the stored one in noise."""
     unread: bool = False
     """The links of the stored capture have yet to be taken."""
     dead_since: str | None = None
     asked: str | None = None
     """When a dead URL was last asked for. Cleared when a new link or listing revives it."""
+    tried: str | None = None
+    """When it last failed, in a run that had to choose among URLs."""
+    restless: int = 0
+    """The last run in which it changed alone without its `lastmod` moving."""
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -60,6 +60,9 @@ class RunWriter:
     def log_entry(self, entry: Entry, written: Written, tally: str | None) -> None:
         self._journal.add("entry", entry.to_json(), written.place, written.end, tally)
 
+    def log_move(self, old: Entry, new: Entry) -> None:
+        self._journal.add("move", {"move": [old.n, new.n]}, old.url, new.url)
+
     def log_check(self, check: Check, tally: str | None) -> None:
         self._journal.add("check", check.url, check.entry, check.how, to_micros(check.time), check.reason, tally)
 

@@ -1,6 +1,6 @@
 """What readers are given. Field names are those of the JSON output."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, is_dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ class Run:
     """The SHA-256 of the run's manifest, which vouches for this run and all before it."""
     kind: str = "crawl"
     outcome: str = "complete"
-    """complete, partial (some URLs failed), stopped (by a limit or signal), failed or interrupted."""
+    """complete, partial (some URLs failed), stopped (by a limit), failed, or interrupted (by a signal or crash)."""
     requests: int = 0
     added: int = 0
     modified: int = 0
@@ -33,6 +33,11 @@ class Run:
     deferred: int = 0
     warc_bytes: int = 0
     alarms: tuple[str, ...] = ()
+
+    @property
+    def is_good(self) -> bool:
+        """A harvest that reached the site and ended by itself, or at a limit that the user set."""
+        return self.kind == "crawl" and self.outcome in ("complete", "partial", "stopped")
 
     @classmethod
     def of(
@@ -64,7 +69,11 @@ class Change:
     sha256: str | None
     location: str | None = None
     from_: str | None = None
+    """The old URL of a move."""
     extent: str | None = None
+    """Of a modification: content, layout or noise."""
+    plumbing: bool = False
+    """True for robots.txt and sitemaps."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,5 +115,11 @@ def to_json(view: Any) -> dict[str, Any]:
     return {key.name.rstrip("_"): _plain(getattr(view, key.name)) for key in fields(view)}
 
 
-def _plain(value: object) -> object:
-    return stamp(value) if isinstance(value, datetime) else str(value) if isinstance(value, Path) else value
+def _plain(value: Any) -> Any:
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, datetime | Path):
+        return stamp(value) if isinstance(value, datetime) else str(value)
+    if isinstance(value, list | tuple):
+        return value._asdict() if hasattr(value, "_asdict") else [_plain(each) for each in value]
+    return to_json(value) if is_dataclass(value) else value

@@ -22,6 +22,7 @@ class Held(NamedTuple):
     mime: str | None
     location: str | None
     xxh3: str
+    reading: str | None
     etag: str | None = None
     last_modified: str | None = None
 
@@ -32,6 +33,7 @@ class Answer:
     mime: str | None
     location: str | None
     xxh3: str
+    reading: str | None
 
 
 class Verdict(StrEnum):
@@ -59,7 +61,7 @@ def compare(held: Held | None, answer: Answer) -> Verdict:
         return Verdict.NOT_MODIFIED
     if (answer.status, answer.location) != (held.status, held.location):
         return Verdict.MODIFIED
-    if (answer.mime, answer.xxh3) == (held.mime, held.xxh3):
+    if (answer.mime, answer.xxh3, answer.reading) == (held.mime, held.xxh3, held.reading):
         return Verdict.UNCHANGED
     # Nobody sees the body of a redirect.
     return Verdict.EQUIVALENT if answer.location else Verdict.MODIFIED
@@ -99,6 +101,19 @@ def validators(head: Head) -> tuple[str | None, str | None]:
         return etag, modified
     timed = _TIME_AND_SIZE.fullmatch(etag or "")
     return None if timed and int(timed[1], 16) == edited else etag, None
+
+
+def contradicts(held: Held, head: Head) -> bool:
+    """Whether a 304 describes another version than the one held, as after a rollback to an older file."""
+    etag, modified = head.get("etag"), head.get("last-modified")
+    if held.etag and etag:
+        return _bare(etag) != _bare(held.etag)
+    return bool(not held.etag and modified and modified != held.last_modified)
+
+
+def _bare(etag: str) -> str:
+    """Servers mark the tag of a compressed body, but not that of their 304."""
+    return re.sub(r'^W/|"|[-;](?:gzip|br|zstd|deflate)', "", etag)
 
 
 def _is_sendable(value: str) -> bool:

@@ -14,7 +14,21 @@ from harvester.cli.output import guarded
 from harvester.errors import UsageError
 from harvester.version import VERSION
 
-_VERBS = ("crawl", "runs", "changes", "ls", "cat", "snapshot", "export", "sitemap", "rebuild")
+_VERBS = (
+    "crawl",
+    "runs",
+    "changes",
+    "ls",
+    "cat",
+    "history",
+    "diff",
+    "snapshot",
+    "export",
+    "status",
+    "noise",
+    "sitemap",
+    "rebuild",
+)
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
 for _verb in _VERBS:

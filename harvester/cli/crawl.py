@@ -9,8 +9,10 @@ from harvester.cli.options import ArchiveOption, Json, Redis, open_archive
 from harvester.cli.output import counted, emit, say, size, warn, warn_each
 
 if TYPE_CHECKING:
+    from harvester.api import Archive
     from harvester.harvest.progress import Progress, Report
 
+_SHOWN_CHANGES = 8
 _CHANGES = ("added", "modified", "moved", "deleted")
 
 
@@ -35,9 +37,17 @@ def crawl(
         bool | None, _switch("--external/--no-external", "Capture what pages embed from other hosts (default).")
     ] = None,
     lastmod: Annotated[str | None, _option("MODE", "Sitemap dates: audit (default), trust or ignore.")] = None,
+    max_age: Annotated[str | None, _option("AGE", "The longest that a page stays assumed. Default: 30d.")] = None,
+    budget: Annotated[str | None, _option("N", "At most N requests, spent where change is likeliest.")] = None,
     full: Annotated[bool | None, _switch("--full", "Fetch every URL without conditions.")] = None,
     keep_noise: Annotated[
         bool | None, _switch("--keep-noise/--no-keep-noise", "Store every capture whose bytes differ.")
+    ] = None,
+    detect_impostors: Annotated[
+        bool | None,
+        _switch(
+            "--detect-impostors/--no-detect-impostors", "Look for not-found pages and walls that answer 200 (default)."
+        ),
     ] = None,
     concurrency: Annotated[str | None, _option("N", "Connections per host. Default: 2.")] = None,
     delay: Annotated[str | None, _option("SECONDS", "Between requests to a host. Default: adapts to the host.")] = None,
@@ -71,7 +81,7 @@ def harvest(path: Path | None, given: Mapping[str, Any], *, json: bool) -> int:
     if json:
         emit([report.run])
     elif report.run.outcome != "failed":
-        _summarise(report, archive.path)
+        _summarise(report, archive)
     if report.error:
         warn(report.error)
     return report.status
@@ -82,7 +92,7 @@ def _reading(progress: "Progress") -> Reading:
     return progress.phase, progress.done, progress.planned, ", ".join(counts)
 
 
-def _summarise(report: "Report", path: Path) -> None:
+def _summarise(report: "Report", archive: "Archive") -> None:
     run = report.run
     seconds = (run.finished - run.started).total_seconds()
     took = f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
@@ -99,11 +109,25 @@ def _summarise(report: "Report", path: Path) -> None:
                 "left for the next run": run.deferred,
             }
         ),
-        "Stored": f"{size(run.warc_bytes)} in {path}" if run.warc_bytes else "",
+        "Stored": f"{size(run.warc_bytes)} in {archive.path}" if run.warc_bytes else "",
     }
     for label, text in lines.items():
         if text:
             say(f"  {label:<10} {text}")
+        if label == "Changed" and run.run != "r000001":
+            _list_changes(archive, run.run)
+
+
+def _list_changes(archive: "Archive", run: str) -> None:
+    from harvester.changes.summary import summarise
+
+    items = summarise(change for change in archive.changes(run=run) if not change.plumbing)
+    # A change of layout is one line that may stand for most of the site, so it is never the one cut off.
+    shown = items[:_SHOWN_CHANGES] + [item for item in items[_SHOWN_CHANGES:] if len(item.changes) > 1][:3]
+    for item in shown:
+        say(f"    {item.label:<8} {item.text}")
+    if len(items) > len(shown):
+        say(f"    ... and {len(items) - len(shown):,} more: harvester changes --run {run}")
 
 
 def _listed(counts: Mapping[str, int]) -> str:

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import asdict, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -63,4 +63,12 @@ def _lines(section: Any, given: Mapping[str, Any]) -> Iterator[str]:
         chosen = key.name in spelled and key.metadata.get("saved", True)
         shown = value if chosen else key.metadata["example"]
         yield f"\n# {key.metadata['about']}\n"
-        yield ("" if chosen else "# ") + tomlkit.dumps({key.name: list(shown) if isinstance(shown, tuple) else shown})
+        yield f"{'' if chosen else '# '}{key.name} = {to_toml(shown)}\n"
+
+
+def to_toml(value: Any) -> str:
+    """On one line, so that a single # comments it out."""
+    value = asdict(value) if is_dataclass(value) and not isinstance(value, type) else value
+    if isinstance(value, Mapping):
+        return "{ " + ", ".join(f"{name} = {to_toml(each)}" for name, each in value.items() if each) + " }"
+    return f"[{', '.join(map(to_toml, value))}]" if isinstance(value, list | tuple) else tomlkit.item(value).as_string()

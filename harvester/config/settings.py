@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, TypeVar
 
 from harvester.config import values
+from harvester.config.rules import NoiseRule, noise_rules
 
 _Section = TypeVar("_Section", "Limits", "Settings")
 
@@ -46,7 +47,16 @@ class Settings:
     depth: int | None = _key(None, values.integer(0), "Follow links this far from the seeds and sitemaps.", 3)
     external: bool = _key(True, values.boolean, "Capture resources that pages embed from other hosts.")
     lastmod: str = _key("audit", values.choice("audit", "trust", "ignore"), "Sitemap dates: audit, trust or ignore.")
+    max_age: float = _key(30 * 86400.0, values.positive_duration, "The longest that a page stays assumed.", "30d")
+    budget: int | None = _key(None, values.integer(1), "At most this many requests in a run.", 5000, saved=False)
     keep_noise: bool = _key(False, values.boolean, "Store every capture whose bytes differ.")
+    learn_noise: bool = _key(True, values.boolean, "Learn what differs unseen on every load, and ignore it.")
+    noise: tuple[NoiseRule, ...] = _key(
+        (), noise_rules, "Further noise, by css, xpath or pattern.", [{"urls": ["/news/*"], "css": ".visitor-count"}]
+    )
+    detect_impostors: bool = _key(
+        True, values.boolean, "Take a not-found page with status 200 for a deletion, and a wall for a failure."
+    )
     full: bool = _key(False, values.boolean, "Fetch every URL without conditions.", saved=False)
     contact: str | None = _key(None, values.contact, "Where site owners can reach you.", "archive@example.org")
     concurrency: int | None = _key(None, values.integer(1, 256), "Connections per host.", 2)

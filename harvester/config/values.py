@@ -82,7 +82,7 @@ def urls(value: object) -> tuple[str, ...]:
 def patterns(value: object) -> tuple[str, ...]:
     try:
         Patterns(texts(value))
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"a list of URL patterns: {error}") from None
     return texts(value)
 

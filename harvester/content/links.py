@@ -6,8 +6,9 @@ from functools import lru_cache
 from urllib.parse import quote
 
 from harvester.content import css, markup
-from harvester.content.references import REFERRING_TAGS, Use, references
-from harvester.content.text import Syntax, Text
+from harvester.content.references import REFERRING_TAGS, Use, references, refresh_target
+from harvester.content.text import Syntax, Text, decode_text, syntax_of
+from harvester.http.head import Head
 from harvester.urls import folder_of, join, origin_of, resolve
 
 _SURROGATE = re.compile("[\udc80-\udcff]")
@@ -74,12 +75,20 @@ class Resolver:
 _joined = lru_cache(maxsize=20_000)(join)
 
 
+def links_of(url: str, head: Head, body: bytes) -> dict[str, Use]:
+    syntax = syntax_of(head.mime, body, url)
+    links = find_links(url, decode_text(body, head.charset), syntax) if syntax else {}
+    if (refresh := refresh_target(head.get("refresh") or "")) and (target := resolve(url, refresh[0])):
+        links.setdefault(target, Use.LINK)
+    return links
+
+
 def find_links(url: str, text: Text, syntax: Syntax) -> dict[str, Use]:
     """Each resource once, in order. One that is both linked and embedded counts as embedded."""
     resolver = Resolver(url, text.encoding)
     if syntax == "css":
         return dict(resolver.resources(_in_css(text.text)))
-    tags = SCANNER.sources(text.text, xml=is_xml(text, syntax))
+    tags = SCANNER.sources(text.text)
     resolver.take_base([tag[2] for tag in tags if len(tag[0]) == 4 and tag[0].lower() == "base"])
     found: list[tuple[str, Use]] = []
     for name, _, source, raw_text in tags:
@@ -89,8 +98,13 @@ def find_links(url: str, text: Text, syntax: Syntax) -> dict[str, Use]:
     return dict(found) | {url: use for url, use in found if use is Use.EMBED}
 
 
-def is_xml(text: Text, syntax: Syntax) -> bool:
-    return syntax == "svg" or text.text.startswith("<?xml")
+def forwards_to(url: str, page: str) -> str | None:
+    """Where a page's meta refresh leads, if it leads elsewhere."""
+    for name, _, source, _ in SCANNER.sources(page):
+        for target, _ in Resolver(url).resources(_in_tag(name, source)) if name.lower() == "meta" else ():
+            if target != url:
+                return target
+    return None
 
 
 def _in_css(text: str) -> list[tuple[str, Use]]:
@@ -100,7 +114,9 @@ def _in_css(text: str) -> list[tuple[str, Use]]:
 def _in_tag(name: str, source: str) -> list[tuple[str, Use]]:
     found = references(name.lower(), markup.attributes(source))
     return [
-        (each.url, each.use) for each in found if each.use is not Use.FORM and each.url.strip()[:1] not in ("", "#")
+        (each.url, each.use)
+        for each in found
+        if each.use in (Use.LINK, Use.EMBED) and each.url.strip()[:1] not in ("", "#")
     ]
 
 

@@ -6,7 +6,7 @@ this scanner, so a snapshot rewrites exactly what the crawl followed. It runs in
 
 import html
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from html.entities import html5
 from typing import NamedTuple
 
@@ -38,28 +38,27 @@ class Scanner:
     """Finds the tags named, those with raw text, and any with a parenthesis, as a style's `url(` has."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        self._patterns = {xml: _pattern("|".join(sorted(names)), xml) for xml in (False, True)}
+        self._pattern = _pattern("|".join(sorted(names)))
 
-    def tags(self, text: str, *, xml: bool) -> list[Tag]:
+    def tags(self, text: str) -> list[Tag]:
         return [
             Tag(match[1].lower(), match[3], match.start(1) - 1, match.start(4), match.end())
-            for match in self._patterns[xml].finditer(text)
+            for match in self._pattern.finditer(text)
             if match[1]
         ]
 
-    def sources(self, text: str, *, xml: bool) -> list[tuple[str, str, str, str]]:
+    def sources(self, text: str) -> list[tuple[str, str, str, str]]:
         """Much faster where positions do not matter: name as written, a spare, attributes and raw text."""
-        return self._patterns[xml].findall(text)
+        return self._pattern.findall(text)
 
 
-def _pattern(names: str, xml: bool) -> re.Pattern[str]:
+def _pattern(names: str) -> re.Pattern[str]:
     passed_over = (
         r"[^<]++|<!--(?:-?>|.*?(?:--!?>|\Z))|<[!?/][^>]*+>?|<(?![a-z])"
         rf"|<(?!(?:{_RAW}|{names})[\s/>])[a-z][^\s/>]*+{_WITHOUT_PARENTHESIS}>"
     )
-    # In HTML, <script/> does not close itself. <title/> does within an inline SVG.
-    closed = r"(?<=/>)|" if xml else r"(?<=<title/>)|"
-    raw_text = rf"(?(2)(?:{closed}(?:[^<]++|<(?!/\2[\s/>]))*+))"
+    # <style/> closes itself in SVG and XHTML. Taking it so everywhere can only find more.
+    raw_text = r"(?(2)(?:(?<=/>)|(?:[^<]++|<(?!/\2[\s/>]))*+))"
     tag = rf"<(({_RAW})(?=[\s/>])|[a-z][^\s/>]*+)({_ATTRIBUTES})>?({raw_text})"
     return re.compile(rf"(?:{passed_over})*+(?:{tag}|\Z)", re.IGNORECASE | re.DOTALL | re.ASCII)
 
@@ -81,3 +80,31 @@ def _character(match: re.Match[str]) -> str:
     if match[1] or match[2]:
         return html5.get(f"{match[1]};" if match[1] else match[2], match[0])
     return html.unescape(match[0])
+
+
+# Every comment, start tag and entity in turn, for those who need more than references. The rest is text or end tags.
+TOKEN = re.compile(
+    rf"<(?:(?P<comment>!--(?:-?>|.*?(?:--!?>|\Z)))(?P<space>\s*+)|[!?/][^>]*+>?"
+    rf"|(?P<name>(?P<raw>{_RAW})(?=[\s/>])|[a-z][^\s/>]*+)(?P<attributes>{_ATTRIBUTES})>?"
+    rf"(?P<content>(?(raw)(?:[^<]++|<(?!/(?P=raw)[\s/>]))*+)))|(?P<entity>&(?:#\d{{1,8}}|#x[0-9a-f]{{1,7}}|\w{{2,32}});?)",
+    re.IGNORECASE | re.DOTALL | re.ASCII,
+)
+
+
+def with_values(source: str, found: Mapping[str, Attribute], values: Mapping[str, str | None]) -> str:
+    """A tag's attributes with some of them given new values, or with None removed."""
+    edits = ((found[name].start, found[name].end, _written(name, value)) for name, value in values.items())
+    return edited(source, edits)
+
+
+def _written(name: str, value: str | None) -> str:
+    return "" if value is None else f'{name}="{html.escape(value, quote=False).replace(chr(34), "&quot;")}"'
+
+
+def edited(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
+    """Replaces spans that do not overlap."""
+    parts, at = [], 0
+    for start, end, new in sorted(edits):
+        parts += [text[at:start], new]
+        at = end
+    return "".join([*parts, text[at:]])

@@ -14,6 +14,8 @@ class Use(Enum):
     EMBED = "embed"
     FORM = "form"
     """Never asked for, but rewritten."""
+    BEACON = "beacon"
+    """An invisible image with a new address on every load. Never asked for either."""
 
 
 class Reference(NamedTuple):
@@ -41,8 +43,12 @@ _SETS = {"img": ("srcset", "data-srcset"), "source": ("srcset", "data-srcset"), 
 _NEEDED = re.compile(r"stylesheet|icon|preload|manifest|image", re.IGNORECASE)
 _NO_RESOURCE = re.compile(r"preconnect|dns-prefetch|pingback|webmention|openid|profile|edituri", re.IGNORECASE)
 _CANDIDATE = re.compile(r"[\s,]*+(\S++)", re.ASCII)
-_REFRESH = re.compile(r"""\s*+[\d.]++\s*+[;,\s]?\s*+(?:url\s*+=\s*+)?(?:"([^"]*+)|'([^']*+)|(.+))""", re.IGNORECASE)
+_REFRESH = re.compile(r"""\s*+[\d.]++\s*+[;,]?+\s*+(?:url\s*+=\s*+)?(?:"([^"]*+)|'([^']*+)|(.+))""", re.IGNORECASE)
 
+CACHE_BUSTER = re.compile(
+    r"(?<![a-z0-9])(?:0\.\d{6,}|\d{6,}(?:\.\d+)?|(?=[a-f]*\d)[0-9a-f]{12,})(?![a-z0-9])", re.IGNORECASE
+)
+STYLED = frozenset({"style", "fill", "stroke", "filter", "mask", "clip-path"})
 REFERRING_TAGS = frozenset({*_PLAIN, "link", "meta"})
 
 
@@ -51,6 +57,8 @@ def references(tag: str, attributes: Mapping[str, Attribute]) -> Iterator[Refere
     if tag == "link":
         relation = _value(attributes, "rel")
         plain = {} if _NO_RESOURCE.search(relation) else {"href": _EMBED if _NEEDED.search(relation) else _LINK}
+    elif is_beacon(tag, attributes):
+        plain = {"src": Use.BEACON}
     for name, use in plain.items():
         if value := _value(attributes, name):
             yield Reference(name, use, value, 0, len(value))
@@ -59,8 +67,16 @@ def references(tag: str, attributes: Mapping[str, Attribute]) -> Iterator[Refere
     refreshes = tag == "meta" and _value(attributes, "http-equiv").lower() == "refresh"
     if refreshes and (target := refresh_target(_value(attributes, "content"))):
         yield Reference("content", _LINK, *target)
-    for url, start, end in css.references(_value(attributes, "style")):
-        yield Reference("style", _EMBED, url, start, end)
+    for name in STYLED & attributes.keys():
+        for url, start, end in css.references(attributes[name].value):
+            yield Reference(name, _EMBED, url, start, end)
+
+
+def is_beacon(tag: str, attributes: Mapping[str, Attribute]) -> bool:
+    if tag != "img" or not CACHE_BUSTER.search(_value(attributes, "src").partition("?")[2]):
+        return False
+    tiny = all(_value(attributes, side).removesuffix("px") in ("0", "1", "2") for side in ("width", "height"))
+    return tiny or "hidden" in attributes or "display:none" in _value(attributes, "style").replace(" ", "")
 
 
 def refresh_target(value: str) -> tuple[str, int, int] | None:

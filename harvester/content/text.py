@@ -39,8 +39,10 @@ def may_have_links(mime: str | None) -> bool:
     return mime is None or mime in _SYNTAXES
 
 
-def syntax_of(mime: str | None, body: bytes) -> Syntax | None:
-    return "html" if mime is None and _LOOKS_HTML.match(body) else _SYNTAXES.get(mime)
+def syntax_of(mime: str | None, body: bytes, url: str = "") -> Syntax | None:
+    if mime is not None:
+        return _SYNTAXES.get(mime)
+    return "html" if _LOOKS_HTML.match(body) else "css" if url.partition("?")[0].endswith(".css") else None
 
 
 def decode_text(body: bytes, charset: str | None) -> Text:
@@ -69,3 +71,7 @@ def _decoded(body: bytes, label: str | None) -> Text | None:
     except (LookupError, UnicodeError):
         return None
     return Text(text, encoding, {"utf-8": "utf-8", "cp1252": "windows-1252"}.get(encoding, label))
+
+
+def is_text(mime: str | None) -> bool:
+    return mime is not None and (mime.startswith("text/") or mime.endswith(("xml", "json", "javascript")))

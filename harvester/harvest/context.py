@@ -1,7 +1,8 @@
 """What the spider and the pipelines share during a run."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from typing import TypeVar
@@ -12,8 +13,12 @@ from harvester.archive.layout import Layout
 from harvester.archive.records import Check, How, Role
 from harvester.archive.run import RunWriter
 from harvester.changes.hashes import Hashes
+from harvester.changes.noise.rules import noise_for
+from harvester.changes.versions import Version
 from harvester.config.settings import Settings
+from harvester.errors import DamageError
 from harvester.harvest.ledger import Known, Ledger
+from harvester.harvest.observation import Problem
 from harvester.harvest.progress import Progress, Warn
 from harvester.harvest.scope import Scope
 
@@ -36,7 +41,7 @@ class Stop:
 
     def __init__(self) -> None:
         self.reason: str | None = None
-        self.by_signal = False
+        self.by_signal = self.is_gentle = False
         self.error: BaseException | None = None
         self.listeners: list[Callable[[], None]] = []
         self._event = asyncio.Event()
@@ -44,11 +49,13 @@ class Stop:
     def __bool__(self) -> bool:
         return self.reason is not None
 
-    def request(self, reason: str, *, by_signal: bool = False) -> None:
+    def request(self, reason: str, *, by_signal: bool = False, gently: bool = False) -> None:
+        """`gently` lets the requests under way finish."""
+        self.is_gentle = gently and (self.is_gentle or not self)
         self.reason = self.reason or reason
         self.by_signal |= by_signal
         self._event.set()
-        for listener in self.listeners:
+        for listener in () if gently else self.listeners:
             listener()
 
     def abort(self, error: BaseException) -> None:
@@ -84,6 +91,13 @@ class Harvest:
         """Held while the WARC file is written to or flushed."""
         self.reached = False
         """Something of the site itself was captured, confirmed or listed."""
+        self.noise = noise_for(settings, self.ledger.site("learned_noise", []))
+        self.evidence: Counter[str] = Counter()
+        """Counts of how honest the site's hints were."""
+        self.distrusted: set[str] = set()
+        """Origins whose 304 is not believed."""
+        self.is_stamped = False
+        """The sitemaps' dates are all those of the site's last build."""
         self._bodies = Bodies(layout.warcs, run.folder)
 
     @property
@@ -92,8 +106,14 @@ class Harvest:
         self.run.warcs.flush()
         return self._bodies
 
-    def body(self, stored: Stored) -> Iterator[bytes]:
-        return self.bodies.decoded(stored)
+    def version(self, stored: Stored) -> Version | None:
+        """None if the capture is too large to compare, or cannot be read."""
+        if stored.entry.size > self.settings.limits.page_size or stored.entry.location:
+            return None
+        try:
+            return Version.stored(self.bodies, stored, self.noise)
+        except DamageError:
+            return None
 
     def check(self, known: Known, how: How, time: datetime, reason: str | None = None) -> None:
         """Logs that the URL's state was left standing."""
@@ -103,6 +123,14 @@ class Harvest:
         else:
             self.tally(known, "deferred")
 
+    def fail_unheld(self, url: str, time: datetime, problem: Problem) -> None:
+        """Puts a sitemap that could not be read on record, without making its URL known or settled."""
+        if self.ledger.get(url) is None:
+            self.run.log_check(Check(url, None, problem.how, time, problem.reason), None)
+        if problem.how is How.FAILED:
+            self.progress.counts["failed"] += 1
+            self.progress.fail(url, problem.reason)
+
     def tally(self, known: Known, count: str, reason: str | None = None) -> str | None:
         """Counts a URL under the name that the summary has for it. robots.txt and sitemaps count only by failing."""
         known.settled = True
@@ -110,6 +138,7 @@ class Harvest:
         if count == "failed" and not ours and (known.notes.role == Role.EMBED or known.url.endswith("/robots.txt")):
             count = "failed_external"
         elif known.notes.role == Role.PLUMBING and count != "failed":
+            self.progress.counts["plumbing_changed"] += count in ("added", "modified")
             return None
         if count.startswith("failed") or (count in ("broken", "excluded") and known.url in self.settings.seeds):
             self.progress.fail(known.url, reason or count)

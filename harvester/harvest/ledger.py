@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from harvester.archive.bodies import Stored
@@ -21,8 +22,8 @@ class Known:
     notes: Notes
     standing: Standing | None = None
     hint: Lastmod | None = None
-    listed: bool = False
-    """By a sitemap of this run."""
+    confirmed_before: int = 0
+    """When earlier runs last confirmed its state, in microseconds."""
     planned: bool = False
     settled: bool = False
     """This run has logged something for it."""
@@ -31,12 +32,23 @@ class Known:
     def live(self) -> bool:
         return self.standing is not None and self.standing.live
 
+    @property
+    def last_asked(self) -> int:
+        """By earlier runs; 0 if never."""
+        notes = self.notes
+        if not (notes.asked or notes.tried):
+            return self.confirmed_before
+        return max(self.confirmed_before, to_micros(datetime.fromisoformat(max(notes.asked or "", notes.tried or ""))))
+
 
 class Ledger:
     def __init__(self, index: Index, hashes: Hashes, run: RunWriter, warn: Callable[[str], None]) -> None:
         self._index, self._run, self._warn = index, run, warn
         self._hashes: Hashes | None = hashes
-        self._known = {url: Known(url, notes, standing) for url, notes, standing in index.known()}
+        self._known = {
+            url: Known(url, notes, standing, None, standing.confirmed if standing else 0)
+            for url, notes, standing in index.known()
+        }
         self._site = index.site()
         self._fresh: dict[str, Stored] = {}
         self._originals: dict[str, Stored] = {}
@@ -80,6 +92,10 @@ class Ledger:
         if original is None:
             self._originals.setdefault(entry.payload, stored)
 
+    def fresh(self) -> list[Stored]:
+        """This run's entries."""
+        return list(self._fresh.values())
+
     def stored(self, known: Known) -> Stored | None:
         """The URL's newest entry, of this run or an earlier one."""
         if known.standing is None:
@@ -116,4 +132,6 @@ class Ledger:
             return None
         entry, notes = stored.entry, known.notes
         time = to_micros(entry.time)
-        return Held(time, entry.status, entry.mime, entry.location, entry.xxh3, notes.etag, notes.last_modified)
+        return Held(
+            time, entry.status, entry.mime, entry.location, entry.xxh3, entry.reading, notes.etag, notes.last_modified
+        )

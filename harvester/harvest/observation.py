@@ -6,7 +6,7 @@ from datetime import datetime
 from harvester.archive.bodies import Stored
 from harvester.archive.records import Entry, How
 from harvester.archive.warc_store import Written
-from harvester.changes.compare import GONE, Held, Verdict
+from harvester.changes.compare import GONE, Answer, Held, Verdict
 from harvester.http.exchange import Digests, Exchange
 from harvester.urls import join
 
@@ -35,6 +35,11 @@ class Received:
         location = self.exchange.head.location
         return location and (join(self.exchange.url, location) or location)
 
+    @property
+    def answer(self) -> Answer:
+        head = self.exchange.head
+        return Answer(head.status, head.mime, self.location, self.digests.xxh3, head.reading)
+
 
 @dataclass(slots=True, eq=False)
 class Observation:
@@ -47,6 +52,11 @@ class Observation:
     problem: Problem | None = None
     equivalent: bool = False
     """The spider read the body, and found that it says what the stored one says."""
+    extent: str | None = None
+    soft_gone: bool = False
+    """The body is the site's not-found page, whatever the status says."""
+    after_304: bool = False
+    """The server has just claimed that nothing changed."""
 
     verdict: Verdict | None = None
     entry: Entry | None = None
@@ -54,8 +64,12 @@ class Observation:
     original: Stored | None = None
 
     @property
+    def status(self) -> int | None:
+        return self.received.status if self.received else None
+
+    @property
     def is_gone(self) -> bool:
-        return self.received is not None and self.received.status in GONE
+        return self.status in GONE or self.soft_gone
 
     @property
     def location(self) -> str | None:

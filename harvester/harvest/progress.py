@@ -23,6 +23,10 @@ class Progress:
     counts: Counter[str] = field(default_factory=Counter)
     failures: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def has_changes(self) -> bool:
+        return any(self.counts[name] for name in ("added", "modified", "deleted", "plumbing_changed"))
+
     def reset(self) -> None:
         vars(self).update(vars(Progress()))
 

@@ -18,12 +18,13 @@ class Scope:
             each for each in settings.include if each.startswith(("http://", "https://"))
         )
         self.learned = {seed: list(folders) for seed, folders in learned.items()}
-        self._entrances = set(settings.seeds)
+        self.entrances = set(settings.seeds)
         self._update()
 
-    def learn(self, seed: str, folder: str) -> None:
-        """The newest folder comes last."""
-        self.learned[seed] = [*(each for each in self.learned.get(seed, []) if each != folder), folder]
+    def learn(self, seed: str, folder: str, *, alone: bool = False) -> None:
+        """The newest folder comes last. Earlier ones stay, so that their pages are seen to move, unless `alone`."""
+        earlier = [] if alone else self.learned.get(seed, [])
+        self.learned[seed] = [*(each for each in earlier if each != folder), folder]
         self._update()
 
     def roots_of(self, seed: str) -> list[str]:
@@ -31,7 +32,7 @@ class Scope:
 
     def admit(self, url: str) -> None:
         """A hop on the way from a seed is harvested, whatever the folders and patterns say."""
-        self._entrances.add(url)
+        self.entrances.add(url)
 
     def _update(self) -> None:
         self.roots = [root for seed in self._settings.seeds for root in self.roots_of(seed)]
@@ -43,11 +44,11 @@ class Scope:
         return site_of(url) in self._folders or self._include_elsewhere.match(url)
 
     def excludes(self, url: str) -> bool:
-        return self._exclude.match(url) and url not in self._entrances
+        return self._exclude.match(url) and url not in self.entrances
 
     def contains(self, url: str) -> bool:
         """Whether the URL is harvested as a page, and its links followed."""
-        if url in self._entrances:
+        if url in self.entrances:
             return True
         if self._include:
             inside = self.is_ours(url) and self._include.match(url)
@@ -66,4 +67,5 @@ class Scope:
     def signature(self) -> list[object]:
         """When this differs from the last run's, links that were passed over may now be wanted."""
         settings = self._settings
-        return [sorted(self.roots), list(settings.include), list(settings.exclude), settings.depth, settings.external]
+        patterns = [list(settings.include), list(settings.exclude)]
+        return [sorted(self.roots), *patterns, settings.depth, settings.external, settings.limits.page_size]

@@ -16,6 +16,7 @@ from harvester.config.settings import Settings
 from harvester.errors import DamageError, Exit, HarvesterError
 from harvester.harvest import engine
 from harvester.harvest.context import Harvest
+from harvester.harvest.moves import log_moves
 from harvester.harvest.progress import Progress, Report, Warn
 from harvester.harvest.setup import other_scheme, saved_settings, saving, settings_for, typed_seeds
 
@@ -94,7 +95,7 @@ class _Session:
                 return await self._finish(harvest, hashes)
         except BaseException:
             run.abandon()
-            if not self._progress.counts:
+            if not +self._progress.counts:
                 shutil.rmtree(run.folder, ignore_errors=True)
             raise
 
@@ -105,7 +106,10 @@ class _Session:
         if outcome == "failed" and run.number == 1:
             progress.counts.clear()
             raise UnreachableError(error)
-        run.end(outcome, {"requests": progress.requests, "deferred": progress.counts["deferred"]}, [])
+        log_moves(harvest)
+        # The journal has no line for these.
+        counts = {name: progress.counts[name] for name in ("failed", "deferred")} | {"requests": progress.requests}
+        run.end(outcome, counts | +harvest.evidence, [])
         journal = read_journal(run.folder)
         if journal is None or not journal.ending:
             raise DamageError(f"the journal in {run.folder} is not what was written to it")
@@ -129,6 +133,10 @@ def _judge(harvest: Harvest) -> tuple[str, Exit, str | None]:
         reason = progress.failures.get(seed) or next(iter(progress.failures.values()), "it led to no page")
         return "failed", Exit.FAILED, f"cannot harvest {seed}: {reason}"
     status = Exit.PARTIAL if progress.counts["failed"] or stop.by_signal else Exit.DONE
-    if stop:
-        return "stopped", status, f"stopped by {stop.reason}; the next crawl takes up the rest"
+    if stop and (progress.counts["deferred"] or stop.by_signal or not harvest.reached):
+        return (
+            "interrupted" if stop.by_signal else "stopped",
+            status,
+            f"stopped by {stop.reason}; the next crawl takes up the rest",
+        )
     return "partial" if status else "complete", status, None

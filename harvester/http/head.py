@@ -42,6 +42,12 @@ class Head:
         return match[1] if match else None
 
     @property
+    def reading(self) -> str | None:
+        """The headers, besides the media type, that make the same bytes another page."""
+        charset, refresh = (self.charset or "").lower(), self.get("refresh")
+        return f"{charset};{refresh}" if refresh else charset or None
+
+    @property
     def location(self) -> str | None:
         """The redirect's target as sent, with bytes beyond ASCII percent-encoded as browsers do."""
         value = self.get("location") if 300 <= self.status < 400 and self.status != 304 else None

@@ -3,11 +3,11 @@
 import html
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from harvester.content import css, markup
-from harvester.content.links import SCANNER, Resolver, is_xml
-from harvester.content.references import Reference, Use, references
+from harvester.content.links import SCANNER, Resolver
+from harvester.content.references import STYLED, Reference, Use, references
 from harvester.content.text import Syntax, Text
 
 Target = Callable[[str, Use], str]
@@ -33,7 +33,7 @@ def rewrite(url: str, text: Text, syntax: Syntax, target: Target, *, refresh: st
             return sheet.encode()
         sheet = re.sub(r'\A\ufeff?(?:@charset "[^"]*";)?', '@charset "utf-8";', sheet)
         return sheet.encode("utf-8", "surrogateescape")
-    tags = SCANNER.tags(text.text, xml=is_xml(text, syntax))
+    tags = SCANNER.tags(text.text)
     resolver.take_base(tag.attributes for tag in tags if tag.name == "base")
     edits: list[_Edit] = []
     for tag in tags:
@@ -42,7 +42,7 @@ def rewrite(url: str, text: Text, syntax: Syntax, target: Target, *, refresh: st
             edits.append((start, start + len(tag.attributes), source))
         if tag.name == "style":
             edits.append((tag.end, tag.content_end, _in_css(text.text[tag.end : tag.content_end], resolver, target)))
-    page = _edited(text.text, edits)
+    page = markup.edited(text.text, edits)
     if syntax == "html":
         head = f'<meta charset="{text.label}"/><meta http-equiv="Content-Security-Policy" content="{_POLICY}"/>'
         if refresh:
@@ -60,14 +60,6 @@ def _encoded(page: str, encoding: str) -> bytes:
         return page.encode(encoding, "xmlcharrefreplace")
 
 
-def _edited(text: str, edits: Iterable[_Edit]) -> str:
-    parts, at = [], 0
-    for start, end, new in sorted(edits):
-        parts += [text[at:start], new]
-        at = end
-    return "".join([*parts, text[at:]])
-
-
 def _replacement(reference: str, use: Use, resolver: Resolver, target: Target) -> str | None:
     if reference.strip()[:1] in ("", "#") and not (use is Use.LINK and resolver.is_rebased):
         return None
@@ -81,7 +73,7 @@ def _in_css(text: str, resolver: Resolver, target: Target) -> str:
         for reference, start, end in css.references(text)
         if (new := _replacement(reference, Use.EMBED, resolver, target))
     ]
-    return _edited(text, edits)
+    return markup.edited(text, edits)
 
 
 def _attributes(tag: markup.Tag, resolver: Resolver, target: Target) -> str:
@@ -89,18 +81,15 @@ def _attributes(tag: markup.Tag, resolver: Resolver, target: Target) -> str:
     dropped = [*_DROPPED, *(["href"] if tag.name == "base" else [])]
     if "http-equiv" in attributes and attributes["http-equiv"].value.lower().startswith("content-security-policy"):
         dropped.append("http-equiv")
-    edits = [(attributes[name].start, attributes[name].end, "") for name in dropped if name in attributes]
     inner: dict[str, list[_Edit]] = defaultdict(list)
     for each in references(tag.name, attributes):
         if new := _replacement(each.url, each.use, resolver, target):
             inner[each.attribute].append((each.start, each.end, _written(each, new)))
-    for name, changes in inner.items():
-        value, start, end = attributes[name]
-        edits.append(
-            (start, end, f'{name}="{html.escape(_edited(value, changes), quote=False).replace(chr(34), "&quot;")}"')
-        )
-    return _edited(tag.attributes, edits)
+    values = {name: markup.edited(attributes[name].value, changes) for name, changes in inner.items()}
+    return markup.with_values(
+        tag.attributes, attributes, {**values, **{name: None for name in dropped if name in attributes}}
+    )
 
 
 def _written(reference: Reference, url: str) -> str:
-    return css.quoted(url, "'") if reference.attribute == "style" else url
+    return css.quoted(url, "'") if reference.attribute in STYLED else url

@@ -96,6 +96,8 @@ class _Writer:
             return _relative(source.rpartition("/")[0], self._names[landing]) + anchor
         if use is Use.FORM or (use is Use.LINK and site_of(landing) not in self._sites):
             return landing + anchor
+        if use is Use.BEACON:
+            return "data:,"
         if landing not in self.missing:
             self.missing[landing] = self._reader.absence(landing, self._at)
         return f"{_relative(source.rpartition('/')[0], _MISSING)}#{_anchor(landing)}"
@@ -118,7 +120,7 @@ class _Writer:
         if self._raw or not may_have_links(entry.mime) or entry.size > _LARGEST_REWRITTEN:
             return bodies.decoded(row)
         head, body = bodies.response(row)
-        if syntax := syntax_of(entry.mime, body):
+        if syntax := syntax_of(entry.mime, body, entry.url):
             text = decode_text(body, head.charset)
             body = rewrite(entry.url, text, syntax, partial(self._href, name), refresh=head.get("refresh"))
         return [body]

@@ -1,5 +1,3 @@
-import os
-import pty
 import re
 import subprocess
 import sys
@@ -7,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.driver import CHECKOUT, QUICK_FLAGS, command
+from tests.support.driver import CHECKOUT, QUICK_FLAGS, command, on_a_terminal
 from tests.support.server import Reply, links
 
 
@@ -57,6 +55,8 @@ def test_cat_gives_exact_bytes_to_a_pipe(held, site):
         (("ls", "--at", "2001-01-01"), 1, "before the first capture"),
         (("ls", "--nope"), 2, "--nope"),
         (("changes", "--from", "r2", "--to", "r1"), 2, "after its end"),
+        (("changes", "--from", "2999-01-01", "--to", "2998-01-01"), 2, "after its end"),
+        (("crawl", "--exclude", "re:a{{99999999999999999999}}"), 2, "exclude must be"),
         (("cat", "{}/b"), 1, "found deleted"),
         (("cat", "{}/never"), 1, "had not been asked for"),
         (("cat", "sha256:abc"), 2, "not a hash"),
@@ -132,23 +132,6 @@ def test_sitemap_reads_files_and_urls(site, tmp_path):
     site["/"] = "<html>"
     assert_refused(command("sitemap", site.home), 1, "is no sitemap")
     assert_refused(command("sitemap", tmp_path / "none.xml"), 2, "no such file")
-
-
-def on_a_terminal(*arguments):
-    ours, theirs = pty.openpty()
-    line = [sys.executable, "-m", "harvester", *map(str, arguments)]
-    with (
-        subprocess.Popen(line, stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm"}),
-        os.fdopen(ours, "rb", 0) as screen,
-    ):
-        os.close(theirs)
-        shown = b""
-        try:
-            while data := screen.read(4096):
-                shown += data
-        except OSError:
-            pass
-    return shown.decode()
 
 
 def test_a_terminal_gets_a_progress_bar_and_no_escape_from_a_site(held, site):

@@ -24,6 +24,7 @@ def found(body, syntax="html", charset=None):
         ('<div style="background: URL( &quot;/b.png&quot; )">', ["/b.png"]),
         ("<style>@import '/i.css'; p { background: url(/b\\(1\\).png) }</style>", ["/i.css", "/b(1).png"]),
         ('<noscript><img src="/n.png"></noscript>', ["/n.png"]),
+        ('<svg><style/><script/><path fill="url(/p.svg#a)"/></svg><img src="/i.png">', ["/p.svg", "/i.png"]),
         ('<svg><title/><use href="/sprite.svg#x"/></svg>', ["/sprite.svg"]),
         ('<img src="x.png"><base href="/other/"><base href="/no/">', ["/other/x.png"]),
         ('<a href="/both"><img src="/both"><a href="/both">', ["/both"]),
@@ -56,6 +57,7 @@ def test_links(page, path):
     [
         '<!-- <a href="/x"> -->',
         "<script>document.write('<a href=\"/x\">')</script>",
+        '<meta http-equiv=refresh content="30;"><img src="/b.gif?1800000000" width=1 height=1>',
         '<textarea><a href="/x"></textarea>',
         "<p title=\"<a href='/x'>\">",
         '<a href="mailto:a@b"><a href="javascript:go()"><a href="#top"><img src="data:,x"><a href="http://[">',

@@ -39,6 +39,9 @@ def urls(document, piece=None, **options):
         TWO.encode("cp1252"),
         b"<?xml version='1.0' encoding='utf-16'?>" + TWO.encode(),
         gzip.compress(TWO.encode()),
+        b"<?xml version='1.0' encoding='idna'?>" + TWO.encode(),
+        TWO.replace("<url>", "").replace("</url>", ""),
+        "https://a.test/1\t2026-01-01 https://a.test/é",
         gzip.compress(gzip.compress(TWO.encode())),
         "\ufeffhttps://a.test/1\r\n\r\n# note\r  https://a.test/é ",
         (
@@ -76,7 +79,16 @@ def test_a_file_cut_anywhere_is_reported_and_yields_no_wrong_url(whole):
         assert found == BOTH[: len(found)]
 
 
-@pytest.mark.parametrize("document", [TWO.replace("</loc>", "", 1), TWO + TWO, "https://a.test/1\nFatal error"])
+@pytest.mark.parametrize(
+    "document",
+    [
+        TWO.replace("</loc>", "", 1),
+        TWO + TWO,
+        TWO.replace("</url><url>", ""),
+        TWO.replace("loc>", "location>"),
+        "https://a.test/1\nFatal error",
+    ],
+)
 def test_damage_that_may_hide_entries_is_reported(document):
     with pytest.raises(DamagedSitemapError):
         urls(document)

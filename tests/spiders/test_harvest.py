@@ -42,7 +42,8 @@ def test_an_interim_response_is_dropped(driver, site):
 
 
 @pytest.mark.parametrize(("etags", "how"), [(True, "not-modified"), (False, "fetched")])
-def test_an_unchanged_site_adds_no_byte_but_is_on_record(driver, site, etags, how):
+def test_an_unchanged_site_adds_no_byte_but_is_on_record(driver, site, etags, how, monkeypatch):
+    monkeypatch.setattr("spiders.validators._SAMPLE", (0, 0))
     site.update(
         {"/": links("/a", "/r", "/missing"), "/a": "page", "/r": redirect("/a"), "/robots.txt": "# 1\nAllow: /"}
     )
@@ -215,3 +216,31 @@ def test_a_dead_url_rests_until_a_new_link_revives_it(driver, site, monkeypatch)
     site["/"] = links("/dead", text="see")
     driver.crawl()
     assert driver.state() == site.truth()
+
+
+def test_headers_that_change_how_the_same_bytes_are_taken_are_changes(driver, site):
+    def publish(target, charset):
+        site["/"] = Reply(links("/text"), headers={"Refresh": f"0; url={target}"})
+        site["/text"] = Reply("é", headers={"Content-Type": f"text/plain; charset={charset}"})
+
+    site.etags, site["/two"] = False, "two"
+    publish("/one", "utf-8")
+    driver.crawl()
+    publish("/two", "latin1")
+    driver.crawl()
+    assert driver.kinds() == {"/": "modified", "/text": "modified", "/two": "added"}
+
+
+def test_a_304_for_another_version_is_not_believed(driver, site, monkeypatch):
+    def serve(body, day):
+        headers = {"Last-Modified": f"Mon, 0{day} Jun 2020 12:00:00 GMT", "ETag": None}
+        return lambda hit: (
+            Reply(body, 200, headers) if "if-modified-since" not in hit.headers else Reply("", 304, headers)
+        )
+
+    monkeypatch.setattr("spiders.validators._SAMPLE", (0, 0))
+    site["/"] = serve("new", 8)
+    driver.crawl()
+    site["/"] = serve("rolled back", 1)
+    driver.crawl()
+    assert driver.archive.cat(site.home) == b"rolled back"

@@ -5,7 +5,7 @@ import pytest
 from harvester import HarvesterError
 from spiders.seeds import folder_for
 from tests.support.driver import Driver
-from tests.support.server import Reply, links, redirect
+from tests.support.server import Reply, Wire, links, redirect
 
 
 def index(site, *paths):
@@ -168,3 +168,48 @@ def test_endless_redirects_are_cut_off_for_good(driver, site):
     for _ in range(2):
         assert driver.crawl().status == 0
         assert len(site.asked()) == 23
+
+
+def test_a_page_that_is_wrongly_named_as_a_sitemap_stays_a_page(driver, site):
+    site.update({"/": links("/news/"), "/news/": links("/1"), "/1": "one", "/robots.txt": "Sitemap: /news/"})
+    assert driver.crawl().status == 3
+    assert driver.state() == site.truth()
+    site.update({"/news/": links("/1", "/2"), "/2": "two", "/robots.txt": ""})
+    assert driver.crawl().status == 0
+    assert driver.state() == site.truth()
+
+
+@pytest.mark.parametrize(
+    "answer", [Reply(status=503), Wire([b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n<urlset>"])]
+)
+def test_a_sitemap_at_a_usual_place_that_cannot_be_read_is_reported(driver, site, answer):
+    site.update({"/": "home", "/sitemap.xml": answer})
+    report = driver.crawl()
+    assert (report.status, report.run.failed, list(report.failures)) == (3, 1, [site.origin + "/sitemap.xml"])
+
+
+def test_a_removed_sitemap_may_redirect_to_the_home_page(driver, site):
+    site["/"] = "home"
+    site.list(["/"])
+    driver.crawl()
+    site["/sitemap.xml"] = redirect("/")
+    assert [driver.crawl().status for _ in range(2)] == [0, 0]
+    assert driver.archive.find(site.origin + "/sitemap.xml").status == 301
+
+
+def test_a_detour_of_the_seed_does_not_widen_the_scope(driver, site):
+    site.update({"/docs/": links("/blog"), "/blog": "blog", "/notice.html": links("/blog")})
+    driver.crawl(site.origin + "/docs/")
+    site.intercept = lambda hit: hit.path == "/docs/" and redirect("/notice.html", 302)
+    driver.crawl()
+    site.intercept = lambda hit: None
+    driver.crawl()
+    assert "/blog" not in site.asked()
+
+
+def test_raising_the_page_size_finds_the_links_that_were_passed_over(driver, site):
+    site.update({"/": links("/a", text="x" * 3000), "/a": "page"})
+    driver.crawl(limits={"page_size": 2000})
+    assert "limits.page_size" in driver.warnings[0]
+    driver.crawl(limits={"page_size": 9000})
+    assert driver.state() == site.truth()

@@ -2,6 +2,8 @@
 
 import io
 import json
+import os
+import pty
 import shutil
 import subprocess
 import sys
@@ -45,6 +47,23 @@ def command(*arguments):
         status = cli.run([str(each) for each in arguments])
     out.flush()
     return Result(status, out.buffer.getvalue(), err.getvalue())
+
+
+def on_a_terminal(*arguments):
+    ours, theirs = pty.openpty()
+    line = [sys.executable, "-m", "harvester", *map(str, arguments)]
+    with (
+        subprocess.Popen(line, stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm"}),
+        os.fdopen(ours, "rb", 0) as screen,
+    ):
+        os.close(theirs)
+        shown = b""
+        try:
+            while data := screen.read(4096):
+                shown += data
+        except OSError:
+            pass
+    return shown.decode()
 
 
 def warc_records(*paths):

@@ -66,15 +66,20 @@ def _find_places(layout: Layout, manifest: Manifest) -> dict[str, Place]:
 
 def _add_changes(db: sqlite3.Connection, layout: Layout, manifest: Manifest, places: Mapping[str, Place]) -> None:
     for line in log.read_lines(layout, manifest, log.CHANGES):
-        entry = Entry.from_json(line)
-        _add_entry(db, entry, manifest.number, places.get(entry.record))
+        if "move" in line:
+            old, new = line["move"]
+            db.execute("UPDATE entries SET moved_to = ? WHERE n = ?", (new, old))
+            db.execute("UPDATE entries SET moved_from = ? WHERE n = ?", (old, new))
+        else:
+            entry = Entry.from_json(line)
+            _add_entry(db, entry, manifest.number, places.get(entry.record))
 
 
 def _add_entry(db: sqlite3.Connection, entry: Entry, run: int, place: Place | None) -> None:
     """Kind and `since` come from the entry's neighbours in time, whichever runs logged those."""
     time, gone = to_micros(entry.time), entry.kind == "deleted"
     before = db.execute(
-        "SELECT n, kind, confirmed FROM entries WHERE url = ? AND time <= ? ORDER BY time DESC, n DESC LIMIT 1",
+        "SELECT n, kind, confirmed, time FROM entries WHERE url = ? AND time <= ? ORDER BY time DESC, n DESC LIMIT 1",
         (entry.url, time),
     ).fetchone()
     after = db.execute(
@@ -83,17 +88,19 @@ def _add_entry(db: sqlite3.Connection, entry: Entry, run: int, place: Place | No
     since = to_micros(entry.since) if entry.since else None
     if before:
         db.execute("UPDATE entries SET until = ? WHERE n = ?", (time, before[0]))
-        since = min(before[2], time)
+        # The log's own value is earlier where the writer had reason to doubt the last confirmations.
+        since = max(before[3], min(before[2], since or time, time))
     if after:
         kind = _kind(stood=not gone, gone=after[1] == "deleted")
         db.execute("UPDATE entries SET kind = ?, since = ? WHERE n = ?", (kind, time, after[0]))
     db.execute(
-        f"INSERT INTO entries VALUES ({', '.join('?' * 23)})",
+        f"INSERT INTO entries VALUES ({', '.join('?' * 23)}, 0, NULL, NULL, ?)",
         (
             *(entry.n, entry.url, time, _kind(stood=bool(before) and before[1] != "deleted", gone=gone), entry.status),
             *(entry.record, entry.size, entry.sha256, entry.xxh3, entry.payload, since, entry.mime, entry.location),
             *(entry.coding, entry.original, entry.extent, entry.plumbing, run, after and after[2], time),
             *(place or (None, None, None)),
+            entry.reading,
         ),
     )
 
@@ -110,7 +117,7 @@ def _add_checks(db: sqlite3.Connection, layout: Layout, manifest: Manifest) -> N
         times = [started + seconds * 10**6 for seconds in group.seconds]
         if group.how.confirms:
             pairs = zip(times, group.entries, strict=False)
-            db.executemany("UPDATE entries SET confirmed = max(confirmed, ?) WHERE n = ?", pairs)
+            db.executemany("UPDATE entries SET confirmed = max(confirmed, ?), looks = looks + 1 WHERE n = ?", pairs)
         elif group.how in _GAPS:
             for key, time in zip(group.urls or group.entries, times, strict=True):
                 _add_gap(db, key, time, run, group)

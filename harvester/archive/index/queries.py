@@ -26,6 +26,8 @@ class Row(Stored):
     run: int
     until: datetime | None
     confirmed: datetime
+    moved_from: int | None
+    moved_to: int | None
 
 
 class Standing(NamedTuple):
@@ -127,6 +129,31 @@ class Index:
                     return row.confirmed, last
         return row.entry.time, last or How.FETCHED
 
+    def last_fetch(self, row: Row) -> datetime:
+        """When the site last sent this very body, as against vouching for it."""
+        block = row.entry.n // checks.BLOCK
+        for run, started in self._block_runs(block):
+            found = checks.read_slot(self._slots(block, run), row.entry.n) if run > row.run else None
+            if found and found[0] is How.FETCHED:
+                return from_micros(started + found[1] * 10**6)
+        return row.entry.time
+
+    def is_in_a_move(self, n: int) -> bool:
+        row = self.entry(n)
+        return row is not None and (row.moved_from or row.moved_to) is not None
+
+    def records(self) -> dict[str, tuple[int, int, float]]:
+        """For each URL: its looks after the first, how many of them found a change, and the seconds that they span."""
+        rows = self._db.execute(
+            "SELECT url, count(*) - 1 + sum(looks), count(*) - 1, max(confirmed) - min(time) FROM entries GROUP BY url"
+        )
+        return {url: (looks, changes, span / 1e6) for url, looks, changes, span in rows}
+
+    def counts(self, last_runs: int) -> list[dict[str, int]]:
+        """Everything that those runs counted, newest first."""
+        query = "SELECT summary FROM runs WHERE summary NOT NULL ORDER BY number DESC LIMIT ?"
+        return [json.loads(summary)["counts"] for (summary,) in self._db.execute(query, (last_runs,)).fetchall()]
+
     def gaps(self, url: str) -> list[Gap]:
         rows = self._db.execute("SELECT url, first, last, how, reason FROM gaps WHERE url = ? ORDER BY first", (url,))
         return [_gap(*row) for row in rows.fetchall()]
@@ -158,7 +185,7 @@ class Index:
     def live_hashes(self) -> Iterator[tuple[Any, ...]]:
         """URL, time, status, media type, redirect target, fast hash and validators of all that stands now."""
         return self._db.execute(
-            "SELECT e.url, time, status, mime, location, xxh3, json_extract(data, '$.etag'),"
+            "SELECT e.url, time, status, mime, location, xxh3, reading, json_extract(data, '$.etag'),"
             " json_extract(data, '$.last_modified') FROM entries e LEFT JOIN notes k ON k.url = e.url"
             " WHERE until IS NULL AND kind != 'deleted'"
         )
@@ -184,11 +211,11 @@ def _row(row: Sequence[Any]) -> Row:
     original, extent, plumbing, run, until, confirmed = row[14:20]
     entry = Entry(
         *(n, url, from_micros(time), kind, status, record, size, sha256, xxh3, payload, since and from_micros(since)),
-        *(mime, location, coding, original, extent, bool(plumbing)),
+        *(mime, location, coding, original, extent, bool(plumbing), row[26]),
     )
-    place, body_place = (None if row[at] is None else Place(*row[at : at + 3]) for at in (20, 23))
+    place, body_place = (None if row[at] is None else Place(*row[at : at + 3]) for at in (20, 27))
     body_place = place if original is None else body_place
-    return Row(entry, place, body_place, run, until and from_micros(until), from_micros(confirmed))
+    return Row(entry, place, body_place, run, until and from_micros(until), from_micros(confirmed), *row[24:26])
 
 
 def _run(number: int, digest: str, started: int, finished: int, summary: str) -> Run:

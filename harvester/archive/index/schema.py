@@ -1,16 +1,18 @@
 """The index's tables. Times are microseconds since 1970. Change VERSION with them, and every index is remade."""
 
-VERSION = 1
+VERSION = 2
 
 TABLES = """
 CREATE TABLE runs (number INTEGER PRIMARY KEY, digest TEXT NOT NULL, started INTEGER, finished INTEGER, summary TEXT);
 
--- A row for each state of a URL. It stands from `time` up to `until`, and was last confirmed at `confirmed`.
+-- A row for each state of a URL, standing from `time` up to `until`.
+-- It was confirmed `looks` times, last at `confirmed`.
 CREATE TABLE entries (
     n INTEGER PRIMARY KEY, url TEXT NOT NULL, time INTEGER NOT NULL, kind TEXT NOT NULL, status INTEGER NOT NULL,
     record TEXT NOT NULL, size INTEGER NOT NULL, sha256 TEXT NOT NULL, xxh3 TEXT NOT NULL, payload TEXT NOT NULL,
     since INTEGER, mime TEXT, location TEXT, coding TEXT, original INTEGER, extent TEXT, plumbing INTEGER NOT NULL,
-    run INTEGER NOT NULL, until INTEGER, confirmed INTEGER NOT NULL, file TEXT, offset INTEGER, length INTEGER
+    run INTEGER NOT NULL, until INTEGER, confirmed INTEGER NOT NULL, file TEXT, offset INTEGER, length INTEGER,
+    looks INTEGER NOT NULL DEFAULT 0, moved_from INTEGER, moved_to INTEGER, reading TEXT
 );
 CREATE INDEX entries_by_url ON entries (url, time);
 CREATE INDEX entries_by_time ON entries (time);

@@ -1,0 +1,126 @@
+"""Which of the pages that `lastmod` vouches for are checked all the same, and what a silent change among them means."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from os.path import commonprefix
+from zlib import crc32
+
+from harvester.urls import folder_of, origin_of
+
+_QUIET_SHARE = 0.015
+_QUIET = (5, 24)
+_STIRRED = 8
+SECOND_SAMPLE = 16
+_ALL_UP_TO = 10
+_LARGE_SECTION = 0.08
+
+
+@dataclass(frozen=True, slots=True)
+class Skippable:
+    url: str
+    section: str
+    age: float
+    """Seconds since the site last confirmed it."""
+    is_listing: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Miss:
+    """A page that changed though its `lastmod` did not."""
+
+    url: str
+    section: str
+    in_content: bool
+
+
+def sections_of(urls: Collection[str]) -> dict[str, str]:
+    """A section is a folder just below what all the URLs share, and its index page belongs to it."""
+    shared = commonprefix(list(urls))  # noqa: RUF071 - cut back to a slash below
+    start = shared.rfind("/") + 1
+    return {
+        url: url[: max(url.partition("?")[0].find("/", max(start, len(origin_of(url)) + 1)) + 1, start)] for url in urls
+    }
+
+
+def listings_among(urls: Collection[str]) -> set[str]:
+    """The pages that stand for a folder with other pages in it."""
+    folders = Counter(folder for url in urls for folder in folders_above(url))
+    return {url for url in urls if folders[_as_folder(url)] > 0}
+
+
+def _as_folder(url: str) -> str:
+    folder = folder_of(url)
+    return folder if url[len(folder) :].partition(".")[0] in ("", "index") else f"{url.removesuffix('.html')}/"
+
+
+def folders_above(url: str) -> list[str]:
+    own, start = _as_folder(url), len(origin_of(url))
+    path = folder_of(url)
+    return [path[: at + 1] for at in range(start, len(path)) if path[at] == "/" and path[: at + 1] != own]
+
+
+def pages_for(folder: str) -> tuple[str, ...]:
+    return folder, f"{folder}index.html", f"{folder}index.php", folder[:-1], f"{folder[:-1]}.html"
+
+
+def sample_size(pages: int, *, stirred: bool) -> int:
+    """`stirred`: something else on the site has changed, so a release has gone out."""
+    if pages <= _ALL_UP_TO:
+        return pages
+    quiet = min(max(round(pages * _QUIET_SHARE), _QUIET[0]), _QUIET[1])
+    return max(quiet, _STIRRED) if stirred else quiet
+
+
+def sample(pages: Sequence[Skippable], size: int) -> list[str]:
+    """Listings and each large section get their share, and small sections take turns. The stalest go first."""
+    sizes = Counter(page.section for page in pages)
+    strata: dict[str, list[Skippable]] = defaultdict(list)
+    for page in pages:
+        is_large = sizes[page.section] >= _LARGE_SECTION * len(pages)
+        # A listing has a template of its own, so it cannot stand for its section.
+        strata["listings" if page.is_listing else page.section if is_large else "small sections"].append(page)
+    queues = [_in_turn(members) for members in strata.values()]
+    size = max(size, len(queues))
+    # The first of every stratum comes before the second of any; after that, places go by size.
+    ranked = (
+        (rank and (rank + 0.5) / len(queue), -len(queue), url)
+        for queue in queues
+        for rank, url in enumerate(queue[:size])
+    )
+    return [url for *_, url in sorted(ranked)[:size]]
+
+
+def _in_turn(members: list[Skippable]) -> list[str]:
+    """Pages confirmed in one run are of about the same age. The hash scatters them, and sections alternate."""
+    members = sorted(members, key=lambda page: -page.age * _scatter(page.url))
+    seen: Counter[str] = Counter()
+    places = {}
+    for position, page in enumerate(members):
+        places[page.url] = position + seen[page.section] * 3
+        seen[page.section] += 1
+    return sorted(places, key=places.__getitem__)
+
+
+def _scatter(url: str) -> float:
+    return 1 + crc32(url.encode()) / 2**32 / 2
+
+
+def is_site_wide(misses: Iterable[Miss], asked: Mapping[str, int]) -> bool:
+    """Whether the misses are more than one section's affair. `asked` counts the checked pages of each section."""
+    by_section: dict[str, list[Miss]] = defaultdict(list)
+    for miss in misses:
+        by_section[miss.section].append(miss)
+    templated = [found for found in by_section.values() if len(found) > 1 or not found[0].in_content]
+    if len(templated) > 1 or len(by_section) > 2:
+        return True
+    # A template that only some pages of a section use is not tied to that section.
+    return any(len(found) > 2 and len(found) < 0.8 * asked[found[0].section] for found in templated)
+
+
+def changed_alone(misses: Collection[Miss], sizes: Mapping[str, int]) -> list[str]:
+    """The pages to ask for every time from now on. An edit of the site's or a section's template names none."""
+    if len(misses) > max(3, sum(sizes.values()) / 10):
+        return []
+    counts = Counter(miss.section for miss in misses)
+    return [miss.url for miss in misses if counts[miss.section] <= max(2, sizes.get(miss.section, 0) / 2)]

@@ -1,0 +1,45 @@
+"""The order in which a limited number of requests is spent."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+# One request in this many goes to the URL that has waited longest, so that none starves.
+_FAIR_SHARE = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """A URL's history: of `checks` looks after the first, spread over `span` seconds, `changes` found a change."""
+
+    checks: int
+    changes: int
+    span: float
+
+
+def change_rate(record: Record, interval: float) -> float:
+    """Changes a second, by Cho and Garcia-Molina's estimator, which allows for changes that hide between two looks.
+
+    Half a change is added, or a page never seen to change would have no chance. `interval` is for one never rechecked.
+    """
+    looks, changes = record.checks + 1, record.changes + 0.5
+    mean_interval = (record.span + interval) / looks
+    return -math.log((looks - changes + 0.5) / (looks + 0.5)) / max(mean_interval, 1e-3)
+
+
+def chance_of_change(record: Record, age: float, interval: float) -> float:
+    return -math.expm1(-change_rate(record, interval) * age)
+
+
+def spending_order(chances: Sequence[float], ages: Sequence[float]) -> Iterator[int]:
+    """Positions in the two lists, each once."""
+    likeliest = iter(sorted(range(len(ages)), key=lambda at: (-chances[at], -ages[at])))
+    stalest = iter(sorted(range(len(ages)), key=lambda at: -ages[at]))
+    given: set[int] = set()
+    for turn in count(1):
+        at = next((at for at in (likeliest if turn % _FAIR_SHARE else stalest) if at not in given), None)
+        if at is None:
+            return
+        given.add(at)
+        yield at

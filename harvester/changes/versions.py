@@ -1,0 +1,48 @@
+"""Two versions of a resource, compared as a person would: is it a change, and of what?"""
+
+from functools import cached_property
+
+from harvester.archive.bodies import Bodies, Stored
+from harvester.changes.noise.rules import Noise, Quiet
+from harvester.content.page import Page
+from harvester.http.head import Head
+
+CONTENT, LAYOUT, NOISE = "content", "layout", "noise"
+
+
+class Version:
+    """A body under the noise rules. Nothing is parsed until it is needed."""
+
+    def __init__(self, url: str, head: Head, body: bytes, noise: Noise) -> None:
+        self.url, self.head, self.body, self._noise = url, head, body, noise
+
+    @classmethod
+    def stored(cls, bodies: Bodies, stored: Stored, noise: Noise) -> "Version":
+        return cls(stored.entry.url, *bodies.response(stored), noise)
+
+    def under(self, noise: Noise) -> "Version":
+        return self if noise is self._noise else Version(self.url, self.head, self.body, noise)
+
+    @cached_property
+    def quiet(self) -> Quiet | None:
+        return self._noise.quiet(self.url, self.head.mime, self.head.charset, self.body)
+
+    @cached_property
+    def page(self) -> Page | None:
+        return Page(self.quiet.text) if self.quiet and self.quiet.is_html else None
+
+
+def extent(old: Version, new: Version) -> str:
+    """For two bodies that differ. In doubt, a change is one of content."""
+    if len({(each.status, each.mime, each.get("refresh")) for each in (old.head, new.head)}) > 1:
+        return CONTENT
+    if old.quiet == new.quiet and (new.quiet or old.body == new.body):
+        return NOISE
+    if old.page and new.page:
+        is_plain = old.page.is_whole and new.page.is_whole and new.page.blocks
+        return LAYOUT if is_plain and old.page.content() == new.page.content() else CONTENT
+    return extent_by_type(new.head.mime)
+
+
+def extent_by_type(mime: str | None) -> str:
+    return LAYOUT if mime == "text/css" or "font" in (mime or "") else CONTENT

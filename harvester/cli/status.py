@@ -1,0 +1,94 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from harvester.cli.options import ArchiveOption, Json, open_archive, read_status
+from harvester.cli.output import counted, emit, say, size, warn
+from harvester.errors import Exit
+from harvester.times import shown
+
+if TYPE_CHECKING:
+    from harvester.reports.status import Coverage, LastmodHonesty, Status
+
+_EXAMPLES = 3
+
+
+def status(
+    max_age: Annotated[
+        str | None, typer.Option(metavar="AGE", help="Exit 4 if the last good run is older, e.g. 26h.")
+    ] = None,
+    coverage: Annotated[
+        bool | None,
+        typer.Option(
+            "--coverage/--no-coverage",
+            help="Reads every page. Default: on, unless --max-age is given.",
+            show_default=False,
+        ),
+    ] = None,
+    archive: ArchiveOption = None,
+    json: Json = False,
+) -> int:
+    """Show the archive's health, and how far the site's hints and sitemaps can be relied on."""
+    opened = open_archive(archive)
+    found = opened.status(max_age, coverage=max_age is None if coverage is None else coverage)
+    if json:
+        emit([found])
+    else:
+        for label, lines in _sections(found).items():
+            for number, line in enumerate(lines):
+                say(f"{'' if number else label:<11} {line}")
+    if found.alarm:
+        warn(f"alarm: {found.alarm}")
+    return read_status(opened) or (Exit.ALARM if found.alarm else Exit.DONE)
+
+
+def _sections(found: "Status") -> dict[str, list[str]]:
+    last, good, validators = found.last_run, found.last_good_run, found.validators
+    return {
+        "Archive": [f"{counted(found.urls, 'URL')}, {counted(found.runs, 'run')}, {size(found.warc_bytes)} of WARC"],
+        "Last run": [f"{last.run}, {last.outcome}, ended at {shown(last.finished)}", *last.alarms] if last else [],
+        "Last good": [f"{good.run}, ended at {shown(good.finished)}" if good else "none"] if good != last else [],
+        "lastmod": _lastmod(found.lastmod),
+        "Validators": [
+            f"wrong in {_share(validators.false_304, validators.checked)}" if validators.checked else "not yet tested",
+            *(
+                f"{origin} last answered 304 for a changed body at {time[:19]}Z"
+                for origin, time in validators.caught.items()
+            ),
+        ],
+        "Sitemaps": _coverage(found.coverage) if found.coverage else [],
+    }
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part:,} of {counted(whole, 'check')} ({part / whole:.0%})"
+
+
+def _lastmod(honesty: "LastmodHonesty") -> list[str]:
+    lines = [
+        honesty.unmoved_checked
+        and f"unmoved, but the page had changed: {_share(honesty.changed_silently, honesty.unmoved_checked)}",
+        honesty.moved_checked
+        and f"moved, and the page had changed: {_share(honesty.moved_and_changed, honesty.moved_checked)}",
+        honesty.went_backwards and f"went backwards {counted(honesty.went_backwards, 'time')}",
+        honesty.in_the_future and f"in the future on {counted(honesty.in_the_future, 'page')}",
+        honesty.stamped_at_build and "the same on every page, as if stamped when the site is built",
+        honesty.always_asked and _listed("asked for in every run, since they change silently", honesty.always_asked),
+    ]
+    return [line for line in lines if isinstance(line, str)] or ["not yet tested"]
+
+
+def _coverage(coverage: "Coverage") -> list[str]:
+    if not coverage.listed:
+        return ["none lists any page"]
+    return [
+        f"{counted(coverage.listed, 'URL')} listed",
+        _listed("listed but dead", coverage.listed_but_dead),
+        _listed("linked but unlisted", coverage.linked_but_unlisted),
+        _listed("listed but unlinked", coverage.listed_but_unlinked),
+    ]
+
+
+def _listed(label: str, urls: list[str]) -> str:
+    examples = ", ".join(urls[:_EXAMPLES]) + (", ..." if len(urls) > _EXAMPLES else "")
+    return f"{label}: {len(urls):,}" + (f" ({examples})" if urls else "")

@@ -1,0 +1,104 @@
+"""Links the deletions and additions of a run that are really moves."""
+
+from collections import Counter
+from collections.abc import Iterator, Set
+from datetime import timedelta
+
+from harvester.archive.bodies import Stored
+from harvester.archive.records import Entry
+from harvester.changes.moves import Candidate, match
+from harvester.changes.similarity import shingles, sketch
+from harvester.content.links import forwards_to
+from harvester.harvest.context import Harvest
+from harvester.times import TICK
+from harvester.urls import normalise
+
+_SAMPLE = 30
+_SMALL_FORWARDING_PAGE = 3000
+_MOST_HOPS = 10
+
+
+def log_moves(harvest: Harvest) -> None:
+    entries = _entries(harvest)
+    vanished = {each.entry.url: found for each in entries if (found := _vanished(harvest, each))}
+    new = {each.entry.url: each for each in entries if each.entry.kind == "added" and each.entry.status == 200}
+    if not vanished or not new:
+        return
+    common = _boilerplate(harvest, vanished.keys() | new.keys())
+    latest = {each.entry.url: each.entry for each in entries}
+    sources = [_candidate(harvest, old, common, target, lasting) for old, target, lasting in vanished.values()]
+    for source, target in match(sources, [_candidate(harvest, each, common) for each in new.values()]).items():
+        harvest.run.log_move(latest[source.url], latest[target.url])
+
+
+def _entries(harvest: Harvest) -> list[Stored]:
+    """This run's, and those of the run before if that was cut short: it may have seen only one half of a move."""
+    last = harvest.index.run(harvest.run.number - 1)
+    if last is None:
+        return []
+    earlier = (
+        harvest.index.between(last.started - TICK, last.finished) if last.outcome in ("stopped", "interrupted") else ()
+    )
+    rows: list[Stored] = [row for row in earlier if not harvest.index.is_in_a_move(row.entry.n)]
+    newest = {each.entry.url: each for each in (*rows, *harvest.ledger.fresh())}
+    return [each for each in newest.values() if not each.entry.plumbing]
+
+
+def _vanished(harvest: Harvest, now: Stored) -> tuple[Stored, str | None, bool] | None:
+    """The page that stood there, where it now leads, and whether for good."""
+    entry = now.entry
+    leads_to = _leads_to(harvest, now) if entry.kind == "modified" else None
+    if entry.kind != "deleted" and leads_to is None:
+        return None
+    old = harvest.index.at(entry.url, entry.time - timedelta(microseconds=1))
+    if old is None or old.entry.status != 200 or _leads_to(harvest, old):
+        return None
+    for _ in range(_MOST_HOPS):
+        known = harvest.ledger.get(leads_to or "")
+        hop = known and harvest.ledger.stored(known)
+        if not hop or not (further := _leads_to(harvest, hop)):
+            break
+        leads_to = further
+    return old, leads_to, entry.status in (200, 301, 308)
+
+
+def _leads_to(harvest: Harvest, stored: Stored) -> str | None:
+    """Static sites redirect with a small page that has a meta refresh."""
+    entry = stored.entry
+    if entry.location:
+        return normalise(entry.location)
+    version = harvest.version(stored) if entry.size < _SMALL_FORWARDING_PAGE and _is_page(entry) else None
+    return forwards_to(entry.url, version.quiet.text) if version and version.quiet else None
+
+
+def _is_page(entry: Entry) -> bool:
+    return entry.mime in ("text/html", "application/xhtml+xml", None)
+
+
+def _shingles(harvest: Harvest, stored: Stored) -> set[int]:
+    version = harvest.version(stored) if _is_page(stored.entry) else None
+    return shingles(version.page.words) if version and version.page else set()
+
+
+def _candidate(
+    harvest: Harvest, stored: Stored, common: Set[int], leads_to: str | None = None, permanent: bool = False
+) -> Candidate:
+    entry = stored.entry
+    found = _shingles(harvest, stored)
+    own = found - common
+    # An empty file, or a stub that other pages share, is evidence of nothing.
+    telling = entry.size > 0 and (bool(own) or not found)
+    return Candidate(entry.url, entry.sha256 if telling else None, sketch(own), leads_to, permanent)
+
+
+def _boilerplate(harvest: Harvest, involved: Set[str]) -> set[int]:
+    """Runs of words that several of the pages that stayed have in their main text."""
+    counts = Counter(shingle for stored in _staying(harvest, involved) for shingle in _shingles(harvest, stored))
+    return {shingle for shingle, count in counts.items() if count >= 3}
+
+
+def _staying(harvest: Harvest, involved: Set[str]) -> Iterator[Stored]:
+    staying = [known for known in harvest.ledger if known.live and known.url not in involved]
+    for known in staying[:: max(1, len(staying) // _SAMPLE)]:
+        if stored := harvest.ledger.stored(known):
+            yield stored

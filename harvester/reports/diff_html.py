@@ -1,0 +1,34 @@
+"""Differences as one HTML file."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from html import escape
+from pathlib import Path
+
+from harvester.reports.diff import Difference
+from harvester.reports.document import items, write_document
+from harvester.reports.folding import folded, reference_changes, title
+from harvester.times import shown
+
+_TAGS = {"same": "span", "removed": "del", "added": "ins"}
+
+
+def write_diff(out: Path, differences: Iterable[Difference], start: datetime, end: datetime) -> None:
+    sections = [part for each, others in folded(differences) for part in _section(each, others)]
+    period = f'<p class="dim">From {shown(start)} to {shown(end)}</p>'
+    write_document(out, "What changed", [period, *(sections or ["<p>Nothing differs.</p>"])])
+
+
+def _section(difference: Difference, others: list[str]) -> Iterator[str]:
+    label, _, urls = title(difference).partition(" ")
+    yield f'<section><h2><span class="tag">{escape(label)}</span>{escape(urls)}</h2>'
+    captured = " and ".join(shown(time) for time in (difference.old_captured, difference.new_captured) if time)
+    remarks = filter(None, (captured and f"Captured {captured}", difference.note))
+    yield f'<div class="dim">{escape("; ".join(remarks))}</div>'
+    if others:
+        yield f"<details><summary>The same on {len(others):,} more</summary>{items(others)}</details>"
+    for passage in difference.text:
+        yield (
+            '<p class="text">' + "".join(f"<{_TAGS[op]}>{escape(text)}</{_TAGS[op]}>" for op, text in passage) + "</p>"
+        )
+    yield items(f"{label}: {url}" for label, found in reference_changes(difference) for url in found) + "</section>\n"

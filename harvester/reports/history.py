@@ -1,0 +1,65 @@
+"""Everything that the archive knows of one URL, and of the URLs that it had before and after."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from harvester.archive.index import Row
+from harvester.archive.layout import run_id
+from harvester.archive.reader import Reader
+from harvester.errors import NotHeldError
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """A version, which came about in (`since`, `time`]; or a gap, which lasted from `time` to `last`."""
+
+    url: str
+    kind: str
+    """added, modified, deleted or gap."""
+    time: datetime
+    last: datetime
+    """When a version was last confirmed, or a gap last seen."""
+    since: datetime | None = None
+    run: str | None = None
+    status: int | None = None
+    sha256: str | None = None
+    location: str | None = None
+    extent: str | None = None
+    from_: str | None = None
+    """The URL that it moved here from."""
+    to: str | None = None
+    """The URL that it moved to."""
+    reason: str | None = None
+
+
+def history(reader: Reader, url: str) -> list[Event]:
+    """Oldest first."""
+    events: list[Event] = []
+    urls = [reader.held_url(url)]
+    for each in urls:  # Grows as moves are found.
+        versions = [_version(reader, row) for row in reader.index.versions(each)]
+        urls += {other for event in versions for other in (event.from_, event.to) if other and other not in urls}
+        gaps = [Event(each, "gap", gap.first, gap.last, reason=gap.reason) for gap in reader.index.gaps(each)]
+        events += versions + gaps
+    if not events:
+        raise NotHeldError(f"{urls[0]} has never been asked for")
+    return sorted(events, key=lambda event: event.time)
+
+
+def _version(reader: Reader, row: Row) -> Event:
+    entry = row.entry
+    earlier, later = (reader.index.entry(n) if n else None for n in (row.moved_from, row.moved_to))
+    return Event(
+        url=entry.url,
+        kind=entry.kind,
+        time=entry.time,
+        last=row.confirmed,
+        since=entry.since,
+        run=run_id(row.run),
+        status=entry.status,
+        sha256=None if entry.kind == "deleted" else entry.sha256,
+        location=entry.location,
+        extent=entry.extent,
+        from_=earlier.entry.url if earlier else None,
+        to=later.entry.url if later else None,
+    )

@@ -1,0 +1,125 @@
+"""The archive's health, how honest the site's hints have been, and how well its sitemaps cover it."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from harvester.archive.reader import Reader
+from harvester.archive.records import Role
+from harvester.archive.views import Run
+from harvester.changes.policy import is_restless
+from harvester.content.links import links_of
+from harvester.content.text import may_have_links
+from harvester.times import shown
+from harvester.urls import normalise
+
+RECENT_RUNS = 100
+_LARGEST_PAGE = 50_000_000
+
+
+@dataclass(frozen=True)
+class LastmodHonesty:
+    unmoved_checked: int
+    changed_silently: int
+    moved_checked: int
+    moved_and_changed: int
+    went_backwards: int
+    in_the_future: int
+    stamped_at_build: bool
+    always_asked: list[str]
+    """The pages that have changed silently on their own."""
+
+
+@dataclass(frozen=True)
+class ValidatorHonesty:
+    checked: int
+    false_304: int
+    caught: dict[str, str]
+    """Origin to the time of its last false 304."""
+
+
+@dataclass(frozen=True)
+class Coverage:
+    listed: int
+    listed_but_dead: list[str]
+    linked_but_unlisted: list[str]
+    listed_but_unlinked: list[str]
+
+
+@dataclass(frozen=True)
+class Status:
+    runs: int
+    urls: int
+    warc_bytes: int
+    last_run: Run | None
+    last_good_run: Run | None
+    """The last that was complete or partial, or stopped by a limit of the user's."""
+    lastmod: LastmodHonesty
+    validators: ValidatorHonesty
+    coverage: Coverage | None
+    alarm: str | None
+
+
+def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
+    index = reader.index
+    runs, counts, known = index.runs(), index.counts(RECENT_RUNS), list(index.known())
+    total: Counter[str] = sum(map(Counter, counts), Counter())
+    latest = next((each for each in counts if each.get("lastmod_listed")), {})
+    good = next((run for run in reversed(runs) if run.is_good), None)
+    return Status(
+        runs=len(runs),
+        urls=sum(bool(standing and standing.live) for _, _, standing in known),
+        warc_bytes=sum(run.warc_bytes for run in runs),
+        last_run=runs[-1] if runs else None,
+        last_good_run=good,
+        lastmod=LastmodHonesty(
+            unmoved_checked=total["lastmod_unmoved"],
+            changed_silently=total["lastmod_unmoved_falsely"],
+            moved_checked=total["lastmod_moved"],
+            moved_and_changed=total["lastmod_moved_truly"],
+            went_backwards=total["lastmod_backwards"],
+            in_the_future=latest.get("lastmod_future", 0),
+            stamped_at_build=bool(latest.get("lastmod_stamped")),
+            always_asked=[url for url, notes, _ in known if is_restless(notes, len(runs) + 1)],
+        ),
+        validators=ValidatorHonesty(
+            total["validators_checked"], total["validators_false"], index.site().get("false_304", {})
+        ),
+        coverage=_coverage(reader) if coverage else None,
+        alarm=_overdue(good, max_age) if max_age is not None else None,
+    )
+
+
+def _overdue(good: Run | None, max_age: float) -> str | None:
+    if good is None:
+        return "there has been no good run"
+    age = (datetime.now(UTC) - good.finished).total_seconds()
+    return (
+        f"the last good run, {good.run}, ended at {shown(good.finished)}, longer ago than allowed"
+        if age > max_age
+        else None
+    )
+
+
+def _coverage(reader: Reader) -> Coverage:
+    """Reads every page that stands, since the log does not keep who links to what."""
+    notes = {url: each for url, each, _ in reader.index.known()}
+    listed = {url for url, each in notes.items() if each.listed}
+    linked: set[str] = set()
+    live, pages = set(), set()
+    for row in reader.index.state(reader.time(None)):
+        entry = row.entry
+        live.add(entry.url)
+        if entry.location:
+            linked.add(normalise(entry.location) or "")
+        elif may_have_links(entry.mime) and entry.size <= _LARGEST_PAGE and not entry.plumbing:
+            linked |= links_of(entry.url, *reader.bodies.response(row)).keys() - {entry.url}
+        if entry.mime == "text/html" and not entry.location and notes[entry.url].role == Role.PAGE:
+            pages.add(entry.url)
+    seeds = set(reader.index.site().get("seeds", []))
+    return Coverage(
+        listed=len(listed),
+        listed_but_dead=sorted(url for url in listed - live if notes[url].dead_since),
+        linked_but_unlisted=sorted((pages & linked) - listed),
+        listed_but_unlinked=sorted((listed & live) - linked - seeds),
+    )

@@ -1,0 +1,129 @@
+"""Checks a sample of the pages that `lastmod` would skip, and widens the check as far as the misses reach."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+from harvester.archive.records import Notes
+from harvester.changes import audit
+from harvester.changes.audit import Miss, Skippable
+from harvester.changes.compare import Verdict
+from harvester.changes.policy import is_restless
+from harvester.changes.versions import CONTENT
+from harvester.harvest.context import Harvest
+from harvester.harvest.ledger import Known
+from harvester.harvest.observation import Observation
+from harvester.times import stamp, to_micros
+from sitemaps import parse_lastmod
+
+UNFINISHED = "unfinished_audit"
+_MOST_LEADS = 50
+
+
+class Auditor:
+    """`skipped` holds the pages not asked for so far. `ask` takes some of them out of it."""
+
+    def __init__(self, harvest: Harvest, skipped: dict[str, Known], ask: Callable[[list[Known]], None]) -> None:
+        self._harvest, self._skipped, self._ask = harvest, skipped, ask
+        self._sections: dict[str, str] = {}
+        self._listings: set[str] = set()
+        self._asked: Counter[str] = Counter()
+        self._misses: list[Miss] = []
+        self._alarming: list[Miss] = []
+        self._handled = 0
+        self._sampled = self._stirred = False
+        self._leads: set[str] = set()
+        self._followed: set[str] = set()
+        self._restyled: set[str] = set()
+        self._inherited = harvest.ledger.site(UNFINISHED)
+
+    def begin(self) -> None:
+        """Call once the sitemaps are read."""
+        dated = [known.url for known in self._harvest.ledger if known.hint and known.live]
+        self._followed |= self._harvest.scope.entrances
+        if self._harvest.settings.lastmod == "audit":
+            self._sections, self._listings = audit.sections_of(dated), audit.listings_among(dated)
+
+    def saw(self, known: Known, before: Notes, observation: Observation) -> None:
+        verdict = observation.verdict
+        changed = verdict is not None and verdict.is_change
+        self._stirred |= changed
+        if changed and self._skipped and observation.extent in (CONTENT, None):
+            # The listings above a page show its title, so they change with it.
+            self._leads.update(page for folder in audit.folders_above(known.url) for page in audit.pages_for(folder))
+        elif changed and known.url in self._sections:
+            self._restyled.add(self._sections[known.url])
+        if known.hint and before.lastmod and observation.held and verdict is not Verdict.FAILED:
+            self._weigh(known, before, observation, changed=changed)
+
+    def _weigh(self, known: Known, before: Notes, observation: Observation, *, changed: bool) -> None:
+        assert known.hint
+        evidence = self._harvest.evidence
+        if str(known.hint) != before.lastmod:
+            earlier = parse_lastmod(before.lastmod or "")
+            backwards = earlier is not None and known.hint.start < earlier.start
+            evidence.update(lastmod_moved=1, lastmod_moved_truly=changed, lastmod_backwards=backwards)
+            return
+        if known.confirmed_before < to_micros(known.hint.end):
+            return
+        evidence.update(lastmod_unmoved=1, lastmod_unmoved_falsely=changed)
+        if (section := self._sections.get(known.url)) is None:
+            return
+        self._asked[section] += 1
+        if changed:
+            self._misses.append(miss := Miss(known.url, section, observation.extent in (CONTENT, None)))
+            expected = known.url in self._followed and miss.in_content
+            if not expected and not is_restless(before, self._harvest.run.number):
+                self._alarming.append(miss)
+                self._harvest.ledger.note_site(UNFINISHED, self._inherited or stamp(self._harvest.run.started))
+
+    def next_round(self, *, stirred: bool) -> bool:
+        """Asks for what the evidence so far calls for. Returns False when that is nothing."""
+        self._stirred |= stirred
+        if not self._sections or not self._skipped:
+            return False
+        leads = sorted(self._leads & self._skipped.keys(), key=len)[:_MOST_LEADS]
+        self._followed.update(leads)
+        self._leads.clear()
+        urls = [*leads, *self._widened(), *self._first_sample()]
+        self._ask([self._skipped[url] for url in dict.fromkeys(urls)])
+        return bool(urls)
+
+    def _first_sample(self) -> list[str]:
+        if self._sampled:
+            return []
+        self._sampled = True
+        size = audit.sample_size(len(self._skipped), stirred=self._stirred or self._harvest.progress.has_changes)
+        # A new layout on a page that was fetched anyway points to its section's template.
+        nearby = self._sample((url for url in self._skipped if self._sections[url] in self._restyled), 4)
+        return [*self._sample(self._skipped, size), *nearby]
+
+    def _widened(self) -> list[str]:
+        fresh, self._handled = self._alarming[self._handled :], len(self._alarming)
+        if not fresh:
+            return []
+        if audit.is_site_wide(self._alarming, self._asked):
+            return list(self._skipped)
+        hit = {miss.section for miss in fresh}
+        inside = [url for url in self._skipped if self._sections[url] in hit]
+        is_news = not hit <= {miss.section for miss in self._alarming[: -len(fresh)]}
+        outside = (url for url in self._skipped if self._sections[url] not in hit)
+        return inside + (self._sample(outside, audit.SECOND_SAMPLE) if is_news else [])
+
+    def _sample(self, urls: Iterable[str], size: int) -> list[str]:
+        now = to_micros(self._harvest.run.started)
+        pages = [
+            Skippable(
+                url, self._sections[url], (now - self._skipped[url].confirmed_before) / 1e6, url in self._listings
+            )
+            for url in urls
+        ]
+        return audit.sample(pages, size)
+
+    def finish(self) -> None:
+        """Call when the audit has run its course."""
+        ledger = self._harvest.ledger
+        if not self._sections:
+            return
+        for url in audit.changed_alone(self._misses, Counter(self._sections.values())):
+            ledger.note(ledger[url], restless=self._harvest.run.number)
+        ledger.note_site(UNFINISHED, None)

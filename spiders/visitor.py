@@ -1,0 +1,77 @@
+"""One URL from request to record: ask, scrutinise, hand to the pipelines, follow its links."""
+
+import asyncio
+from collections.abc import Callable
+
+from harvester.archive.records import How, Notes, Role
+from harvester.harvest.context import Harvest
+from harvester.harvest.ledger import Known
+from harvester.harvest.observation import Observation
+from spiders.documents import has_body
+from spiders.recorder import Recorder
+from spiders.robots import Robots
+from spiders.scrutiny import Scrutiny, Suspect
+from spiders.validators import Validators
+
+_MOST_SUSPECTS = 300
+
+Listener = Callable[[Known, Notes, Observation], None]
+"""Is told of each recorded observation, with the URL's notes as they were before it."""
+
+
+class Visitor:
+    def __init__(self, harvest: Harvest, robots: Robots, recorder: Recorder) -> None:
+        self._harvest, self._robots, self._recorder = harvest, robots, recorder
+        self._scrutiny = Scrutiny(harvest, robots)
+        self.validators = Validators(harvest, robots)
+        self.suspects: list[Suspect] = []
+        self._judging = asyncio.Lock()
+        self.listeners: list[Listener] = []
+
+    async def visit(self, known: Known) -> None:
+        async with self._judging:
+            if self._must_judge():
+                await self.judge_suspects()
+        await self._robots.rules(known.url)
+        if not known.settled:  # Otherwise it was that very robots.txt.
+            await self.settle(known, await self.validators.observe(known))
+
+    def _must_judge(self) -> bool:
+        """Judging takes requests, so it has to come before a budget runs out."""
+        budget, waiting = self._harvest.settings.budget, len(self.suspects)
+        left = budget - self._harvest.progress.requests if budget else None
+        return waiting >= _MOST_SUSPECTS or (waiting > 0 and left is not None and left <= 2 * waiting + 2)
+
+    async def settle(self, known: Known, observation: Observation) -> None:
+        """Closes the observation, now or when it has been judged."""
+        suspect = None
+        try:
+            if known.notes.role == Role.PLUMBING and has_body(observation) and observation.mime == "text/html":
+                observation.refuse("it was a sitemap, and now answers with a page", How.EXCLUDED)
+            if suspect := await self._scrutiny.examine(observation):
+                self.suspects.append(suspect)
+            else:
+                await self._record(known, observation)
+        finally:
+            if suspect is None:
+                observation.close()
+
+    async def judge_suspects(self) -> bool:
+        """Returns whether there were any."""
+        suspects, self.suspects = self.suspects, []
+        try:
+            await self._scrutiny.judge(suspects)
+            for suspect in suspects:
+                await self._record(self._harvest.ledger[suspect.observation.url], suspect.observation)
+        finally:
+            for suspect in suspects:
+                suspect.observation.close()
+        return bool(suspects)
+
+    async def _record(self, known: Known, observation: Observation) -> None:
+        await self.validators.weigh(observation)
+        if not known.settled:
+            known.settled, before = True, known.notes
+            await self._recorder.record(observation)
+            for listener in self.listeners:
+                listener(known, before, observation)

@@ -1,0 +1,104 @@
+import pytest
+
+from tests.support.pages import Publisher
+from tests.support.server import Reply, links, redirect
+
+UNKNOWN_WORDING = "<h1>Hetki vain</h1><p>Palvelu on juuri nyt poissa käytöstä, yritä pian uudelleen.</p>"
+
+
+def apology(hit):
+    return f"<main><h1>Hups</h1><p>Osoitteessa {hit.path} ei ole mitään nähtävää tällä kertaa.</p></main>"
+
+
+def test_a_deleted_page_that_answers_200_is_a_deletion_and_can_come_back(driver, site):
+    pages, site.fallback = Publisher(site, [("docs", 8)]), apology
+    pages.texts["/"] += '<a href="/never">broken</a>'
+    pages.publish()
+    driver.crawl()
+    gone = {path: pages.texts.pop(path) for path in ("/docs/1.html", "/docs/2.html", "/docs/3.html", "/docs/4.html")}
+    pages.publish()
+    assert driver.crawl().status == 0
+    assert (driver.kinds(), driver.state()) == (dict.fromkeys(gone, "deleted"), site.truth())
+    assert driver.crawl().run.warc_bytes == 0
+    assert not any("probe" in path for path in driver.records("response"))
+    pages.texts |= gone
+    pages.publish()
+    driver.crawl()
+    assert driver.state() == site.truth()
+
+
+def test_a_site_that_shows_its_home_page_for_anything(driver, site):
+    pages, site.fallback = Publisher(site, [("docs", 4)]), lambda hit: site["/"]
+    driver.crawl()
+    del pages.texts["/docs/1.html"]
+    pages.texts["/"] = pages.prose()
+    pages.publish()
+    driver.crawl()
+    assert driver.kinds() == {"/": "modified", "/docs/1.html": "deleted"}
+
+
+@pytest.mark.parametrize("words", ["", "<h1>Shop</h1><p>Loading the {} catalogue for you, one second please</p>"])
+def test_the_shell_of_an_app_is_no_soft_404(driver, site, words):
+    site.list(["/", "/cart", "/about"])
+    for version in ("spring", "whole new and quite different autumn"):
+        site.fallback = f'<div id="app">{words.format(version)}</div><script>start("{version}")</script>'
+        assert driver.crawl().status == 0
+        assert set(driver.state()) == {"/", "/cart", "/about"}
+    assert set(driver.kinds().values()) == {"modified"}
+
+
+@pytest.mark.parametrize(
+    "wall",
+    [
+        "<title>Just a moment...</title><script>solve()</script>",
+        Reply("<p>…</p>", headers={"cf-mitigated": "challenge"}),
+        '<h1>Members</h1><form><input name="user"><input type="PASSWORD"></form>',
+        "<h1>Down for maintenance</h1>",
+        redirect("/login?next=1", 302),
+        UNKNOWN_WORDING,
+        lambda hit: f"{UNKNOWN_WORDING}<p>{hit.path} {hash(hit.time):x}</p>",
+        Reply(""),
+    ],
+    ids=range(8),
+)
+@pytest.mark.parametrize("reach", ["/", "/docs/"])
+def test_a_wall_is_a_failure_not_a_version(driver, site, wall, reach):
+    pages = Publisher(site, [("docs", 8), ("blog", 8)])
+    driver.crawl()
+    before = driver.state()
+    site.intercept = lambda hit: hit.path.startswith(reach) and not hit.path.endswith((".txt", ".xml")) and wall
+    report = driver.crawl(lastmod="ignore")
+    assert (driver.state(), report.run.failed >= 8, report.status in (1, 3, 4)) == (before, True, True)
+    assert driver.kinds() == {}
+    site.intercept = lambda hit: None
+    assert (driver.crawl().status, driver.kinds(), len(pages.texts)) == (0, {}, len(before))
+
+
+def test_a_wall_before_a_site_with_soft_404s_deletes_nothing(driver, site):
+    Publisher(site, [("docs", 8)])
+    site.fallback = apology
+    driver.crawl()
+    site.intercept = lambda hit: hit.path.startswith("/docs/") and UNKNOWN_WORDING
+    assert (driver.crawl(lastmod="ignore").run.failed, driver.kinds()) == (8, {})
+
+
+def test_the_user_can_say_that_the_notice_is_the_page(driver, site):
+    Publisher(site, [("docs", 8)])
+    driver.crawl()
+    site.intercept = lambda hit: hit.path.startswith("/docs/") and UNKNOWN_WORDING
+    assert "--no-detect-impostors" in next(iter(driver.crawl(lastmod="ignore").failures.values()))
+    assert driver.crawl(detect_impostors=False).run.modified == 8
+    assert driver.crawl().status == 0
+
+
+def test_real_rewrites_and_pages_about_walls_are_versions(driver, site):
+    pages = Publisher(site, [("docs", 8)])
+    site["/login"] = '<p>Sign in</p><input type="password">'
+    pages.texts["/"] += links("/login")
+    pages.publish()
+    driver.crawl()
+    pages.texts = {path: pages.prose(30) for path in pages.texts}
+    pages.texts["/docs/1.html"] = pages.prose(200) + "<p>We are down for maintenance on Sunday.</p>"
+    site["/login"] = '<p>Welcome back, dear member</p><input type="password">'
+    pages.publish()
+    assert (driver.crawl().status, driver.state()) == (0, site.truth())
