@@ -123,11 +123,11 @@ class Planner:
         limited = self._settings.depth is not None
         for url, use in links.items():
             known = self._ledger.get(url)
-            if known and known.planned and not limited and (use is Use.LINK or known.notes.role != Role.PAGE):
+            if known and known.planned and not limited and (use is not Use.EMBED or known.notes.role != Role.PAGE):
                 continue
             if use is Use.EMBED:
                 self._found(url, Role.EMBED, depth, 0 if inside else parent.notes.hops + 1)
-            elif inside:
+            elif inside and (use is Use.LINK or self._settings.follow_actions):
                 self._found(url, Role.PAGE, depth + 1, 0)
 
     def take_redirect(self, parent: Known, target: str) -> None:

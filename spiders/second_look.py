@@ -36,7 +36,7 @@ class SecondLook:
         if all(self._fruitless[kind] >= most for kind, most in _FRUITLESS.items()):
             return found
         visible = old.page.all_blocks != new.page.all_blocks
-        if self._fruitless[visible] >= _FRUITLESS[visible]:
+        if self._fruitless[visible] >= _FRUITLESS[visible] or (visible and harvest.settings.budget):
             return found
         async with self._turn:
             old, new = old.under(harvest.noise), new.under(harvest.noise)

@@ -7,7 +7,7 @@ from zlib import crc32
 from harvester.archive.records import Role
 from harvester.changes.compare import validators
 from harvester.changes.versions import NOISE
-from harvester.harvest.context import Harvest
+from harvester.harvest.context import Harvest, StoppedError
 from harvester.harvest.ledger import Known
 from harvester.harvest.observation import Observation
 from harvester.times import stamp
@@ -88,7 +88,10 @@ class Validators:
         if observation.url not in self._sampled or self._trials >= (_MOST_TRIALS if unmoved else 1):
             return False
         self._trials += 1
-        again = await self._robots.observe(observation.url)
+        try:
+            again = await self._robots.observe(observation.url)
+        except StoppedError:
+            return False
         again.close()
         return again.status == 304
 

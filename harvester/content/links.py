@@ -116,7 +116,7 @@ def _in_tag(name: str, source: str) -> list[tuple[str, Use]]:
     return [
         (each.url, each.use)
         for each in found
-        if each.use in (Use.LINK, Use.EMBED) and each.url.strip()[:1] not in ("", "#")
+        if each.use not in (Use.FORM, Use.BEACON) and each.url.strip()[:1] not in ("", "#")
     ]
 
 

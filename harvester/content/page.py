@@ -14,7 +14,7 @@ _BLOCK = re.compile(
     r"|header|legend|li|main|nav|[ou]l|option|p|pre|section|summary|table|t[dhr]"
 )
 _is_block = lru_cache(maxsize=256)(_BLOCK.fullmatch)
-_UNSEEN = ("script", "style", "template", "noscript", "head")
+_UNSEEN = ("script", "style", "template", "noscript", "title")
 _MAIN = [
     etree.XPath(path)
     for path in ("//main[not(@hidden)]", "//*[@role='main']", "//*[@id='content' or @id='main' or @id='main-content']")
@@ -57,8 +57,10 @@ class Page:
     def main(self) -> Element:
         """A copy of the main region, without any navigation in it."""
         region = next((found[0] for path in _MAIN if len(found := _elements(path, self.root)) == 1), None)
-        body = self.root.find("body")
-        main = deepcopy(region if region is not None else body if body is not None else self.root)
+        # Not <body>: where that tag is left out, libxml2 keeps HTML5 elements in <head>.
+        main = deepcopy(self.root if region is None else region)
+        for element in main.xpath("head/link | head/script"):
+            element.clear(keep_tail=True)
         main.tail = None
         size = _text_length(main)
         for element in _elements(_NAMED, main):

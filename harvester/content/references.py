@@ -14,6 +14,8 @@ class Use(Enum):
     EMBED = "embed"
     FORM = "form"
     """Never asked for, but rewritten."""
+    ACTION = "action"
+    """A link that does something, such as opening a wiki's editor, which locks the page."""
     BEACON = "beacon"
     """An invisible image with a new address on every load. Never asked for either."""
 
@@ -42,6 +44,9 @@ _PLAIN: dict[str, dict[str, Use]] = {
 _SETS = {"img": ("srcset", "data-srcset"), "source": ("srcset", "data-srcset"), "link": ("imagesrcset",)}
 _NEEDED = re.compile(r"stylesheet|icon|preload|manifest|image", re.IGNORECASE)
 _NO_RESOURCE = re.compile(r"preconnect|dns-prefetch|pingback|webmention|openid|profile|edituri", re.IGNORECASE)
+_COMMAND = re.compile(
+    r"[?&](?:(?:do|action)=(?P<changes>(?:edit|delete|remove|revert|logout|purge|unsubscribe)\b)?|add-to-cart=|replytocom=)"
+)
 _CANDIDATE = re.compile(r"[\s,]*+(\S++)", re.ASCII)
 _REFRESH = re.compile(r"""\s*+[\d.]++\s*+[;,]?+\s*+(?:url\s*+=\s*+)?(?:"([^"]*+)|'([^']*+)|(.+))""", re.IGNORECASE)
 
@@ -61,7 +66,8 @@ def references(tag: str, attributes: Mapping[str, Attribute]) -> Iterator[Refere
         plain = {"src": Use.BEACON}
     for name, use in plain.items():
         if value := _value(attributes, name):
-            yield Reference(name, use, value, 0, len(value))
+            acts = use is _LINK and "?" in value and _is_action(tag, value, _value(attributes, "rel"))
+            yield Reference(name, Use.ACTION if acts else use, value, 0, len(value))
     for name in _SETS.get(tag, ()):
         yield from _candidates(name, _value(attributes, name))
     refreshes = tag == "meta" and _value(attributes, "http-equiv").lower() == "refresh"
@@ -70,6 +76,12 @@ def references(tag: str, attributes: Mapping[str, Attribute]) -> Iterator[Refere
     for name in STYLED & attributes.keys():
         for url, start, end in css.references(attributes[name].value):
             yield Reference(name, _EMBED, url, start, end)
+
+
+def _is_action(tag: str, url: str, relation: str) -> bool:
+    """A harmless command counts too where the site marks it as not for crawlers, or shows it to no reader."""
+    command = _COMMAND.search(url)
+    return bool(command and (command["changes"] or tag == "link" or "nofollow" in relation.lower()))
 
 
 def is_beacon(tag: str, attributes: Mapping[str, Attribute]) -> bool:

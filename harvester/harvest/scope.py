@@ -68,4 +68,11 @@ class Scope:
         """When this differs from the last run's, links that were passed over may now be wanted."""
         settings = self._settings
         patterns = [list(settings.include), list(settings.exclude)]
-        return [sorted(self.roots), *patterns, settings.depth, settings.external, settings.limits.page_size]
+        return [
+            sorted(self.roots),
+            *patterns,
+            settings.depth,
+            settings.external,
+            settings.follow_actions,
+            settings.limits.page_size,
+        ]

@@ -94,7 +94,7 @@ class _Writer:
         anchor = f"#{fragment}" if fragment else ""
         if landing in self._rows:
             return _relative(source.rpartition("/")[0], self._names[landing]) + anchor
-        if use is Use.FORM or (use is Use.LINK and site_of(landing) not in self._sites):
+        if use is Use.FORM or (use in (Use.LINK, Use.ACTION) and site_of(landing) not in self._sites):
             return landing + anchor
         if use is Use.BEACON:
             return "data:,"

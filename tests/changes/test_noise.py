@@ -68,6 +68,8 @@ def test_a_feeds_own_date_is_noise_but_not_its_items():
     ("form", "expected"),
     [
         ("<nav>{}</nav><main>Words</main>", "layout"),
+        ("<title>T</title><section>{}</section><p>Words", "content"),
+        ('<link rel="stylesheet" href="/{}.css"><p>Words', "layout"),
         ("<main><nav>{}</nav>Words</main>", "layout"),
         ('<div id="footer">{}</div><div><h1>Title</h1><p>Many more words here</p></div>', "layout"),
         ('<main class="{}">Words</main>', "layout"),

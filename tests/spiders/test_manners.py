@@ -120,3 +120,14 @@ def test_cookies_are_sent_only_when_asked_for_and_never_stored_as_sent(driver, s
     fields, block = driver.records("request")["/a"]
     assert b"id=7" not in block
     assert fields.get("Harvester-Withheld-Headers") == ("Cookie" if cookies else None)
+
+
+def test_links_that_act_on_the_site_are_followed_only_when_asked_for(driver, site):
+    site.fallback = "page"
+    site["/"] = (
+        links("/?do=edit", "/?action=view") + '<a rel=nofollow href="/?do=recent"><a rel=nofollow href="/?page=2">'
+    )
+    driver.crawl(detect_impostors=False)
+    assert sorted(site.asked()) == ["/", "/?action=view", "/?page=2"]
+    driver.crawl(follow_actions=True)
+    assert {"/?do=edit", "/?do=recent"} < set(site.asked())
