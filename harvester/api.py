@@ -1,18 +1,20 @@
 """The Python interface. The command line is built on it."""
 
 import os
+import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harvester.archive.layout import Layout
 from harvester.archive.reader import Reader, When
 from harvester.archive.views import Capture, Change, Run
-from harvester.errors import NotHeldError, UsageError
+from harvester.errors import HarvesterError, NotHeldError, UsageError
 
 if TYPE_CHECKING:
+    from harvester.archive.verification import Verification
     from harvester.changes.noise.rules import Noise
     from harvester.exchange.export import Export
     from harvester.harvest.progress import Progress, Report
@@ -66,11 +68,20 @@ class Archive:
         """One harvest. Keywords are the keys of harvester.toml. Call it outside any running event loop."""
         from harvester.harvest.progress import Progress
         from harvester.harvest.session import harvest_site
+        from harvester.harvest.setup import absolute, settings_for
+        from harvester.reports.telling import tell, tell_failure
 
-        given = {name: value for name, value in settings.items() if value is not None}
-        return harvest_site(
-            self._layout, {**given, "seeds": seeds}, progress or Progress(), self._warn, scrapy_settings
-        )
+        given = {name: absolute(name, value) for name, value in settings.items() if value is not None} | {
+            "seeds": seeds
+        }
+        try:
+            report = harvest_site(self._layout, given, progress or Progress(), self._warn, scrapy_settings)
+        except (HarvesterError, OSError) as error:
+            with suppress(UsageError, OSError):
+                tell_failure(settings_for(self._layout, given), error, self._warn)
+            raise
+        tell(self._layout, report.settings, report, self._warn)
+        return report
 
     def runs(self) -> list[Run]:
         """The committed runs, oldest first."""
@@ -183,12 +194,60 @@ class Archive:
 
         return noise_for(saved_settings(self._layout), reader.index.site().get("learned_noise", []))
 
+    def verify(self, head: str | None = None, *, progress: OnProgress = None) -> "Verification":
+        """Checks every file, record and link of the chain; and that `head`, a hash lodged earlier, is in the chain."""
+        from harvester.archive.index.checking import index_agrees
+        from harvester.archive.verification import verify
+
+        self._layout.require()
+        lodged = head.strip().lower().removeprefix("sha256:") if head is not None else None
+        if lodged is not None and not re.fullmatch(r"[0-9a-f]{64}", lodged):
+            raise UsageError("a head hash has 64 hex digits")
+        found = verify(self._layout, lodged, progress)
+        if not found.unrepaired:
+            with closing(Reader(self._layout)) as reader:
+                sound = index_agrees(self._layout, reader.index)
+            if not sound:
+                Reader(self._layout, rebuild=True).close()
+                self._warn("the index did not agree with the log, and has been remade")
+        return found
+
+    def repair(self) -> "Verification":
+        """Puts damage on record in a run of its own, so that harvests can go on and fetch again what was lost."""
+        from harvester.archive.repair import repair
+
+        return repair(self._layout)
+
+    def report(self, out: PathLike, run: str = "latest") -> None:
+        """Writes a run's HTML report to a new file."""
+        from harvester.reports.run_report import write_report
+
+        with self._reader() as reader:
+            write_report(reader, reader.run(run), self._layout.outside(out), replace=False)
+
+    def feed(self) -> bytes:
+        """The latest changes, in Atom."""
+        from harvester.reports.feed import feed
+
+        with self._reader() as reader:
+            return feed(reader)
+
+    def metrics(self) -> bytes:
+        """In the text format of Prometheus."""
+        from harvester.reports.metrics import metrics
+
+        with self._reader() as reader:
+            return metrics(reader)
+
     def rebuild(self, *, redis: str | None = None) -> list[Run]:
         """Remakes the index from the log and the WARCs, and refills the Redis server if there is one."""
         from harvester.harvest.rebuild import refill_redis
 
         with self._reader(rebuild=True) as reader:
             refill_redis(self._layout, reader.index, redis)
+            if lost := reader.index.lost_unrecorded():
+                self.damage.append(f"{lost:,} captures have lost their records; run `harvester verify`")
+                self._warn(self.damage[-1])
             return reader.index.runs()
 
     @contextmanager
@@ -196,5 +255,5 @@ class Archive:
         with closing(Reader(self._layout, rebuild=rebuild)) as reader:
             self.damage = [message for _, message in reader.index.damage()]
             for message in self.damage:
-                self._warn(f"{message}; answers from that run on may be incomplete")
+                self._warn(f"{message}; answers from that run on may be incomplete: run `harvester verify`")
             yield reader

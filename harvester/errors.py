@@ -1,6 +1,7 @@
 """Errors whose message is meant for the user, each with its exit status."""
 
 from enum import IntEnum
+from pathlib import Path
 
 
 class Exit(IntEnum):
@@ -29,8 +30,22 @@ class NotHeldError(HarvesterError):
 class DamageError(HarvesterError):
     """A file of the archive is not what the log says."""
 
+    def __init__(self, message: str, path: Path | None = None) -> None:
+        super().__init__(message)
+        self.path = path
+
 
 class BusyError(HarvesterError):
     """Another writer holds the archive."""
 
     status = Exit.BUSY
+
+
+class Remark(str):
+    """A warning that only informs. `--quiet` drops it."""
+
+
+def one_line(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error) or type(error).__name__

@@ -17,4 +17,6 @@ class DetectChange(Pipeline):
         item.verdict = compare(item.held, answer)
         if item.verdict is Verdict.MODIFIED and item.equivalent:
             item.verdict = Verdict.EQUIVALENT
+        elif item.verdict is Verdict.UNCHANGED and item.url in self.harvest.ledger.lost:
+            item.verdict = Verdict.RESTORED
         return item

@@ -16,14 +16,18 @@ class WriteLog(Pipeline):
         if item.problem:
             harvest.check(known, item.problem.how, item.time, item.problem.reason)
             # A page that could not be asked for is not assumed next time.
-            chosen = harvest.settings.budget and item.problem.how is How.FAILED
+            chosen = harvest.settings.is_limited and item.problem.how is How.FAILED
             harvest.ledger.note(known, lastmod=None, tried=stamp(item.time) if chosen else None)
-        elif item.verdict and item.verdict.is_change:
+        elif item.verdict and item.verdict.is_stored:
             assert item.entry
             assert item.written
             # A journal may end after any line. Until the notes follow the entry, no old validator may vouch for it.
             harvest.ledger.note(known, lastmod=None, etag=None, last_modified=None, unread=not item.is_gone)
-            harvest.run.log_entry(item.entry, item.written, harvest.tally(known, item.entry.kind))
+            harvest.run.log_entry(
+                item.entry,
+                item.written,
+                harvest.tally(known, item.entry.kind if item.verdict.is_change else "unchanged"),
+            )
             harvest.ledger.enter(known, item.entry, item.written.place, item.original)
         elif item.received:
             self._check(known, item, item.received)

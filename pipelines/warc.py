@@ -14,7 +14,6 @@ from harvester.errors import DamageError
 from harvester.harvest.context import Harvest, sized
 from harvester.harvest.ledger import Known
 from harvester.harvest.observation import Observation, Received
-from harvester.http.head import Head
 from harvester.times import from_micros
 from harvester.urls import origin_of
 from pipelines.base import Pipeline
@@ -27,7 +26,7 @@ class WriteWarc(Pipeline):
         self._twins: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def process_item(self, item: Observation) -> Observation:
-        if item.received and item.verdict and item.verdict.is_change:
+        if item.received and item.verdict and item.verdict.is_stored:
             await self._write(item, item.received, item.verdict)
         return item
 
@@ -37,7 +36,13 @@ class WriteWarc(Pipeline):
         payload = await sized(exchange.length, lambda: sha1_digest(exchange.raw()))
         async with self._twins.setdefault(payload, asyncio.Lock()):
             original = await self._original(received, payload)
-            pack = partial(harvest.run.warcs.pack, exchange, payload, original.entry if original else None)
+            pack = partial(
+                harvest.run.warcs.pack,
+                exchange,
+                payload,
+                original.entry if original else None,
+                not_found=item.soft_gone,
+            )
             packed = await sized(exchange.length, pack)
             item.written = written = await self._append(packed)
         item.entry = Entry(
@@ -54,7 +59,7 @@ class WriteWarc(Pipeline):
             since=self._since(known),
             mime=exchange.head.mime,
             location=received.location,
-            coding=_coding(exchange.head),
+            coding=exchange.head.coding,
             original=original.entry.n if original else None,
             extent=item.extent if verdict is Verdict.MODIFIED else None,
             reading=exchange.head.reading,
@@ -87,7 +92,7 @@ class WriteWarc(Pipeline):
         # Replay tools serve a revisit's headers over the original's bytes, and take any 3xx revisit as empty.
         if received.status != 200 or not received.digests.size:
             return None
-        wanted = (200, received.digests.sha256, _coding(received.exchange.head))
+        wanted = (200, received.digests.sha256, received.exchange.head.coding)
         for stored in self.harvest.ledger.originals(payload):
             entry = stored.entry
             if (entry.status, entry.sha256, entry.coding) == wanted and await self._is_whole(stored):
@@ -101,8 +106,3 @@ class WriteWarc(Pipeline):
         except DamageError:
             return False
         return True
-
-
-def _coding(head: Head) -> str | None:
-    content, transfer = (",".join(head.tokens(name)) for name in ("content-encoding", "transfer-encoding"))
-    return f"{content};{transfer}" if content or transfer else None

@@ -109,6 +109,9 @@ class Client:
     ) -> tuple[Head, str | None]:
         reusable = False
         try:
+            if proxy := connection.forwarder:
+                added = "".join(f"{name}: {value}\r\n" for name, value in proxy.headers.items())
+                request = b"GET %b%b%b\r\n" % (origin.encode(), request[4:-2], added.encode())
             head, rest = await self._read_head(connection, await _send(connection, request), deadline)
             framing = await self._read_body(connection, head, rest, spool, deadline)
             alive = head.raw.startswith(b"HTTP/1.1") and "close" not in head.tokens("connection")

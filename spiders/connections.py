@@ -2,15 +2,20 @@
 
 import asyncio
 import re
+import socket
 import ssl
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from harvester.errors import UsageError
 from harvester.files import CHUNK, read_users_text
+from harvester.http.head import parse_head
 from harvester.urls import split_origin
+from spiders.failure import FetchError, from_os_error
 from spiders.guard import Guard
+from spiders.proxy import Proxies, Proxy
 
 _IDLE_ORIGINS = 64
 # With further addresses to try, one that does not answer must not use up the whole time.
@@ -23,13 +28,16 @@ class Connection:
     writer: asyncio.StreamWriter
     address: str | None
     reused: bool = False
+    forwarder: Proxy | None = None
+    """The proxy that reads plain HTTP requests on this connection, and passes them on."""
 
     def close(self) -> None:
         self.writer.transport.abort()
 
 
 class Connections:
-    def __init__(self, guard: Guard, ca_file: str | None) -> None:
+    def __init__(self, guard: Guard, ca_file: str | None, proxy: str | None = None) -> None:
+        self._proxies = Proxies(proxy)
         self._guard = guard
         self._ca_file = ca_file
         self._idle: dict[str, list[Connection]] = {}
@@ -56,6 +64,8 @@ class Connections:
                 return connection
             connection.close()
         scheme, host, port = split_origin(origin)
+        if proxy := self._proxies.to(origin):
+            return await self._through(proxy, scheme, host, port)
         *others, last = await self._guard.addresses(host, port)
         for address in others:
             try:
@@ -69,6 +79,24 @@ class Connections:
         reader, writer = await asyncio.open_connection(address, port, ssl=tls, server_hostname=name, limit=CHUNK)
         return Connection(reader, writer, address)
 
+    async def _through(self, proxy: Proxy, scheme: str, host: str, port: int) -> Connection:
+        # Behind a proxy, outside names often do not resolve here. One that does must pass the guard.
+        with suppress(socket.gaierror):
+            await self._guard.addresses(host, port)
+        try:
+            reader, writer = await asyncio.open_connection(proxy.host, proxy.port, limit=CHUNK)
+        except OSError as error:
+            raise FetchError(f"the proxy cannot be reached: {from_os_error(error)}", passing=True) from None
+        connection = Connection(reader, writer, None, forwarder=proxy if scheme == "http" else None)
+        try:
+            if scheme == "https":
+                await _tunnel(connection, proxy, f"{host}:{port}")
+                await writer.start_tls(self._tls, server_hostname=host.strip("[]").rstrip("."))
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
     def put_back(self, origin: str, connection: Connection) -> None:
         connection.reused = True
         self._idle[origin] = [*self._idle.pop(origin, []), connection]
@@ -81,6 +109,17 @@ class Connections:
             for connection in connections:
                 connection.close()
         self._idle.clear()
+
+
+async def _tunnel(connection: Connection, proxy: Proxy, authority: str) -> None:
+    lines = [f"CONNECT {authority} HTTP/1.1", f"Host: {authority}", *(f"{n}: {v}" for n, v in proxy.headers.items())]
+    connection.writer.write("\r\n".join([*lines, "", ""]).encode())
+    try:
+        status = parse_head(await connection.reader.readuntil(b"\r\n\r\n")).status
+    except (asyncio.IncompleteReadError, asyncio.LimitOverrunError):
+        raise FetchError("the proxy gave no answer", passing=True) from None
+    if status != 200:
+        raise FetchError(f"the proxy refused with HTTP {status}", passing=status >= 500)
 
 
 def _has_bytes(connection: Connection) -> bool:

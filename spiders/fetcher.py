@@ -15,7 +15,7 @@ from harvester.http.exchange import Exchange
 from harvester.http.head import MessageError
 from harvester.urls import origin_of, site_of
 from spiders.client import request_headers
-from spiders.cookies import Cookies
+from spiders.door import Door
 from spiders.failure import FetchError
 from spiders.handler import WireRequest, WireResponse
 from spiders.outages import Outages
@@ -29,7 +29,7 @@ class Fetcher:
         self._harvest, self._download = harvest, download
         settings = self._settings = harvest.settings
         self._headers = request_headers(settings.contact)
-        self._cookies = Cookies() if settings.cookies else None
+        self._door = Door(settings, harvest.credentials)
         self._paces: dict[str, Pace] = defaultdict(lambda: Pace(settings.concurrency, settings.delay, harvest.stop))
         self._outages = Outages(harvest, self._sound)
 
@@ -96,8 +96,8 @@ class Fetcher:
                 harvest.stop.request("the budget", gently=True)
             harvest.stop.check()
             harvest.progress.requests += 1
-            started, secret = time.monotonic(), self._cookies.header(url) if self._cookies else {}
-            response = await self._download(WireRequest(url, self._headers | conditions, secret))
+            started, (public, secret) = time.monotonic(), self._door.headers(url)
+            response = await self._download(WireRequest(url, self._headers | public | conditions, secret))
             outcome = cast("WireResponse", response).outcome
             if isinstance(outcome, FetchError):
                 harvest.stop.check()
@@ -108,9 +108,8 @@ class Fetcher:
                 pace.given_up = "the host asked for a longer pause than limits.retry_after allows"
             elif wait:
                 pace.pause(wait)
-        if self._cookies:
-            self._cookies.take(outcome)
-        return outcome
+        harvest.progress.downloaded += len(outcome.head.raw) + outcome.length
+        return self._door.cleaned(outcome)
 
 
 def _conditions(held: Held) -> dict[str, str]:

@@ -20,6 +20,9 @@ class Frontier:
         self._queues: dict[str, deque[Known]] = defaultdict(deque)
         self._working: Counter[str] = Counter()
         self._tasks: set[asyncio.Task[None]] = set()
+        self._begun = 0
+        self.limit: str | None = None
+        """The limit for which URLs were left in the queues."""
         self._room = asyncio.Semaphore(_MOST_WORKERS)
 
     def add(self, known: Known, *, first: bool = False) -> None:
@@ -38,11 +41,21 @@ class Frontier:
         while self._tasks:
             await asyncio.wait(self._tasks)
 
+    def _is_at_limit(self) -> bool:
+        """The seeds count, but at least one further URL is asked for, or a small limit would never get past them."""
+        settings, seeds = self._harvest.settings, len(self._harvest.scope.entrances)
+        if self._begun and settings.max_pages and self._begun + seeds >= settings.max_pages:
+            self.limit = "--max-pages"
+        if self._begun and settings.max_bytes and self._harvest.progress.downloaded >= settings.max_bytes:
+            self.limit = "--max-bytes"
+        return self.limit is not None
+
     async def _work(self, host: str) -> None:
         queue, stop = self._queues[host], self._harvest.stop
         try:
             async with self._room:
-                while queue and not stop:
+                while queue and not stop and not self._is_at_limit():
+                    self._begun += 1
                     await self._visit(queue.popleft())
                     self._harvest.progress.done += 1
         except StoppedError:

@@ -48,7 +48,8 @@ class Links:
             if target := normalise(entry.location):
                 self._planner.take_redirect(known, target)
         elif may_have_links(entry.mime) and entry.size <= limit:
-            self._planner.take_links(known, links_of(known.url, *read()))
+            head, body = read()
+            self._planner.take_links(known, links_of(known.url, head, body), body)
         elif may_have_links(entry.mime) and entry.mime:
             self._harvest.warn(f"{known.url} is stored, but too large to be searched for links (limits.page_size)")
         self._harvest.ledger.note(known, unread=False)

@@ -10,7 +10,7 @@ from enum import Enum, auto
 import sitemaps
 from harvester.archive.records import How, Role
 from harvester.changes.policy import is_build_stamp
-from harvester.errors import DamageError
+from harvester.errors import DamageError, Remark
 from harvester.harvest.context import Harvest
 from harvester.harvest.observation import Observation, Problem
 from harvester.urls import normalise, origin_of, site_of
@@ -137,7 +137,7 @@ class Listings:
         ):
             kept = chain
             if last.is_gone and source is not Source.GUESS:
-                self._harvest.warn(f"the sitemap {first.url} does not exist")
+                self._harvest.warn(Remark(f"the sitemap {first.url} does not exist"))
         elif source is Source.GUESS and not is_sitemap and not _is_outage(last):
             kept = self._no_longer_there(chain, reading) if self._is_held(first.url) else []
         else:
@@ -157,7 +157,7 @@ class Listings:
         problem = chain[-1].problem or Problem(f"the sitemap cannot be read: {why}")
         self.whole = False
         if problem.how is How.EXCLUDED:
-            self._harvest.warn(f"the sitemap {first.url} was not read: {problem.reason}")
+            self._harvest.warn(Remark(f"the sitemap {first.url} was not read: {problem.reason}"))
         if self._is_held(first.url):
             first.refuse(problem.reason, problem.how)
             return [first]

@@ -1,18 +1,25 @@
 """A run's candidates: the sitemaps' URLs, every URL already known, and the links of what is captured."""
 
+import re
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 
 from harvester.archive.records import How, Notes, Role
+from harvester.changes import traps
 from harvester.changes.policy import Action, Policy, decide, is_build_stamp
 from harvester.content.references import Use
+from harvester.errors import Remark
 from harvester.harvest.context import Harvest
 from harvester.harvest.ledger import Known
 from harvester.times import EPOCH, from_micros
+from harvester.urls import target_of
 from sitemaps import Lastmod
 from spiders.auditor import UNFINISHED
 from spiders.frontier import Frontier
 from spiders.spending import by_promise
+from spiders.traps import Traps
+
+_LOGOUT = re.compile(r"\b(?:log|sign)[_-]?(?:out|off)\b", re.IGNORECASE)
 
 
 class Planner:
@@ -31,10 +38,12 @@ class Planner:
         )
         self._gathered: list[Known] | None = []
         self._reserve: list[Known] = []
+        self._traps = Traps(harvest)
+        self._told: set[str] = set()
         self.skipped: dict[str, Known] = {}
 
     def take_listings(self, pages: Mapping[str, Lastmod | None], *, whole: bool) -> None:
-        outside = []
+        outside, before = [], sum(known.notes.listed and self._scope.contains(known.url) for known in self._ledger)
         for url, hint in pages.items():
             known = self._ledger.get(url)
             if not self._scope.contains(url):
@@ -47,6 +56,7 @@ class Planner:
                 self._ledger.note(known, listed=True, depth=0, hops=0, asked=None, unread=known.notes.unread or nearer)
         self._weigh_dates([hint for hint in pages.values() if hint])
         if whole:
+            self._harvest.listed = before, len(pages) - len(outside)
             for known in self._ledger:
                 if known.notes.listed and known.url not in pages:
                     self._ledger.note(known, listed=False)
@@ -54,7 +64,9 @@ class Planner:
                 if known.notes.role == Role.PLUMBING and not known.settled and not known.url.endswith("/robots.txt"):
                     self._ledger.note(known, role=Role.PAGE, unread=known.live)
         if pages and len(outside) == len(pages) and not self._scope.is_ours(outside[0]):
-            self._harvest.warn(f"the sitemaps list only URLs of another site, such as {outside[0]}; going by links")
+            self._harvest.warn(
+                Remark(f"the sitemaps list only URLs of another site, such as {outside[0]}; going by links")
+            )
 
     def _weigh_dates(self, dates: list[Lastmod]) -> None:
         harvest = self._harvest
@@ -117,36 +129,52 @@ class Planner:
         known.settled = False
         self._frontier.add(known)
 
-    def take_links(self, parent: Known, links: Mapping[str, Use]) -> None:
+    def take_links(self, parent: Known, links: Mapping[str, Use], body: bytes) -> None:
         """Outside the scope, only what a resource embeds is followed."""
-        inside, depth = self._scope.contains(parent.url), parent.notes.depth
+        inside, notes = self._scope.contains(parent.url), parent.notes
         limited = self._settings.depth is not None
+        embedded = Notes(Role.EMBED, notes.depth, nesting=notes.nesting + (notes.role == Role.EMBED))
+        linked, new = Notes(Role.PAGE, notes.depth + 1), []
         for url, use in links.items():
             known = self._ledger.get(url)
             if known and known.planned and not limited and (use is not Use.EMBED or known.notes.role != Role.PAGE):
                 continue
             if use is Use.EMBED:
-                self._found(url, Role.EMBED, depth, 0 if inside else parent.notes.hops + 1)
-            elif inside and (use is Use.LINK or self._settings.follow_actions):
-                self._found(url, Role.PAGE, depth + 1, 0)
+                self._found(url, embedded)
+            elif inside and self._may_follow(url, use):
+                if known:
+                    self._found(url, linked)
+                elif self._scope.tracks(url, linked):
+                    new.append(url)
+        admitted, sprawl = self._traps.admit(parent, new, body)
+        for url in admitted:
+            self._found(url, linked._replace(sprawl=sprawl))
+
+    def _may_follow(self, url: str, use: Use) -> bool:
+        if self._harvest.credentials and _LOGOUT.search(target_of(url)):
+            return False
+        return use is Use.LINK or self._settings.follow_actions
 
     def take_redirect(self, parent: Known, target: str) -> None:
-        self._found(target, Role(parent.notes.role), parent.notes.depth, parent.notes.hops + 1)
+        notes = parent.notes
+        self._found(target, Notes(notes.role, notes.depth, notes.hops + 1, notes.nesting))
 
-    def _found(self, url: str, role: Role, depth: int, hops: int) -> None:
+    def _found(self, url: str, way: Notes) -> None:
+        """`way` tells how the URL was reached this time."""
         known = self._ledger.get(url)
         if known is None:
-            notes = Notes(role, depth, hops)
-            if self._scope.tracks(url, notes):
-                self._plan(self._ledger.add(url, notes))
+            if self._scope.tracks(url, way):
+                self._plan(self._ledger.add(url, way))
             return
         notes = known.notes
-        nearer = depth < notes.depth and self._settings.depth is not None
-        if nearer or (role is Role.EMBED and notes.role == Role.PAGE):
-            role = Role.EMBED if notes.role == Role.PAGE and role is Role.EMBED else Role(notes.role)
-            self._ledger.note(known, role=role, depth=min(depth, notes.depth), unread=known.live)
+        now_embedded = way.role == Role.EMBED and notes.role == Role.PAGE
+        if now_embedded or (way.depth < notes.depth and self._settings.depth is not None):
+            role = Role.EMBED if now_embedded else notes.role
+            self._ledger.note(known, role=role, depth=min(way.depth, notes.depth), unread=known.live)
         if not known.planned:
-            self._ledger.note(known, asked=None, hops=min(hops, notes.hops))
+            self._ledger.note(
+                known, asked=None, hops=min(way.hops, notes.hops), nesting=min(way.nesting, notes.nesting)
+            )
             self._plan(known)
 
     def _plan(self, known: Known) -> None:
@@ -156,6 +184,9 @@ class Planner:
         if reason := self._cut_off(known):
             known.planned = True
             self._harvest.check(known, How.EXCLUDED, now, reason)
+            if reason not in self._told:
+                self._told.add(reason)
+                self._harvest.warn(Remark(f"cut off {known.url[:200]} and its like: {reason}"))
             return
         confirmed = from_micros(known.confirmed_before) if known.live else None
         action = decide(known.url, known.notes, confirmed, known.hint, now, self._policy)
@@ -173,7 +204,9 @@ class Planner:
             return f"the URL is longer than {limits.url_length:,} characters (limits.url_length)"
         if known.notes.hops > limits.redirects:
             return f"it lies more than {limits.redirects} redirects away (limits.redirects)"
-        return None
+        if known.notes.nesting > limits.nesting:
+            return f"it is embedded more than {limits.nesting} levels deep (limits.nesting)"
+        return None if known.notes.listed else traps.overgrown(known.url, limits.path_repeats, limits.path_depth)
 
     def account_for_the_rest(self) -> None:
         """Puts on record what was not asked for."""

@@ -13,7 +13,7 @@ from datetime import datetime, timedelta
 from protego import Protego
 
 from harvester.archive.records import How
-from harvester.errors import DamageError
+from harvester.errors import DamageError, Remark
 from harvester.harvest.context import Harvest
 from harvester.harvest.observation import Observation, Problem
 from harvester.times import stamp
@@ -94,7 +94,7 @@ class Robots:
                     pace = self._fetcher.pace(url)
                     pace.crawl_delay = max(pace.crawl_delay, rules.crawl_delay)
                     if rules.crawl_delay >= 10:
-                        self._harvest.warn(f"{origin} asks for {rules.crawl_delay:g} s between requests")
+                        self._harvest.warn(Remark(f"{origin} asks for {rules.crawl_delay:g} s between requests"))
         return self._rules[origin][1]
 
     async def _read(self, origin: str) -> Rules:

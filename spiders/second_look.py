@@ -6,6 +6,7 @@ from collections import Counter
 
 from harvester.changes.noise.learning import learn, suggest
 from harvester.changes.versions import NOISE, Version, extent
+from harvester.errors import Remark
 from harvester.harvest.context import Harvest, StoppedError
 from spiders.documents import version_of
 from spiders.robots import Robots
@@ -71,7 +72,6 @@ class SecondLook:
             known = ledger.site("suggested_noise", {})
             if selector not in known and len(known) < _MOST_SUGGESTIONS:
                 ledger.note_site("suggested_noise", known | {selector: url})
-                self._harvest.warn(
-                    f'"{example}" on {url} differs on every load, and is kept since readers see it; '
-                    f"to ignore it, try: harvester noise --css {shlex.quote(selector)}"
-                )
+                command = f"harvester noise --css {shlex.quote(selector)}"
+                found_here = f'"{example}" on {url} differs on every load, and is kept since readers see it'
+                self._harvest.warn(Remark(f"{found_here}; to ignore it, try: {command}"))

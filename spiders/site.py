@@ -34,7 +34,7 @@ class SiteSpider(Spider):
             raise UsageError("run this spider with `harvester crawl` or `scrapy crawl site`")
         super().__init__(**arguments)
         self.harvest, settings = harvest, harvest.settings
-        connections = Connections(Guard(settings.seeds), settings.ca_file)
+        connections = Connections(Guard(settings.seeds), settings.ca_file, settings.proxy)
         self.client = Client(connections, settings.limits, harvest.run.folder)
         harvest.stop.listeners.append(self.client.cancel_all)
 
@@ -101,8 +101,10 @@ class SiteSpider(Spider):
         """Each step can give the frontier more to do, and is taken only when those before it have nothing."""
         while True:
             await self._frontier.drain()
-            if self.harvest.stop.is_gentle:
+            if self.harvest.stop.is_gentle or self._frontier.limit:
                 await self._visitor.judge_suspects()
+            if self._frontier.limit:
+                self.harvest.stop.request(self._frontier.limit)
             self.harvest.stop.check()
             if not (
                 self._links.take_unread()

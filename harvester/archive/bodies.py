@@ -36,9 +36,9 @@ class Bodies:
         return next((path for path in paths[1:] if path.exists()), paths[0]), place.offset
 
     def head(self, stored: Stored) -> Head:
-        with open_warc(*self.path(stored, stored.place)) as file:
+        with open_warc(*self.path(stored, stored.place or stored.body_place)) as file:
             record = read_record(file)
-            if record.get("WARC-Record-ID") != stored.entry.record:
+            if stored.place and record.get("WARC-Record-ID") != stored.entry.record:
                 raise DamageError(f"{stored.place} is not the record that the index expects; run `harvester rebuild`")
             return record.split()[0]
 

@@ -17,6 +17,7 @@ from harvester.archive import log
 from harvester.archive.journal import Journal, read_journal
 from harvester.archive.layout import Layout, run_number
 from harvester.archive.manifest import Manifest, read_head, read_manifest
+from harvester.archive.records import Place
 from harvester.archive.warc_reading import scan
 from harvester.errors import BusyError, DamageError
 from harvester.files import link_exclusively, sha256_of, sync
@@ -50,6 +51,14 @@ def commit(layout: Layout, folder: Path, journal: Journal) -> Manifest:
     sync(layout.log)
     shutil.rmtree(folder, ignore_errors=True)
     return read_manifest(layout, manifest.number)
+
+
+def commit_finished(layout: Layout, folder: Path) -> tuple[Manifest, dict[str, Place]]:
+    """Commits a run that has just ended. Also gives its records' places, to spare the index a scan."""
+    journal = read_journal(folder)
+    if journal is None or not journal.ending:
+        raise DamageError(f"the journal in {folder} is not what was written to it")
+    return commit(layout, folder, journal), journal.places
 
 
 def recover(layout: Layout) -> list[Manifest]:
@@ -133,6 +142,7 @@ def _manifest(journal: Journal, files: dict[str, dict[str, Any]]) -> Manifest:
         settings=header["settings"],
         counts=counts | ending.get("counts", {}),
         alarms=ending.get("alarms", []),
+        losses=ending.get("losses", []),
         last_entry=max(chain([header["last_entry"]], (line["n"] for line in journal.changes if "n" in line))),
         files=files,
     )

@@ -33,8 +33,13 @@ class JournalWriter:
     def flush(self) -> None:
         data = memoryview(b"".join(self._lines))
         self._lines.clear()
-        while data:
-            data = data[self._file.write(data) :]
+        try:
+            while data:
+                data = data[self._file.write(data) :]
+        except OSError:
+            # Later lines must never follow a hole: notes without their entry would vouch for the wrong version.
+            self._file.close()
+            raise
 
     def fileno(self) -> int:
         return self._file.fileno()

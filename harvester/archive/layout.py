@@ -54,8 +54,27 @@ class Layout:
         names = os.listdir(self.log) if self.log.is_dir() else []  # noqa: PTH208 - a Path for each is slow
         return sorted(int(match[1]) for name in names if (match := _MANIFEST.fullmatch(name)))
 
+    def last_number(self) -> int:
+        """The last run, even if its manifest is lost and only its other log files tell of it."""
+        last = max(self.run_numbers(), default=0)
+        for path in self.log.glob(f"{run_id(last + 1)}-*"):
+            if not self.is_under_way(path):
+                return last + 1
+        return last
+
+    def run_of(self, path: Path) -> int | None:
+        return run_number(path.name.partition("-")[0])
+
+    def files_of(self, number: int) -> list[Path]:
+        """By their names, for a run whose manifest cannot be read."""
+        return [path for folder in (self.warcs, self.log) for path in sorted(folder.glob(f"{run_id(number)}-*"))]
+
+    def is_under_way(self, path: Path) -> bool:
+        """Whether a commit that has not ended put the file in place."""
+        return (self.work / "-".join(path.name.partition(".")[0].split("-")[:3])).is_dir()
+
     def exists(self) -> bool:
-        return self.config.is_file() or bool(self.run_numbers())
+        return self.config.is_file() or bool(self.last_number())
 
     def require(self) -> None:
         if not self.exists():

@@ -58,9 +58,9 @@ def read_lines(layout: Layout, manifest: Manifest, suffix: str) -> Iterator[dict
         return
     path = layout.root / name
     if not path.is_file():
-        raise DamageError(f"{path} is missing")
+        raise DamageError(f"{path} is missing", path)
     if sha256_of(path) != manifest.files[name]["sha256"]:
-        raise DamageError(f"{path} is damaged")
+        raise DamageError(f"{path} is damaged", path)
     with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
         yield from map(json.loads, file)
 

@@ -26,14 +26,20 @@ class Manifest:
     settings: dict[str, Any] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
     alarms: list[str] = field(default_factory=list)
+    losses: list[dict[str, Any]] = field(default_factory=list)
+    """The damage that a repair found."""
     last_entry: int = 0
     files: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Path within the archive to its `bytes` and `sha256`."""
     digest: str = ""
     """The SHA-256 of the manifest file, once read."""
 
+    @property
+    def run(self) -> str:
+        return run_id(self.number)
+
     def to_bytes(self) -> bytes:
-        data = {"format": FORMAT, "run": run_id(self.number), **asdict(self)}
+        data = {"format": FORMAT, "run": self.run, **asdict(self)}
         del data["digest"]
         return _sealed(data | {"started": stamp(self.started), "finished": stamp(self.finished)})
 
@@ -55,21 +61,24 @@ def read_manifest(layout: Layout, number: int) -> Manifest:
         whole = _sealed({key: value for key, value in data.items() if key != "seal"}) == raw
         version = int(data["format"])
     except FileNotFoundError:
-        raise DamageError(f"{path} is missing") from None
+        raise DamageError(f"{path} is missing", path) from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError):
-        raise DamageError(f"{path} is damaged") from None
+        raise DamageError(f"{path} is damaged", path) from None
     if version > FORMAT:
         raise HarvesterError(
             f"{layout.root} is in archive format {version}, and this release reads up to format {FORMAT}; "
             "upgrade Harvester" + ("" if whole else f" (or {path.name} is damaged)")
         )
     if not whole or data.get("number") != number:
-        raise DamageError(f"{path} is damaged")
+        raise DamageError(f"{path} is damaged", path)
     known = {key.name: data[key.name] for key in fields(Manifest) if key.name in data}
     known |= {key: datetime.fromisoformat(data[key]) for key in ("started", "finished")}
     return Manifest(**known, digest=hashlib.sha256(raw).hexdigest())
 
 
 def read_head(layout: Layout) -> Manifest | None:
-    numbers = layout.run_numbers()
-    return read_manifest(layout, numbers[-1]) if numbers else None
+    last = layout.last_number()
+    try:
+        return read_manifest(layout, last) if last else None
+    except DamageError as error:
+        raise DamageError(f"{error}; run `harvester verify`", error.path) from None

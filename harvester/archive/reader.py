@@ -105,7 +105,7 @@ class Reader:
         if other and other.entry.time < time:
             old, entry = (other.entry, entry) if row.moved_from else (entry, other.entry)
             since = old.since
-        elif other and other.run == row.run:
+        elif (other and other.run == row.run) or entry.kind == "restored":
             return None
         gone = entry.kind == "deleted"
         return Change(

@@ -92,7 +92,11 @@ class Notes(NamedTuple):
     role: str = Role.PAGE
     depth: int = 0
     hops: int = 0
-    """How many redirects, or embeddings outside the scope, led here."""
+    """How many redirects led here."""
+    nesting: int = 0
+    """How many embedded resources lie between a page and this one."""
+    sprawl: bool = False
+    """It was found on a page that only repeats others."""
     listed: bool = False
     lastmod: str | None = None
     """What the sitemap said when the URL last answered."""

@@ -4,6 +4,7 @@ import os
 import secrets
 import time
 import uuid
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -29,7 +30,7 @@ class RunWriter:
         self, layout: Layout, head: Manifest | None, kind: str, settings: dict[str, Any], about: Fields
     ) -> None:
         self.number = head.number + 1 if head else 1
-        self.archive_id = head.archive if head else str(uuid.uuid4())
+        self.archive_id = (head.archive if head else None) or str(uuid.uuid4())
         self.clock = Clock(head.finished if head else EPOCH)
         self.started = self.clock.now()
         self._last_entry = head.last_entry if head else 0
@@ -85,11 +86,10 @@ class RunWriter:
             self.warcs.sync()
             os.fsync(self._journal.fileno())
 
-    def end(self, outcome: str, counts: dict[str, int], alarms: list[str]) -> None:
+    def end(self, outcome: str, counts: dict[str, int], alarms: list[str], losses: Sequence[object] = ()) -> None:
         self.warcs.close()
-        self._journal.add(
-            "end", {"outcome": outcome, "finished": stamp(self.clock.now()), "counts": counts, "alarms": alarms}
-        )
+        ending = {"outcome": outcome, "counts": counts, "alarms": alarms, "losses": losses}
+        self._journal.add("end", ending | {"finished": stamp(self.clock.now())})
         self._journal.flush()
         os.fsync(self._journal.fileno())
         self._journal.close()

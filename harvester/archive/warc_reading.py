@@ -122,12 +122,12 @@ def salvage(path: Path) -> Iterator[tuple[Record, int]]:
                 record = read_record(file)
                 record.skip()
             except DamageError:
-                _seek_member(file, offset + 1)
+                seek_member(file, offset + 1)
             else:
                 yield record, file.tell() - offset
 
 
-def _seek_member(file: IO[bytes], offset: int) -> None:
+def seek_member(file: IO[bytes], offset: int) -> None:
     file.seek(offset)
     while len(data := file.read(1 << 16)) > 2:
         if (found := data.find(b"\x1f\x8b\x08")) >= 0:

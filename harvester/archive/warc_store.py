@@ -22,6 +22,8 @@ from harvester.http.exchange import Exchange
 from harvester.times import stamp
 
 ROLL_AT = 10**9
+WITHHELD = "Harvester-Withheld"
+NOT_FOUND = "Harvester-Not-Found"
 _IN_MEMORY = 1 << 20
 
 
@@ -52,7 +54,7 @@ class WarcStore:
         self._count = 0
         self._file: IO[bytes] | None = None
 
-    def pack(self, exchange: Exchange, payload: str, original: Entry | None = None) -> Packed:
+    def pack(self, exchange: Exchange, payload: str, original: Entry | None, *, not_found: bool) -> Packed:
         """Compresses the response, or a revisit of `original`, and the request. Any thread may call it."""
         spool = SpooledTemporaryFile(_IN_MEMORY, dir=str(self._folder))  # noqa: SIM115 - `append` closes it
         writer, record_id = RecordWriter(spool), new_record_id()
@@ -63,6 +65,8 @@ class WarcStore:
             **shared,
             "WARC-IP-Address": exchange.address,
             "WARC-Payload-Digest": payload,
+            WITHHELD: ", ".join(exchange.removed) or None,
+            NOT_FOUND: "true" if not_found else None,
             "Content-Type": RESPONSE,
         }
         if original:
@@ -83,7 +87,7 @@ class WarcStore:
             **shared,
             "WARC-Concurrent-To": record_id,
             "WARC-Payload-Digest": _EMPTY,
-            "Harvester-Withheld-Headers": ", ".join(exchange.withheld) or None,
+            WITHHELD: ", ".join(exchange.withheld) or None,
             "Content-Type": REQUEST,
         }
         writer.write(request, exchange.request)

@@ -40,6 +40,8 @@ class Verdict(StrEnum):
     ADDED = "added"
     MODIFIED = "modified"
     DELETED = "deleted"
+    RESTORED = "restored"
+    """Unchanged, but stored again because its record was lost."""
     UNCHANGED = "unchanged"
     NOT_MODIFIED = "not-modified"
     EQUIVALENT = "equivalent"
@@ -49,6 +51,10 @@ class Verdict(StrEnum):
     @property
     def is_change(self) -> bool:
         return self in (Verdict.ADDED, Verdict.MODIFIED, Verdict.DELETED)
+
+    @property
+    def is_stored(self) -> bool:
+        return self.is_change or self is Verdict.RESTORED
 
 
 def compare(held: Held | None, answer: Answer) -> Verdict:

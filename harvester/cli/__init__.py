@@ -27,6 +27,11 @@ _VERBS = (
     "status",
     "noise",
     "sitemap",
+    "report",
+    "feed",
+    "metrics",
+    "verify",
+    "repair",
     "rebuild",
 )
 

@@ -1,11 +1,12 @@
 from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from harvester.cli.bars import Reading, polled_bar
-from harvester.cli.options import ArchiveOption, Json, Redis, open_archive
+from harvester.cli.options import ArchiveOption, Json, Quiet, Redis, open_archive
 from harvester.cli.output import counted, emit, say, size, warn, warn_each
 
 if TYPE_CHECKING:
@@ -39,6 +40,9 @@ def crawl(
     lastmod: Annotated[str | None, _option("MODE", "Sitemap dates: audit (default), trust or ignore.")] = None,
     max_age: Annotated[str | None, _option("AGE", "The longest that a page stays assumed. Default: 30d.")] = None,
     budget: Annotated[str | None, _option("N", "At most N requests, spent where change is likeliest.")] = None,
+    max_time: Annotated[str | None, _option("TIME", "Stop after this long, e.g. 6h.")] = None,
+    max_pages: Annotated[str | None, _option("N", "Stop after this many URLs.")] = None,
+    max_bytes: Annotated[str | None, _option("SIZE", "Stop after downloading this much, e.g. 20GB.")] = None,
     full: Annotated[bool | None, _switch("--full", "Fetch every URL without conditions.")] = None,
     keep_noise: Annotated[
         bool | None, _switch("--keep-noise/--no-keep-noise", "Store every capture whose bytes differ.")
@@ -55,7 +59,26 @@ def crawl(
     contact: Annotated[str | None, _option("ADDRESS", "An e-mail address or URL for the user agent.")] = None,
     cookies: Annotated[bool | None, _switch("--cookies/--no-cookies", "Send a site's cookies back to it.")] = None,
     ca_file: Annotated[Path | None, _option("FILE", "Also trust the certificates in this PEM file.")] = None,
+    proxy: Annotated[str | None, _option("URL", "An HTTP proxy. Also $HARVESTER_PROXY.")] = None,
+    auth_file: Annotated[Path | None, _option("FILE", "Holds user:password. Also $HARVESTER_BASIC_AUTH.")] = None,
+    token_file: Annotated[Path | None, _option("FILE", "Holds a bearer token. Also $HARVESTER_BEARER_TOKEN.")] = None,
+    headers: Annotated[list[str] | None, _option("'NAME: VALUE'", "An extra header. Never saved.", "--header")] = None,
+    headers_file: Annotated[Path | None, _option("FILE", "Holds extra headers. Also $HARVESTER_HEADERS.")] = None,
+    cookies_file: Annotated[Path | None, _option("FILE", "A cookies.txt file.")] = None,
+    logged_in_text: Annotated[str | None, _option("TEXT", "A page without this is a lapsed login.")] = None,
+    alarm_deleted: Annotated[
+        str | None, _option("PERCENT", "Exit 4 if more of the site vanished. Default: 20.")
+    ] = None,
+    watch_urls: Annotated[list[str] | None, _option("PATTERN", "Exit 4 if its content changes.", "--watch-url")] = None,
+    watch_phrases: Annotated[list[str] | None, _option("TEXT", "Exit 4 if it comes or goes.", "--watch-phrase")] = None,
+    notify: Annotated[list[str] | None, _option("URL", "An Apprise URL. Never saved. Also $HARVESTER_NOTIFY.")] = None,
+    notify_file: Annotated[Path | None, _option("FILE", "Holds Apprise URLs.")] = None,
+    notify_on: Annotated[str | None, _option("WHEN", "trouble (default), change or always.")] = None,
+    feed: Annotated[Path | None, _option("FILE", "Keep an Atom feed of changes here.")] = None,
+    metrics: Annotated[Path | None, _option("FILE", "Keep metrics for Prometheus here.")] = None,
+    report: Annotated[Path | None, _option("FILE", "Write an HTML report here; {run} stands for the run's id.")] = None,
     redis: Redis = None,
+    quiet: Quiet = False,
     json: Json = False,
 ) -> int:
     """Harvest a site, storing only what changed.
@@ -63,26 +86,26 @@ def crawl(
     The first crawl saves its URLs and flags in harvester.toml. Later crawls need none, and their flags hold for that
     run alone.
     """
-    given = {name: value for name, value in locals().items() if name not in ("archive", "json")}
-    return harvest(archive, given, json=json)
+    given = {name: value for name, value in locals().items() if name not in ("archive", "quiet", "json")}
+    return harvest(archive, given, json=json, quiet=quiet)
 
 
-def harvest(path: Path | None, given: Mapping[str, Any], *, json: bool) -> int:
+def harvest(path: Path | None, given: dict[str, Any], *, json: bool = False, quiet: bool = False) -> int:
     from harvester.harvest.progress import Progress
 
-    archive, progress = open_archive(path), Progress()
-    settings: dict[str, Any] = {
-        name: str(value.absolute()) if isinstance(value, Path) else value for name, value in given.items()
-    }
-    with polled_bar(lambda: _reading(progress)):
-        report = archive.crawl(*settings.pop("seeds", None) or (), progress=progress, **settings)
-    if report.run.outcome != "failed":
+    archive, progress = open_archive(path, quiet=quiet), Progress()
+    with nullcontext() if quiet else polled_bar(lambda: _reading(progress)):
+        report = archive.crawl(*given.pop("seeds", None) or (), progress=progress, **given)
+    silent = quiet and not report.status
+    if report.run.outcome != "failed" and not silent:
         warn_each(report.failures, "failed:", report.run.failed + report.run.failed_external)
     if json:
         emit([report.run])
-    elif report.run.outcome != "failed":
+    elif report.run.outcome != "failed" and not silent:
         _summarise(report, archive)
-    if report.error:
+    for alarm in report.run.alarms:
+        warn(f"alarm: {alarm}")
+    if report.error and not silent:
         warn(report.error)
     return report.status
 

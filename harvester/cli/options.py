@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harvester.cli.output import warn
-from harvester.errors import Exit
+from harvester.errors import Exit, Remark
 
 if TYPE_CHECKING:
     from harvester.api import Archive
@@ -15,6 +15,7 @@ ArchiveOption = Annotated[
     Path | None,
     typer.Option("--archive", "-a", metavar="DIR", help="The archive. Default: $HARVESTER_ARCHIVE, else ./archive."),
 ]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print nothing when all is well.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines, and nothing else, on standard output.")]
 At = Annotated[str, typer.Option(metavar="TIME", help="RFC 3339, a date, 14 digits, a run id, or latest.")]
 From = Annotated[
@@ -26,10 +27,10 @@ Redis = Annotated[
 ]
 
 
-def open_archive(path: Path | None) -> "Archive":
+def open_archive(path: Path | None, *, quiet: bool = False) -> "Archive":
     from harvester.api import Archive
 
-    return Archive(path, warn=warn)
+    return Archive(path, warn=lambda message: None if quiet and isinstance(message, Remark) else warn(message))
 
 
 def read_status(archive: "Archive") -> Exit:

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from typing import Any
 
-from harvester.errors import Exit, HarvesterError
+from harvester.errors import Exit, HarvesterError, one_line
 
 _CONTROL = re.compile(r"[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _SHOWN_PROBLEMS = 5
@@ -95,7 +95,7 @@ def guarded(action: Callable[[], int]) -> int:
         warn(str(error))
         return error.status
     except OSError as error:
-        warn(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
+        warn(one_line(error))
         return Exit.FAILED
     except sqlite3.DatabaseError as error:
         warn(f"the index cannot be used ({error}); `harvester rebuild` remakes it")

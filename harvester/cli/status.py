@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harvester.cli.options import ArchiveOption, Json, open_archive, read_status
+from harvester.cli.options import ArchiveOption, Json, Quiet, open_archive, read_status
 from harvester.cli.output import counted, emit, say, size, warn
 from harvester.errors import Exit
 from harvester.times import shown
@@ -26,6 +26,7 @@ def status(
         ),
     ] = None,
     archive: ArchiveOption = None,
+    quiet: Quiet = False,
     json: Json = False,
 ) -> int:
     """Show the archive's health, and how far the site's hints and sitemaps can be relied on."""
@@ -33,7 +34,7 @@ def status(
     found = opened.status(max_age, coverage=max_age is None if coverage is None else coverage)
     if json:
         emit([found])
-    else:
+    elif found.alarm or not quiet:
         for label, lines in _sections(found).items():
             for number, line in enumerate(lines):
                 say(f"{'' if number else label:<11} {line}")

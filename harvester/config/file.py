@@ -60,7 +60,7 @@ def _lines(section: Any, given: Mapping[str, Any]) -> Iterator[str]:
             for line in _lines(value, spelled.get(key.name, {})):
                 yield re.sub(r"^(# )?(?=\w+ = )", rf"\1{key.name}.", line)
             continue
-        chosen = key.name in spelled and key.metadata.get("saved", True)
+        chosen = key.name in spelled and key.metadata.get("saved", True) and not (key.name == "proxy" and "@" in value)
         shown = value if chosen else key.metadata["example"]
         yield f"\n# {key.metadata['about']}\n"
         yield f"{'' if chosen else '# '}{key.name} = {to_toml(shown)}\n"

@@ -17,6 +17,11 @@ def _key(default: object, check: Callable[[object], object], about: str, example
     return field(default=default, metadata={"check": check, "about": about, "example": shown, **more})
 
 
+def _path(about: str, example: str) -> Any:
+    """In harvester.toml, a relative path starts at the archive."""
+    return _key(None, values.text, about, example, path=True)
+
+
 @dataclass(frozen=True)
 class Limits:
     body_size: int = _key(10**10, values.size, "The largest response body, as sent.", "10GB")
@@ -26,6 +31,10 @@ class Limits:
     sitemap_size: int = _key(2 * 10**8, values.size, "The largest sitemap, after inflation.", "200MB")
     sitemap_depth: int = _key(10, values.integer(0), "How deep sitemap indexes may nest.")
     redirects: int = _key(20, values.integer(0), "The longest chain of redirects.")
+    nesting: int = _key(10, values.integer(0), "How deep frames and style sheets may embed each other.")
+    path_depth: int = _key(40, values.integer(1), "The most segments in a path.")
+    path_repeats: int = _key(4, values.integer(1), "How often a path may repeat a segment.")
+    trap_urls: int = _key(1000, values.integer(1), "How many URLs a calendar or its like may lead to.")
     url_length: int = _key(8000, values.integer(100), "The longest URL.")
     silence: float = _key(60.0, values.positive_duration, "How long a server may send nothing.", "60s")
     response_time: float = _key(
@@ -50,6 +59,9 @@ class Settings:
     lastmod: str = _key("audit", values.choice("audit", "trust", "ignore"), "Sitemap dates: audit, trust or ignore.")
     max_age: float = _key(30 * 86400.0, values.positive_duration, "The longest that a page stays assumed.", "30d")
     budget: int | None = _key(None, values.integer(1), "At most this many requests in a run.", 5000, saved=False)
+    max_time: float | None = _key(None, values.positive_duration, "Stop a run after this long.", "6h", saved=False)
+    max_pages: int | None = _key(None, values.integer(1), "Stop a run after this many URLs.", 50_000, saved=False)
+    max_bytes: int | None = _key(None, values.size, "Stop a run after downloading this much.", "20GB", saved=False)
     keep_noise: bool = _key(False, values.boolean, "Store every capture whose bytes differ.")
     learn_noise: bool = _key(True, values.boolean, "Learn what differs unseen on every load, and ignore it.")
     noise: tuple[NoiseRule, ...] = _key(
@@ -64,11 +76,47 @@ class Settings:
     delay: float | None = _key(None, values.duration, "Seconds between requests to a host. Unset, it adapts.", 1.0)
     retries: int = _key(2, values.integer(0, 100), "Further tries after a failure.")
     cookies: bool = _key(False, values.boolean, "Send a site's cookies back to it, within one run.")
-    ca_file: str | None = _key(None, values.text, "Also trust the certificates in this PEM file.", "company-ca.pem")
+    ca_file: str | None = _path("Also trust the certificates in this PEM file.", "company-ca.pem")
+    proxy: str | None = _key(
+        None, values.text, "An HTTP proxy, without its password.", "http://proxy:3128", secret=True
+    )
+    auth_file: str | None = _path("A file with user:password, for basic authentication.", "/etc/harvester/login")
+    token_file: str | None = _path("A file with a bearer token.", "/etc/harvester/token")
+    headers_file: str | None = _path("A file of extra headers, one to a line.", "/etc/harvester/headers")
+    headers: tuple[str, ...] = _key(
+        (), values.texts, "Extra headers.", ["Accept-Language: de"], saved=False, secret=True
+    )
+    cookies_file: str | None = _path("A cookies.txt file.", "/etc/harvester/cookies.txt")
+    auth_origin: str | None = _key(
+        None, values.url, "Where credentials go. Unset, to the first seed.", "https://example.org/"
+    )
+    logged_in_text: str | None = _key(None, values.text, "A page without this is a lapsed login.", "Sign out")
+    alarm_deleted: float = _key(
+        20.0, values.percent, "Alarm when more than this percentage of the site is deleted.", 20
+    )
+    alarm_sitemap: float = _key(
+        50.0, values.percent, "Alarm when the sitemaps shrink by more than this percentage.", 50
+    )
+    alarm_failed: float = _key(20.0, values.percent, "Alarm when failures surge past this percentage.", 20)
+    watch_urls: tuple[str, ...] = _key((), values.patterns, "Alarm when the content of these changes.", ["/terms*"])
+    watch_phrases: tuple[str, ...] = _key(
+        (), values.texts, "Alarm when one comes or goes on any page.", ["no hidden fees"]
+    )
+    notify: tuple[str, ...] = _key((), values.texts, "Apprise URLs.", ["syslog://"], saved=False, secret=True)
+    notify_file: str | None = _path("A file of Apprise URLs, one to a line.", "/etc/harvester/notify")
+    notify_on: str = _key("trouble", values.choice("trouble", "change", "always"), "trouble, change or always.")
+    feed: str | None = _path("Keep an Atom feed of changes here.", "changes.atom")
+    metrics: str | None = _path("Keep metrics for Prometheus here.", "/var/lib/prometheus/node-exporter/harvester.prom")
+    report: str | None = _path("Write an HTML report of each run here.", "reports/{run}.html")
     redis: str | None = _key(
         None, values.redis_url, "A Redis server. Unset, one is embedded.", "redis://localhost", saved=False, secret=True
     )
     limits: Limits = field(default_factory=Limits)
+
+    @property
+    def is_limited(self) -> bool:
+        """Whether a run may have to choose among its URLs."""
+        return bool(self.budget or self.max_time or self.max_pages or self.max_bytes)
 
     def public(self) -> dict[str, Any]:
         """What a manifest records."""

@@ -97,3 +97,13 @@ def redis_url(value: object) -> str:
     if not text(value).startswith(("redis://", "rediss://", "unix://")):
         raise ValueError("a URL that starts with redis://, rediss:// or unix://")
     return text(value)
+
+
+def percent(value: object) -> float:
+    if isinstance(value, bool) or not re.fullmatch(r"(?:100|\d\d?)(?:\.\d+)?%?", str(value), re.ASCII):
+        raise ValueError("a percentage from 0 to 100")
+    return float(str(value).removesuffix("%"))
+
+
+def url(value: object) -> str:
+    return urls(text(value))[0]

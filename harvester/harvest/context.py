@@ -15,6 +15,7 @@ from harvester.archive.run import RunWriter
 from harvester.changes.hashes import Hashes
 from harvester.changes.noise.rules import noise_for
 from harvester.changes.versions import Version
+from harvester.config.secrets import Credentials
 from harvester.config.settings import Settings
 from harvester.errors import DamageError
 from harvester.harvest.ledger import Known, Ledger
@@ -77,6 +78,7 @@ class Harvest:
         self,
         layout: Layout,
         settings: Settings,
+        credentials: Credentials,
         index: Index,
         hashes: Hashes,
         run: RunWriter,
@@ -98,6 +100,12 @@ class Harvest:
         """Origins whose 304 is not believed."""
         self.is_stamped = False
         """The sitemaps' dates are all those of the site's last build."""
+        self.credentials = credentials
+        self.held_before = sum(
+            known.live and known.notes.role != Role.PLUMBING and self.scope.is_ours(known.url) for known in self.ledger
+        )
+        self.listed = (0, 0)
+        """How many URLs the sitemaps listed before this run and in it, if all of them could be read."""
         self._bodies = Bodies(layout.warcs, run.folder)
 
     @property
@@ -130,6 +138,10 @@ class Harvest:
         if problem.how is How.FAILED:
             self.progress.counts["failed"] += 1
             self.progress.fail(url, problem.reason)
+
+    def exclude_unknown(self, url: str, reason: str) -> None:
+        """Puts a URL on record as cut off, without making it known."""
+        self.run.log_check(Check(url, None, How.EXCLUDED, self.run.clock.now(), reason), "excluded")
 
     def tally(self, known: Known, count: str, reason: str | None = None) -> str | None:
         """Counts a URL under the name that the summary has for it. robots.txt and sitemaps count only by failing."""

@@ -33,6 +33,8 @@ async def crawl(harvest: Harvest, overrides: Mapping[str, object]) -> None:
     settings = Settings()
     settings.setmodule(scrapy_settings, priority="project")
     settings.setdict(dict(overrides), priority="cmdline")
+    if seconds := harvest.settings.max_time:
+        asyncio.get_running_loop().call_later(seconds, harvest.stop.request, "--max-time")
     with _errors_abort(harvest), _rare_collections():
         await AsyncCrawlerRunner(settings).crawl("site", harvest=harvest)
     if harvest.stop.error:

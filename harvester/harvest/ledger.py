@@ -53,6 +53,10 @@ class Ledger:
         self._fresh: dict[str, Stored] = {}
         self._originals: dict[str, Stored] = {}
         self._revalidated: set[str] = set()
+        self.lost = index.lost()
+        """URLs whose standing capture has lost its record."""
+        for url in self.lost:
+            self.note(self._known[url], etag=None, last_modified=None, lastmod=None)
 
     def __iter__(self) -> Iterator[Known]:
         return iter(list(self._known.values()))

@@ -18,17 +18,20 @@ _SMALL_FORWARDING_PAGE = 3000
 _MOST_HOPS = 10
 
 
-def log_moves(harvest: Harvest) -> None:
+def log_moves(harvest: Harvest) -> set[str]:
+    """Returns the old URLs."""
     entries = _entries(harvest)
     vanished = {each.entry.url: found for each in entries if (found := _vanished(harvest, each))}
     new = {each.entry.url: each for each in entries if each.entry.kind == "added" and each.entry.status == 200}
     if not vanished or not new:
-        return
+        return set()
     common = _boilerplate(harvest, vanished.keys() | new.keys())
     latest = {each.entry.url: each.entry for each in entries}
     sources = [_candidate(harvest, old, common, target, lasting) for old, target, lasting in vanished.values()]
-    for source, target in match(sources, [_candidate(harvest, each, common) for each in new.values()]).items():
+    pairs = match(sources, [_candidate(harvest, each, common) for each in new.values()])
+    for source, target in pairs.items():
         harvest.run.log_move(latest[source.url], latest[target.url])
+    return {source.url for source in pairs}
 
 
 def _entries(harvest: Harvest) -> list[Stored]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from harvester.archive.views import Run
+from harvester.config.settings import Settings
 from harvester.errors import Exit
 
 Warn = Callable[[str], None]
@@ -20,6 +21,7 @@ class Progress:
     planned: int = 0
     done: int = 0
     requests: int = 0
+    downloaded: int = 0
     counts: Counter[str] = field(default_factory=Counter)
     failures: dict[str, str] = field(default_factory=dict)
 
@@ -44,3 +46,4 @@ class Report:
     failures: dict[str, str]
     """URL to reason, for the first thousand."""
     scope: list[str]
+    settings: Settings = field(repr=False)

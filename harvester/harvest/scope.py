@@ -67,6 +67,7 @@ class Scope:
     def signature(self) -> list[object]:
         """When this differs from the last run's, links that were passed over may now be wanted."""
         settings = self._settings
+        limits = [settings.limits.page_size, settings.limits.trap_urls]
         patterns = [list(settings.include), list(settings.exclude)]
         return [
             sorted(self.roots),
@@ -74,5 +75,5 @@ class Scope:
             settings.depth,
             settings.external,
             settings.follow_actions,
-            settings.limits.page_size,
+            *limits,
         ]

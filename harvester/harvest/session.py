@@ -4,17 +4,18 @@ import shutil
 from collections.abc import Mapping
 from contextlib import closing, suppress
 
-from harvester.archive.commit import commit, recover
+from harvester.archive.commit import commit_finished, recover
 from harvester.archive.index import Index, open_index
-from harvester.archive.journal import read_journal
 from harvester.archive.layout import Layout, run_id
 from harvester.archive.lock import writer_lock
 from harvester.archive.manifest import read_head
 from harvester.archive.run import RunWriter
 from harvester.changes.hashes import Hashes, RedisDownError
+from harvester.config.secrets import read_credentials
 from harvester.config.settings import Settings
-from harvester.errors import DamageError, Exit, HarvesterError
+from harvester.errors import DamageError, Exit, HarvesterError, Remark
 from harvester.harvest import engine
+from harvester.harvest.alarms import alarms
 from harvester.harvest.context import Harvest
 from harvester.harvest.moves import log_moves
 from harvester.harvest.progress import Progress, Report, Warn
@@ -56,11 +57,18 @@ class _Session:
         layout.require_usable()
         read_head(layout)
         settings = settings_for(layout, self._given)
+        self._credentials = read_credentials(settings)
         existed = layout.root.exists()
         with writer_lock(layout):
             try:
                 if (saved := saved_settings(layout).seeds) and set(settings.seeds) - set(saved):
-                    self._warn(f"these URLs hold for this run only; to keep them, add them to {layout.config}")
+                    self._warn(Remark(f"these URLs hold for this run only; to keep them, add them to {layout.config}"))
+                if not saved and (unsaved := [name for name in ("headers", "notify") if self._given.get(name)]):
+                    self._warn(
+                        Remark(
+                            f"--{unsaved[0].removesuffix('s')} may hold a secret and is not saved; use --{unsaved[0]}-file"
+                        )
+                    )
                 with saving(layout, settings, self._given):
                     return engine.run_loop(self._with_redis(settings))
             finally:
@@ -84,17 +92,23 @@ class _Session:
 
     async def _harvest(self, settings: Settings, index: Index, hashes: Hashes) -> Report:
         if damage := index.damage():
-            raise DamageError(f"{damage[0][1]}; restore it from a backup and run `harvester rebuild`")
+            raise DamageError(f"{damage[0][1]}; restore it and run `harvester verify`, or else `harvester repair`")
+        for name, size in index.warc_files().items():
+            if not (path := self._layout.warcs / name).is_file() or path.stat().st_size <= size:
+                self._warn(f"{path} is missing or cut short; run `harvester verify`")
         about = {"robots": "obey", "operator": settings.contact, "description": " ".join(settings.seeds)}
-        run = RunWriter(self._layout, read_head(self._layout), "crawl", settings.public(), about)
+        public = settings.public() | {"authenticated": bool(self._credentials)}
+        run = RunWriter(self._layout, read_head(self._layout), "crawl", public, about)
         try:
             await hashes.attach(run.archive_id, index)
-            harvest = Harvest(self._layout, settings, index, hashes, run, self._progress, self._warn)
+            harvest = Harvest(self._layout, settings, self._credentials, index, hashes, run, self._progress, self._warn)
             with engine.signals_stop(harvest):
                 await engine.crawl(harvest, self._scrapy)
                 return await self._finish(harvest, hashes)
-        except BaseException:
+        except BaseException as error:
             run.abandon()
+            if isinstance(error, OSError) and error.filename is None:
+                error.filename = str(self._layout.root)
             if not +self._progress.counts:
                 shutil.rmtree(run.folder, ignore_errors=True)
             raise
@@ -106,15 +120,14 @@ class _Session:
         if outcome == "failed" and run.number == 1:
             progress.counts.clear()
             raise UnreachableError(error)
-        log_moves(harvest)
+        # Matching can take minutes, so after a signal it is left to the next run.
+        fired = alarms(harvest, set() if harvest.stop.by_signal else log_moves(harvest))
+        status = Exit.ALARM if fired and status != Exit.FAILED else status
         # The journal has no line for these.
         counts = {name: progress.counts[name] for name in ("failed", "deferred")} | {"requests": progress.requests}
-        run.end(outcome, counts | +harvest.evidence, [])
-        journal = read_journal(run.folder)
-        if journal is None or not journal.ending:
-            raise DamageError(f"the journal in {run.folder} is not what was written to it")
-        manifest = commit(self._layout, run.folder, journal)
-        with closing(open_index(self._layout, hints={manifest.number: journal.places})) as index:
+        run.end(outcome, counts | +harvest.evidence, fired)
+        manifest, places = commit_finished(self._layout, run.folder)
+        with closing(open_index(self._layout, hints={manifest.number: places})) as index:
             summary = index.run(manifest.number)
         if summary is None:
             raise DamageError(f"{self._layout.manifest(manifest.number)} cannot be read back")
@@ -123,20 +136,20 @@ class _Session:
                 await hashes.update(harvest.ledger.changed_hashes(), manifest.digest)
             except RedisDownError as down:
                 self._warn(f"{down}; the run is committed, and the next one refills Redis")
-        return Report(summary, status, error, progress.failures, harvest.scope.roots)
+        return Report(summary, status, error, progress.failures, harvest.scope.roots, harvest.settings)
 
 
 def _judge(harvest: Harvest) -> tuple[str, Exit, str | None]:
     """The run's outcome, its exit status, and a line on what went wrong."""
     progress, stop, seed = harvest.progress, harvest.stop, harvest.settings.seeds[0]
-    if not harvest.reached and not stop and (progress.failures or not progress.counts["broken"]):
+    if not harvest.reached and not stop.by_signal and (progress.failures or not (stop or progress.counts["broken"])):
         reason = progress.failures.get(seed) or next(iter(progress.failures.values()), "it led to no page")
         return "failed", Exit.FAILED, f"cannot harvest {seed}: {reason}"
-    status = Exit.PARTIAL if progress.counts["failed"] or stop.by_signal else Exit.DONE
-    if stop and (progress.counts["deferred"] or stop.by_signal or not harvest.reached):
-        return (
-            "interrupted" if stop.by_signal else "stopped",
-            status,
-            f"stopped by {stop.reason}; the next crawl takes up the rest",
-        )
+    if stop.by_signal:
+        return "interrupted", Exit.PARTIAL, f"stopped by {stop.reason}; the next crawl takes up the rest"
+    if stop and not harvest.reached:
+        return "interrupted", Exit.PARTIAL, f"stopped by {stop.reason} before any page had answered"
+    status = Exit.PARTIAL if progress.counts["failed"] else Exit.DONE
+    if stop and progress.counts["deferred"]:
+        return "stopped", status, Remark(f"stopped by {stop.reason}; the next crawl takes up the rest")
     return "partial" if status else "complete", status, None

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields
+from pathlib import Path
 
 from harvester.archive.layout import Layout
 from harvester.config.file import add_settings, read_settings, write_settings
@@ -35,9 +36,17 @@ def settings_for(layout: Layout, given: Mapping[str, object]) -> Settings:
                 f"{layout.root} is the archive of {saved.seeds[0]}, not of {seed}; "
                 f"name another with --archive, or add the URL to the seeds in {layout.config}"
             )
-    if settings.ca_file and "ca_file" not in given:
-        settings = replace(settings, ca_file=str(layout.root / settings.ca_file))
-    return settings
+    paths = (key.name for key in fields(settings) if key.metadata.get("path") and key.name not in given)
+    return checked(
+        settings,
+        {name: str(layout.root / Path(path).expanduser()) for name in paths if (path := getattr(settings, name))},
+    )
+
+
+def absolute(name: str, value: object) -> object:
+    """A path that is given, as against one in harvester.toml, starts at the working directory."""
+    is_path = any(key.name == name and key.metadata.get("path") for key in fields(Settings))
+    return str(Path(value).expanduser().absolute()) if is_path and isinstance(value, str | Path) and value else value
 
 
 def typed_seeds(given: Mapping[str, object]) -> tuple[str, ...]:

@@ -24,7 +24,7 @@ class Digests:
 
 @dataclass(frozen=True, slots=True)
 class Exchange:
-    """`spool` holds the bytes after the head, in memory or on disk. `withheld` names headers left out of `request`."""
+    """`spool` holds the bytes after the head, in memory or on disk."""
 
     url: str
     time: datetime
@@ -34,6 +34,9 @@ class Exchange:
     spool: IO[bytes]
     length: int
     withheld: tuple[str, ...] = ()
+    """The secret headers that were sent, and are left out of `request`."""
+    removed: tuple[str, ...] = ()
+    """The parts of the response from which a secret was taken out."""
 
     def raw(self) -> Iterator[bytes]:
         self.spool.seek(0)

@@ -61,6 +61,12 @@ class Head:
         ]
 
     @property
+    def coding(self) -> str | None:
+        """All that must agree before these headers can stand over another record's bytes."""
+        content, transfer = (",".join(self.tokens(name)) for name in ("content-encoding", "transfer-encoding"))
+        return f"{content};{transfer}" if content or transfer else None
+
+    @property
     def chunked(self) -> bool:
         return "chunked" in self.tokens("transfer-encoding")
 

@@ -11,7 +11,7 @@ from harvester.cli.crawl import harvest
 from harvester.cli.output import guarded
 from harvester.errors import UsageError
 
-_LISTS = ("seeds", "sitemaps", "include", "exclude")
+_LISTS = ("seeds", "sitemaps", "include", "exclude", "headers", "notify", "watch_urls", "watch_phrases")
 
 
 class Command(ScrapyCommand):
@@ -51,4 +51,4 @@ def _run(args: list[str], opts: argparse.Namespace) -> int:
         given[key] = [*given.get(key, []), value] if key in _LISTS else value
     archive = given.pop("archive", None)
     overrides = dict(pair.split("=", 1) for pair in opts.set)
-    return harvest(Path(archive) if archive else None, given | {"scrapy_settings": overrides}, json=False)
+    return harvest(Path(archive) if archive else None, given | {"scrapy_settings": overrides})

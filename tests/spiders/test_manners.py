@@ -119,7 +119,7 @@ def test_cookies_are_sent_only_when_asked_for_and_never_stored_as_sent(driver, s
     assert [hit.headers.get("cookie") for hit in site.hits if hit.path == "/a"] == ["id=7" if cookies else None]
     fields, block = driver.records("request")["/a"]
     assert b"id=7" not in block
-    assert fields.get("Harvester-Withheld-Headers") == ("Cookie" if cookies else None)
+    assert fields.get("Harvester-Withheld") == ("Cookie" if cookies else None)
 
 
 def test_links_that_act_on_the_site_are_followed_only_when_asked_for(driver, site):

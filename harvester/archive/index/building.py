@@ -2,13 +2,16 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 
 from harvester.archive import log
 from harvester.archive.index import checks
-from harvester.archive.layout import Layout
+from harvester.archive.index.queries import Index
+from harvester.archive.layout import Layout, run_id
 from harvester.archive.manifest import Manifest, read_manifest
+from harvester.archive.reconstruction import entries_in
 from harvester.archive.records import Entry, How, Place
 from harvester.archive.warc_reading import salvage
 from harvester.errors import DamageError
@@ -22,23 +25,43 @@ def add_run(db: sqlite3.Connection, layout: Layout, number: int, places: Mapping
     """`places` spares the run's own writer a scan of the WARCs. Damage is noted, and the rest is indexed."""
     path = layout.manifest(number)
     db.execute("INSERT INTO runs (number, digest) VALUES (?, ?)", (number, sha256_of(path) if path.is_file() else ""))
-    with _noting_damage(db, number):
-        manifest = read_manifest(layout, number)
-        _add_summary(db, manifest)
-        with _noting_damage(db, number):
-            _add_changes(db, layout, manifest, _find_places(layout, manifest) if places is None else places)
-        with _noting_damage(db, number):
-            _add_checks(db, layout, manifest)
-        with _noting_damage(db, number):
-            _add_notes(db, layout, manifest)
-
-
-@contextmanager
-def _noting_damage(db: sqlite3.Connection, number: int) -> Iterator[None]:
     try:
-        yield
+        manifest = read_manifest(layout, number)
     except DamageError as error:
-        db.execute("INSERT INTO damage VALUES (?, ?)", (number, str(error)))
+        _note(db, number, error)
+        _add_from_warcs(db, number, layout.files_of(number))
+        return
+    _add_summary(db, manifest)
+    warcs = [layout.root / name for name in manifest.files if name.endswith(".warc.gz")]
+    try:
+        _add_changes(db, layout, manifest, _find_places(warcs) if places is None else places)
+    except DamageError as error:
+        _note(db, number, error)
+        _add_from_warcs(db, number, warcs)
+    for add in (_add_checks, _add_notes):
+        try:
+            add(db, layout, manifest)
+        except DamageError as error:
+            _note(db, number, error)
+    db.executemany("DELETE FROM damage WHERE file = ?", [(Path(loss["file"]).name,) for loss in manifest.losses])
+
+
+def _note(db: sqlite3.Connection, number: int, error: DamageError) -> None:
+    db.execute("INSERT INTO damage VALUES (?, ?, ?)", (number, error.path.name if error.path else "", str(error)))
+
+
+def _add_from_warcs(db: sqlite3.Connection, number: int, files: list[Path]) -> None:
+    warcs = [path for path in files if path.name.endswith(".warc.gz") and path.is_file()]
+    index, places, last = Index(db), _find_places(warcs), None
+    entries: dict[str, Entry] = {}
+    for entry in entries_in(warcs, index.last_entry(), lambda record: entries.get(record) or index.by_record(record)):
+        entries[entry.record], last = entry, max(entry.time, last or entry.time)
+        _add_entry(db, entry, number, places.get(entry.record))
+    if last:
+        times = to_micros(min(entry.time for entry in entries.values())), to_micros(last) + 1
+        summary = json.dumps({"kind": "crawl", "outcome": "damaged", "counts": {}, "alarms": []})
+        query = "UPDATE runs SET started = ?, finished = ?, summary = ? WHERE number = ? AND summary IS NULL"
+        db.execute(query, (*times, summary, number))
 
 
 def _add_summary(db: sqlite3.Connection, manifest: Manifest) -> None:
@@ -47,15 +70,17 @@ def _add_summary(db: sqlite3.Connection, manifest: Manifest) -> None:
         "UPDATE runs SET started = ?, finished = ?, summary = ? WHERE number = ?",
         (to_micros(manifest.started), to_micros(manifest.finished), json.dumps(summary), manifest.number),
     )
-    before = db.execute("SELECT digest FROM runs WHERE number = ? AND summary NOT NULL", (manifest.number - 1,))
-    if any(digest != manifest.previous for (digest,) in before.fetchall()):
-        message = f"the manifest of run {manifest.number} does not follow the one before it"
-        db.execute("INSERT INTO damage VALUES (?, ?)", (manifest.number - 1, message))
+    query = "SELECT digest FROM runs WHERE number = ? AND number NOT IN (SELECT run FROM damage)"
+    if any(digest != manifest.previous for (digest,) in db.execute(query, (manifest.number - 1,)).fetchall()):
+        name = f"{run_id(manifest.number - 1)}.manifest.json"
+        _note(
+            db, manifest.number - 1, DamageError(f"{name} is not the manifest that the next run followed", Path(name))
+        )
 
 
-def _find_places(layout: Layout, manifest: Manifest) -> dict[str, Place]:
+def _find_places(warcs: list[Path]) -> dict[str, Place]:
     places = {}
-    for path in (layout.root / name for name in manifest.files if name.endswith(".warc.gz")):
+    for path in warcs:
         # A lost record makes no answer wrong: reading its body fails, and says why.
         with suppress(DamageError):
             for record, length in salvage(path):
@@ -103,6 +128,14 @@ def _add_entry(db: sqlite3.Connection, entry: Entry, run: int, place: Place | No
             entry.reading,
         ),
     )
+    if entry.kind == "restored":
+        # Every capture of this body that had lost its record can be read again.
+        db.execute("UPDATE entries SET kind = 'restored' WHERE n = ?", (entry.n,))
+        db.execute(
+            "UPDATE entries SET original = :n WHERE substr(sha256, 1, 12) = substr(:sha256, 1, 12) AND sha256 = :sha256"
+            " AND coding IS :coding AND coalesce(original, n) IN (SELECT n FROM entries WHERE file IS NULL)",
+            {"n": entry.original or entry.n, "sha256": entry.sha256, "coding": entry.coding},
+        )
 
 
 def _kind(*, stood: bool, gone: bool) -> str:

@@ -61,13 +61,13 @@ def _levelled(path: Path | None, layout: Layout, rebuild: bool, hints: Hints) ->
     # No WAL: it does not work on shared or read-only storage.
     db = sqlite3.connect(path or "", timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
     try:
-        if rebuild or _indexed(db, layout) != max(layout.run_numbers(), default=0):
+        if rebuild or _indexed(db, layout) != layout.last_number():
             db.execute("PRAGMA cache_size = -32000")
             db.execute("BEGIN IMMEDIATE")
             done = None if rebuild else _indexed(db, layout)  # Again: another process may have got there first.
             if done is None:
                 _start_over(db)
-            for number in range((done or 0) + 1, max(layout.run_numbers(), default=0) + 1):
+            for number in range((done or 0) + 1, layout.last_number() + 1):
                 add_run(db, layout, number, hints.get(number))
             db.execute("COMMIT")
     except BaseException:
@@ -84,7 +84,11 @@ def _indexed(db: sqlite3.Connection, layout: Layout) -> int | None:
     if last is None:
         return 0
     path = layout.manifest(last[0])
-    return int(last[0]) if path.is_file() and sha256_of(path) == last[1] else None
+    return (
+        int(last[0])
+        if last[0] <= layout.last_number() and (sha256_of(path) if path.is_file() else "") == last[1]
+        else None
+    )
 
 
 def _start_over(db: sqlite3.Connection) -> None:

@@ -70,6 +70,49 @@ class Index:
     def damage(self) -> list[tuple[int, str]]:
         return self._db.execute("SELECT run, message FROM damage").fetchall()
 
+    def run_numbers(self) -> list[int]:
+        return [number for (number,) in self._db.execute("SELECT number FROM runs ORDER BY number").fetchall()]
+
+    def last_entry(self) -> int:
+        return int(self._db.execute("SELECT coalesce(max(n), 0) FROM entries").fetchone()[0])
+
+    def is_sound(self) -> bool:
+        """Whether the file is whole, and each state still lasts until the next of its URL."""
+        query = (
+            "SELECT 1 FROM (SELECT until, lead(time) OVER (PARTITION BY url ORDER BY time, n) AS next FROM entries)"
+            " WHERE until IS NOT next"
+        )
+        return self._db.execute("PRAGMA quick_check").fetchone() == ("ok",) and not self._db.execute(query).fetchone()
+
+    def lost(self) -> set[str]:
+        """The URLs whose standing capture cannot be read, for want of a record."""
+        query = (
+            "SELECT url FROM entries WHERE until IS NULL AND kind != 'deleted' AND n IN (SELECT n FROM entries"
+            " WHERE file IS NULL UNION SELECT n FROM entries WHERE original IN (SELECT n FROM entries WHERE file IS NULL))"
+        )
+        any_lost = self._db.execute("SELECT 1 FROM entries WHERE file IS NULL").fetchone()
+        return {url for (url,) in self._db.execute(query).fetchall()} if any_lost else set()
+
+    def lost_unrecorded(self) -> int:
+        """How many records of the runs since the last repair are lost."""
+        repaired = max((int(run.run[1:]) for run in self.runs() if run.kind == "repair"), default=0)
+        return int(
+            self._db.execute("SELECT count(*) FROM entries WHERE file IS NULL AND run > ?", (repaired,)).fetchone()[0]
+        )
+
+    def warc_files(self) -> dict[str, int]:
+        """The least size that each WARC file must have."""
+        return dict(
+            self._db.execute("SELECT file, max(offset) FROM entries WHERE file NOT NULL GROUP BY file").fetchall()
+        )
+
+    def entries_of_run(self, run: int) -> list[Row]:
+        return [_row(row) for row in self._db.execute(f"{_SELECT} WHERE e.run = ? ORDER BY e.n", (run,)).fetchall()]
+
+    def by_record(self, record: str) -> Entry | None:
+        row = self._one("e.record = :record", record=record)
+        return row.entry if row else None
+
     def entry(self, n: int) -> Row | None:
         return self._one("e.n = :n", n=n)
 
@@ -157,6 +200,12 @@ class Index:
     def gaps(self, url: str) -> list[Gap]:
         rows = self._db.execute("SELECT url, first, last, how, reason FROM gaps WHERE url = ? ORDER BY first", (url,))
         return [_gap(*row) for row in rows.fetchall()]
+
+    def gaps_of_run(self, run: int, finished: datetime) -> list[Gap]:
+        query = (
+            "SELECT url, first, last, how, reason FROM gaps WHERE run >= ? AND first <= ? ORDER BY how != 'failed', url"
+        )
+        return [_gap(*row) for row in self._db.execute(query, (run, to_micros(finished))).fetchall()]
 
     def last_gap(self, url: str, at: datetime) -> Gap | None:
         return next((gap for gap in reversed(self.gaps(url)) if gap.first <= at), None)

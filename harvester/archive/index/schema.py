@@ -1,6 +1,6 @@
 """The index's tables. Times are microseconds since 1970. Change VERSION with them, and every index is remade."""
 
-VERSION = 2
+VERSION = 1
 
 TABLES = """
 CREATE TABLE runs (number INTEGER PRIMARY KEY, digest TEXT NOT NULL, started INTEGER, finished INTEGER, summary TEXT);
@@ -16,6 +16,7 @@ CREATE TABLE entries (
 );
 CREATE INDEX entries_by_url ON entries (url, time);
 CREATE INDEX entries_by_time ON entries (time);
+CREATE INDEX entries_by_run ON entries (run);
 CREATE INDEX entries_by_place ON entries (file, offset);
 CREATE INDEX entries_by_sha256 ON entries (substr(sha256, 1, 12));
 CREATE INDEX entries_by_payload ON entries (substr(payload, 6, 10));
@@ -31,5 +32,5 @@ CREATE TABLE gaps (
 
 CREATE TABLE notes (url TEXT PRIMARY KEY, data TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE site (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE damage (run INTEGER NOT NULL, message TEXT NOT NULL)
+CREATE TABLE damage (run INTEGER NOT NULL, file TEXT NOT NULL, message TEXT NOT NULL)
 """

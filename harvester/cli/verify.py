@@ -1,0 +1,47 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from harvester.cli.bars import counting_bar
+from harvester.cli.options import ArchiveOption, Json, Quiet, open_archive
+from harvester.cli.output import counted, emit, say, warn
+from harvester.errors import Exit
+from harvester.times import shown
+
+if TYPE_CHECKING:
+    from harvester.archive.verification import Damage
+
+_SHOWN_URLS = 10
+
+
+def verify(
+    head: Annotated[str | None, typer.Option(metavar="HASH", help="A head hash that you lodged elsewhere.")] = None,
+    archive: ArchiveOption = None,
+    quiet: Quiet = False,
+    json: Json = False,
+) -> int:
+    """Check every file, record and link of the chain, and print the head hash."""
+    with counting_bar("verifying runs") as progress:
+        found = open_archive(archive).verify(head, progress=progress)
+    if json:
+        emit([found], ok=not found.unrepaired)
+    elif found.unrepaired or not quiet:
+        for damage in found.damage:
+            print_damage(damage)
+        checked = f"{counted(found.runs, 'run')}, {counted(found.files, 'file')} and {counted(found.records, 'record')}"
+        say(f"Checked {checked}" + ("." if found.unrepaired else f": no {'new ' * bool(found.damage)}damage."))
+        if found.lodged_at:
+            say(f"The lodged hash is that of run {found.lodged_at}, and vouches for the archive up to there.")
+        say(f"Head: {found.head or 'none'}")
+    if any(damage.run for damage in found.unrepaired):
+        warn("the archive is damaged; restore those files from a backup, or else run `harvester repair`")
+    return Exit.FAILED if found.unrepaired else Exit.DONE
+
+
+def print_damage(damage: "Damage") -> None:
+    state = f"Loss on record since {damage.repaired_in}" if damage.repaired_in else "DAMAGED"
+    say(f"{state}: {damage.file} {damage.problem}" if damage.run else f"{state}: {damage.problem}")
+    for touched in damage.touches[:_SHOWN_URLS]:
+        say(f"    {shown(touched.time)}  {touched.url}")
+    if len(damage.touches) > _SHOWN_URLS:
+        say(f"    ... and {len(damage.touches) - _SHOWN_URLS:,} more; --json lists them")

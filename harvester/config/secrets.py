@@ -1,0 +1,113 @@
+"""Reads credentials from the environment and from files. No error here repeats what it read."""
+
+import base64
+import os
+import re
+import time
+from dataclasses import dataclass, field
+from http.cookiejar import Cookie
+from pathlib import Path
+
+from harvester.config.settings import Settings
+from harvester.errors import UsageError
+from harvester.files import read_users_text
+
+_HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+)[ \t]*:[ \t]*([^\0-\x08\n-\x1f\x7f]*)", re.ASCII)
+_OURS = ("host", "content-length", "transfer-encoding", "connection", "if-none-match", "if-modified-since", "range")
+# These say nothing about who is asking, so they are stored as sent.
+_HARMLESS = re.compile(r"accept(?:-\w+)?|user-agent|from|referer|cache-control|dnt", re.IGNORECASE)
+_SHORTEST_PASSWORD = 8
+_SHORTEST_TOKEN = 12
+
+
+@dataclass(repr=False)
+class Credentials:
+    public_headers: dict[str, str] = field(default_factory=dict)
+    secret_headers: dict[str, str] = field(default_factory=dict)
+    cookies: list[Cookie] = field(default_factory=list)
+    values: set[str] = field(default_factory=set)
+    """What must not be stored if a site echoes it. Shorter strings would turn up by chance."""
+
+    def __bool__(self) -> bool:
+        return bool(self.secret_headers or self.cookies)
+
+    def add_token(self, value: str) -> None:
+        self.values.update(each for each in (value, *re.split(r"[\s;=]+", value)[1:]) if len(each) >= _SHORTEST_TOKEN)
+
+
+def read_credentials(settings: Settings) -> Credentials:
+    found = Credentials()
+    lines = [*_secret(settings.headers_file, "HARVESTER_HEADERS").splitlines(), *settings.headers]
+    if login := _secret(settings.auth_file, "HARVESTER_BASIC_AUTH"):
+        if ":" not in login or "\n" in login:
+            raise UsageError(f"{settings.auth_file or 'HARVESTER_BASIC_AUTH'} must hold one line, user:password")
+        lines.append(f"Authorization: Basic {base64.b64encode(login.encode(errors='surrogateescape')).decode()}")
+        found.values.update(each for each in [login.partition(":")[2]] if len(each) >= _SHORTEST_PASSWORD)
+    if token := _secret(settings.token_file, "HARVESTER_BEARER_TOKEN").removeprefix("Bearer "):
+        if login or len(token.split()) > 1:
+            raise UsageError(
+                f"{settings.token_file or 'HARVESTER_BEARER_TOKEN'} must hold one token, and excludes a password"
+            )
+        lines.append(f"Authorization: Bearer {token}")
+    for number, line in enumerate(map(str.strip, lines), 1):
+        if line and not line.startswith("#"):
+            _add_header(found, line, number)
+    if settings.cookies_file:
+        found.cookies = read_cookies(_secret(settings.cookies_file, "", strip=False), settings.cookies_file)
+    return found
+
+
+def _secret(file: str | None, variable: str, *, strip: bool = True) -> str:
+    try:
+        text = read_users_text(Path(file)) if file else os.environ.get(variable, "")
+    except OSError as error:
+        raise UsageError(f"cannot read {file}: {error.strerror}") from None
+    if file and not text.strip():
+        raise UsageError(f"{file} is empty")
+    return text.strip() if strip else text
+
+
+def _add_header(found: Credentials, line: str, number: int) -> None:
+    match = _HEADER.fullmatch(line)
+    if not match:
+        raise UsageError(f'extra header number {number} is not of the form "Name: value"')
+    name, value = match[1].title(), match[2].encode(errors="surrogateescape").decode("latin-1")
+    if name.lower() in _OURS:
+        raise UsageError(f"the header {name} is set by Harvester, and cannot be given")
+    if _HARMLESS.fullmatch(name):
+        found.public_headers[name] = value
+    else:
+        found.secret_headers[name] = value
+        found.add_token(match[2])
+
+
+def read_cookies(text: str, name: str) -> list[Cookie]:
+    """The Netscape cookies.txt format, which browsers' exporters, curl and wget write. The heading is optional."""
+    cookies, expired = [], 0
+    for number, line in enumerate(text.split("\n"), 1):
+        line = line.strip(" \t").removeprefix("#HttpOnly_")
+        if not line.strip() or line.startswith("#"):
+            continue
+        fields = [each.strip() for each in (line.split("\t") if "\t" in line else line.split(None, 6))]
+        if not 6 <= len(fields) <= 7 or not re.fullmatch(r"-?\d{0,20}(?:\.\d+)?", fields[4], re.ASCII):
+            raise UsageError(f"{name} line {number} is not a cookie: it needs seven fields, separated by tabs")
+        domain, subdomains, path, secure, expiry, key, value = [*fields, ""][:7]
+        expires = max(0, int((expiry.partition(".")[0].strip("-") and expiry.partition(".")[0]) or 0)) or None
+        if expires and expires < time.time():
+            expired += 1
+        elif (key + value).isprintable():
+            domain = "." * (subdomains.upper() == "TRUE") + domain.lstrip(".").lower()
+            value = value.encode().decode("latin-1")
+            cookies.append(_cookie(domain, path, key, value, expires, secure=secure.upper() == "TRUE"))
+    if not cookies:
+        raise UsageError(
+            f"{name} holds {'only expired cookies; log in and export it again' if expired else 'no cookie'}"
+        )
+    return cookies
+
+
+def _cookie(domain: str, path: str, name: str, value: str, expires: int | None, *, secure: bool) -> Cookie:
+    wide = domain.startswith(".")
+    # http.cookiejar files a host without a dot under this name.
+    domain = domain if "." in domain.lstrip(".") else f"{domain.lstrip('.')}.local"
+    return Cookie(0, name, value, None, False, domain, wide, wide, path, True, secure, expires, False, None, None, {})

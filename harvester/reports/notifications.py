@@ -1,0 +1,64 @@
+"""Sends a run's news through Apprise. Its URLs hold secrets, so none is ever shown."""
+
+import logging
+import os
+import re
+from pathlib import Path
+
+from harvester.config.settings import Settings
+from harvester.errors import Exit, HarvesterError
+from harvester.files import read_users_text
+from harvester.harvest.progress import Report
+
+_MOST_LINES = 15
+
+
+def targets(settings: Settings) -> list[str]:
+    text = (
+        read_users_text(Path(settings.notify_file)) if settings.notify_file else os.environ.get("HARVESTER_NOTIFY", "")
+    )
+    return [
+        *settings.notify,
+        *(url for line in text.splitlines() if not line.lstrip().startswith("#") for url in line.split()),
+    ]
+
+
+def is_news(report: Report, settings: Settings) -> bool:
+    run = report.run
+    changed = run.added or run.modified or run.deleted or run.moved
+    return bool(report.status or settings.notify_on == "always" or (settings.notify_on == "change" and changed))
+
+
+def describe(report: Report, changes: list[str]) -> list[str]:
+    run = report.run
+    counts = (f"{getattr(run, name):,} {name}" for name in ("added", "modified", "moved", "deleted", "failed"))
+    failures = [f"failed {url}: {reason}" for url, reason in report.failures.items()]
+    lines = [
+        *filter(None, [report.error]),
+        *(f"Alarm: {alarm}" for alarm in run.alarms),
+        f"{run.run}: {', '.join(counts)}",
+    ]
+    return [*lines, *failures[:5], *changes[:_MOST_LINES], f"Head: {run.manifest}"]
+
+
+def send(urls: list[str], site: str, status: Exit, lines: list[str]) -> None:
+    """Raises HarvesterError unless every target took it."""
+    try:
+        import apprise
+    except ImportError:
+        raise HarvesterError('notifications need the extra "notify": pip install ".[notify]" in the checkout') from None
+    logging.getLogger("apprise").disabled = True
+    word, kind = {
+        Exit.DONE: ("harvested", apprise.NotifyType.SUCCESS),
+        Exit.PARTIAL: ("partly harvested", apprise.NotifyType.WARNING),
+        Exit.ALARM: ("alarm", apprise.NotifyType.WARNING),
+    }.get(status, ("harvest failed", apprise.NotifyType.FAILURE))
+    # A site's URL must not be able to call everybody in a chat.
+    body = re.sub(r"[<@](?=[!@#]|everyone|here|channel)", lambda match: match[0] + "\u200b", "\n".join(lines))
+    failed = []
+    for number, url in enumerate(urls, 1):
+        sender = apprise.Apprise()
+        if not (sender.add(url) and sender.notify(body, f"{site}: {word}", kind, apprise.NotifyFormat.TEXT)):
+            failed.append(str(number))
+    if failed:
+        raise HarvesterError(f"target number {', '.join(failed)} is not valid or did not answer")

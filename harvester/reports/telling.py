@@ -1,0 +1,66 @@
+"""What follows a harvest: the feed, metrics, report and notification. None of them can fail it."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from harvester.archive.layout import Layout
+from harvester.archive.reader import Reader
+from harvester.changes.summary import summarise
+from harvester.config.settings import Settings
+from harvester.errors import Exit, HarvesterError, one_line
+from harvester.files import new_output
+from harvester.harvest.progress import Report, Warn
+from harvester.reports import notifications
+
+
+def write_file(out: Path, data: bytes) -> None:
+    """Replaces it at a stroke, since a web server or a collector may be reading it."""
+    with new_output(out, replace=True) as draft:
+        draft.write_bytes(data)
+
+
+@contextmanager
+def _harmless(what: str, warn: Warn) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        foreseen = isinstance(error, HarvesterError | OSError)
+        warn(f"{what} failed: {one_line(error) if foreseen else type(error).__name__}")
+
+
+def tell(layout: Layout, settings: Settings, report: Report, warn: Warn) -> None:
+    if settings.feed:
+        from harvester.reports.feed import feed
+
+        with _harmless("writing the feed", warn), closing(Reader(layout)) as reader:
+            write_file(layout.outside(settings.feed), feed(reader))
+    if settings.metrics:
+        from harvester.reports.metrics import metrics
+
+        with _harmless("writing the metrics", warn), closing(Reader(layout)) as reader:
+            write_file(layout.outside(settings.metrics), metrics(reader))
+    if settings.report:
+        from harvester.reports.run_report import write_report
+
+        with _harmless("writing the report", warn), closing(Reader(layout)) as reader:
+            write_report(
+                reader, report.run, layout.outside(settings.report.replace("{run}", report.run.run)), replace=True
+            )
+    with _harmless("the notification", warn):
+        if (urls := notifications.targets(settings)) and notifications.is_news(report, settings):
+            lines = notifications.describe(report, _changes(layout, report))
+            notifications.send(urls, settings.seeds[0], report.status, lines)
+
+
+def tell_failure(settings: Settings, error: Exception, warn: Warn) -> None:
+    with _harmless("the notification", warn):
+        if urls := notifications.targets(settings):
+            notifications.send(urls, settings.seeds[0], Exit.FAILED, [one_line(error)])
+
+
+def _changes(layout: Layout, report: Report) -> list[str]:
+    with suppress(HarvesterError), closing(Reader(layout)) as reader:
+        changes = (change for change in reader.changes(None, None, report.run.run) if not change.plumbing)
+        return [f"{item.label} {item.text}" for item in summarise(changes)]
+    return []
