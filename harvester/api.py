@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -171,8 +172,8 @@ class Archive:
         with self._reader() as reader:
             noise, suggested = self._noise(reader), reader.index.site().get("suggested_noise", {})
         rules = [("yours", str(rule)) for _, rule in noise.rules] + [("learned", str(rule)) for rule in noise.learned]
-        taken = {rule.css for _, rule in noise.rules}
-        rules += [("suggested", f"css {css} (seen on {url})") for css, url in suggested.items() if css not in taken]
+        taken = {str(replace(rule, urls=())) for _, rule in noise.rules}
+        rules += [("suggested", f"{rule} (seen on {url})") for rule, url in suggested.items() if rule not in taken]
         return [{"source": source, "rule": rule} for source, rule in rules]
 
     def try_noise(

@@ -58,7 +58,7 @@ class WriteWarc(Pipeline):
             payload=payload,
             since=self._since(known),
             mime=exchange.head.mime,
-            location=received.location,
+            location=None if item.soft_gone else received.location,
             coding=exchange.head.coding,
             original=original.entry.n if original else None,
             extent=item.extent if verdict is Verdict.MODIFIED else None,

@@ -39,7 +39,7 @@ def to_text(chunks: Iterable[bytes], max_bytes: int) -> Iterator[str]:
     for chunk in stream:
         size += len(chunk)
         if size > max_bytes:
-            raise DamagedSitemapError(f"it is larger than the limit of {max_bytes:,} bytes")
+            raise DamagedSitemapError(f"it is larger than the limit of {max_bytes:,} bytes (limits.sitemap_size)")
         for at in range(0, len(chunk), _PIECE):
             # Joined templates leave byte-order marks anywhere.
             yield decoder.decode(chunk[at : at + _PIECE]).replace("\ufeff", "")

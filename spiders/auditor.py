@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from datetime import timedelta
 
 from harvester.archive.records import Notes
 from harvester.changes import audit
@@ -29,6 +30,7 @@ class Auditor:
         self._asked: Counter[str] = Counter()
         self._misses: list[Miss] = []
         self._alarming: list[Miss] = []
+        self._premature: list[Known] = []
         self._handled = 0
         self._sampled = self._stirred = False
         self._leads: set[str] = set()
@@ -61,6 +63,8 @@ class Auditor:
         if str(known.hint) != before.lastmod:
             earlier = parse_lastmod(before.lastmod or "")
             backwards = earlier is not None and known.hint.start < earlier.start
+            if not changed and not self._harvest.is_stamped:
+                self._premature.append(known)
             evidence.update(lastmod_moved=1, lastmod_moved_truly=changed, lastmod_backwards=backwards)
             return
         if known.confirmed_before < to_micros(known.hint.end):
@@ -126,4 +130,10 @@ class Auditor:
             return
         for url in audit.changed_alone(self._misses, Counter(self._sections.values())):
             ledger.note(ledger[url], restless=self._harvest.run.number)
+        # A date that moved without its page may be ahead of a cache, unless it is old and the site often does that.
+        for known in self._premature:
+            if len(self._premature) <= 2 or (
+                known.hint and self._harvest.run.started - known.hint.end < timedelta(days=1)
+            ):
+                ledger.note(known, lastmod=None)
         ledger.note_site(UNFINISHED, None)

@@ -2,6 +2,8 @@
 
 from collections.abc import Awaitable, Callable, Iterator
 
+from harvester.archive.bodies import Stored
+from harvester.changes.impostors import Gist, gist_of, redirect_gist
 from harvester.changes.versions import Version
 from harvester.errors import DamageError
 from harvester.harvest.context import Harvest
@@ -59,3 +61,24 @@ def version_of(harvest: Harvest, observation: Observation) -> Version | None:
     if received.digests.size > harvest.settings.limits.page_size:
         return None
     return Version(observation.url, received.exchange.head, b"".join(received.exchange.decoded()), harvest.noise)
+
+
+def received_gist(harvest: Harvest, observation: Observation) -> Gist | None:
+    if observation.location:
+        return redirect_gist(observation.url, observation.location)
+    version = version_of(harvest, observation)
+    return gist_of(version) if version else None
+
+
+def stored_gist(harvest: Harvest, stored: Stored) -> Gist | None:
+    if stored.entry.location:
+        return redirect_gist(stored.entry.url, stored.entry.location)
+    version = harvest.version(stored)
+    return gist_of(version) if version else Gist(stored.entry.url, key=stored.entry.sha256)
+
+
+def is_due_in_full(harvest: Harvest, url: str) -> bool:
+    """Seeds, robots.txt and sitemaps lead to everything else, so their 304s are believed only so long."""
+    row = harvest.index.at(url, harvest.run.started)
+    age = (harvest.run.started - harvest.index.last_fetch(row)).total_seconds() if row else 0
+    return age > harvest.settings.max_age / 4

@@ -1,7 +1,6 @@
 """Finds and reads a site's sitemaps."""
 
 import hashlib
-from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ from harvester.errors import DamageError, Remark
 from harvester.harvest.context import Harvest
 from harvester.harvest.observation import Observation, Problem
 from harvester.urls import normalise, origin_of, site_of
-from spiders.documents import body_of, follow, has_body, held_body, may_be_noise
+from spiders.documents import body_of, follow, has_body, held_body, is_due_in_full, may_be_noise
 from spiders.recorder import Recorder
 from spiders.robots import Robots
 
@@ -58,7 +57,7 @@ class Listings:
         self._harvest, self._robots, self._recorder = harvest, robots, recorder
         self._seen: set[str] = set()
         self._found: set[str] = set()
-        self._children: deque[tuple[str, int]] = deque()
+        self._children: list[tuple[str, int]] = []
         self.pages: dict[str, sitemaps.Lastmod | None] = {}
         self.whole = True
         """Every sitemap was read to its end, so a URL that none lists is really unlisted."""
@@ -92,9 +91,29 @@ class Listings:
         return known is not None and known.live and known.notes.role == Role.PLUMBING
 
     async def read_children(self) -> None:
+        harvest, budget = self._harvest, self._harvest.settings.budget
         while self._children:
-            url, depth = self._children.popleft()
-            await self._read(url, Source.CHILD, depth)
+            children, self._children = self._children, []
+            for url, depth in sorted(children, key=self._last_asked) if budget else children:
+                if budget and harvest.progress.requests > max(3, budget // 2) and url not in self._seen:
+                    self._read_held(url, depth)
+                else:
+                    await self._read(url, Source.CHILD, depth)
+
+    def _last_asked(self, child: tuple[str, int]) -> int:
+        known = self._harvest.ledger.get(child[0])
+        return known.last_asked if known else 0
+
+    def _read_held(self, url: str, depth: int) -> None:
+        """Sitemaps get half of a budget, taking turns. The rest count as they last stood."""
+        self.whole = False
+        if self._is_held(url):
+            self._harvest.ledger[url].planned = True
+            with suppress(DamageError):
+                self._use(self._held_reading(url), url, depth)
+
+    def _held_reading(self, url: str) -> Reading:
+        return read_all(held_body(self._harvest, url), url, self._harvest.settings.limits.sitemap_size)
 
     async def _read(self, url: str, source: Source, depth: int = 0) -> None:
         if url in self._seen or self._harvest.scope.excludes(url):
@@ -112,7 +131,7 @@ class Listings:
         """After a 304 the held entries are used, so there must be none where those have older dates than the site's."""
         known = self._harvest.ledger.get(url)
         outdated = known is not None and known.notes.role == Role.PLUMBING and known.notes.equivalent
-        return await self._robots.observe(url, conditional=not outdated)
+        return await self._robots.observe(url, conditional=not outdated and not is_due_in_full(self._harvest, url))
 
     async def parse(self, chain: list[Observation]) -> Reading | None:
         """Reads the chain's last body, if it has one."""
@@ -131,7 +150,8 @@ class Listings:
         self._seen.add(first.url)
         is_sitemap = reading is not None and not isinstance(reading.error, sitemaps.NotASitemapError)
         if reading and is_sitemap:
-            self._use(reading, last, depth)
+            self._use(reading, last.url, depth)
+            self._mark_if_equivalent(reading, last)
         if (reading and not reading.error) or (
             last.is_gone and (source is not Source.GUESS or self._is_held(first.url))
         ):
@@ -165,21 +185,21 @@ class Listings:
         self._harvest.fail_unheld(first.url, first.time, problem)
         return []
 
-    def _use(self, reading: Reading, last: Observation, depth: int) -> None:
-        self._seen.add(last.url)
-        self._found.add(site_of(last.url))
+    def _use(self, reading: Reading, source: str, depth: int) -> None:
+        self._seen.add(source)
+        self._found.add(site_of(source))
         for entry in reading.entries:
             url = normalise(entry.url)
             if url and entry.kind == "sitemap":
                 self._children.append((url, depth + 1))
             elif url:
                 self.pages[url] = _latest(self.pages[url], entry.lastmod) if url in self.pages else entry.lastmod
+
+    def _mark_if_equivalent(self, reading: Reading, last: Observation) -> None:
         # A feed has content besides its entries.
         if may_be_noise(self._harvest, last) and not reading.error and not any(e.from_feed for e in reading.entries):
             with suppress(DamageError):
-                held = read_all(
-                    held_body(self._harvest, last.url), last.url, self._harvest.settings.limits.sitemap_size
-                )
+                held = self._held_reading(last.url)
                 last.equivalent = not held.error and held.fingerprint() == reading.fingerprint()
 
 

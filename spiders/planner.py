@@ -38,6 +38,7 @@ class Planner:
         )
         self._gathered: list[Known] | None = []
         self._reserve: list[Known] = []
+        self._fair_share: int | None = None
         self._traps = Traps(harvest)
         self._told: set[str] = set()
         self.skipped: dict[str, Known] = {}
@@ -104,9 +105,11 @@ class Planner:
         wanted, self._gathered = self._gathered or [], None
         if budget := self._settings.budget:
             spare = list(self.skipped.values()) if self._settings.lastmod == "audit" else []
-            wanted = by_promise(self._harvest, wanted + spare)
+            left = budget - self._harvest.progress.requests
+            wanted = by_promise(self._harvest, wanted + spare, left)
+            self._fair_share = max(1, left // 4)
             # A quarter is kept for the audit; what that leaves goes to the reserve.
-            first = (budget - self._harvest.progress.requests) * 3 // 4 if spare else len(wanted)
+            first = max(1, left * 3 // 4) if spare else len(wanted)
             wanted, self._reserve = wanted[:first], wanted[first:]
         else:
             wanted.sort(key=lambda known: known.last_asked)
@@ -196,7 +199,7 @@ class Planner:
         elif action is Action.ASK and self._gathered is not None:
             self._gathered.append(known)
         elif action is Action.ASK:
-            self._frontier.add(known, first=bool(self._settings.budget))
+            self._frontier.add(known, after=self._fair_share)
 
     def _cut_off(self, known: Known) -> str | None:
         limits = self._settings.limits

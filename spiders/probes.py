@@ -5,26 +5,39 @@ import secrets
 from collections import Counter
 from dataclasses import dataclass
 
-from harvester.changes import impostors
+from harvester.changes.impostors import NOTICE_WORDS, Gist, probe_for
 from harvester.changes.similarity import resemblance, shingles, sketch
-from harvester.content.page import Page
 from harvester.harvest.context import Harvest
-from harvester.urls import origin_of
-from spiders.documents import version_of
+from harvester.urls import origin_of, target_of
+from spiders.documents import received_gist
 from spiders.robots import Robots
 
 # A site that has answered this many probes with a proper error is not probed for each further section that it adds.
 _ENOUGH_HONEST = 10
+_SIGNATURES = "not_found"
 
 
 @dataclass(frozen=True)
 class Probe:
-    url: str
     key: str
-    page: Page | None
-    """What came with status 200, unless that was the shell of an app."""
-    is_new: bool
+    gist: Gist | None = None
+    """What came in place of an error, unless that was the shell of an app."""
+    is_new: bool = False
     """The last probe here got an error, or another text."""
+    was_honest: bool = False
+
+    def matches(self, gist: Gist, *, was_held: bool) -> bool:
+        if self.gist is None:
+            return False
+        if gist.leads_to:  # A redirect to the home page or a new section is a fact worth keeping as it is.
+            return gist.says_not_found and gist.same_as(self.gist)
+        # A page that ignores its query answers the probe with itself.
+        if "?" in self.key and not gist.says_not_found and (self.is_new or not was_held):
+            return False
+        both_say_so = gist.says_not_found and self.gist.says_not_found
+        # Suggestions on the page may vary, and a wiki words "no longer exists" otherwise than "does not exist yet".
+        reworded = gist.heading == self.gist.heading or (was_held and len(gist.words) <= NOTICE_WORDS)
+        return (bool(gist.words) and gist.same_as(self.gist)) or (both_say_so and reworded)
 
 
 class Probes:
@@ -34,45 +47,56 @@ class Probes:
         self._honest: Counter[str] = Counter()
         self._turn = asyncio.Lock()
 
-    async def beside(self, url: str, *, thorough: bool) -> Probe | None:
-        probe_url, key = impostors.probe_for(url, "harvester-probe-")
-        if key not in self._probes and (thorough or self._honest[origin_of(url)] < _ENOUGH_HONEST):
+    def is_needed(self, url: str) -> bool:
+        """With no request to spare, a site is taken at its last word that it has proper errors."""
+        signature = self._harvest.ledger.site(_SIGNATURES, {}).get(self._address(url, "")[1])
+        return not self._harvest.settings.budget or signature != [] or url in self._harvest.scope.entrances
+
+    async def beside(self, url: str, *, thorough: bool) -> Probe:
+        key = self._address(url, "")[1]
+        if (
+            key not in self._probes
+            and (thorough or self._honest[origin_of(url)] < _ENOUGH_HONEST)
+            and self.is_needed(url)
+        ):
             async with self._turn:
                 if key not in self._probes:
-                    probe_url = impostors.probe_for(url, f"harvester-probe-{secrets.token_hex(6)}")[0]
-                    self._probes[key] = await self._probe(probe_url, key)
-        return self._probes.get(key)
+                    self._probes[key] = await self._probe(
+                        self._address(url, f"harvester-probe-{secrets.token_hex(6)}")[0], key
+                    )
+        return self._probes.get(key) or Probe(key)
+
+    def _address(self, url: str, nonsense: str) -> tuple[str, str]:
+        roots = [target_of(root) for root in self._harvest.scope.roots if target_of(url).startswith(target_of(root))]
+        return probe_for(url, max(roots, key=len, default="/"), nonsense)
 
     async def _probe(self, url: str, key: str) -> Probe:
-        # With no request to spare, a site is taken at its last word that it has proper errors.
-        spare = not self._harvest.settings.budget or self._harvest.ledger.site("not_found", {}).get(key) != []
-        if self._harvest.scope.excludes(url) or not spare:
-            return Probe(url, key, None, False)
+        if self._harvest.scope.excludes(url):
+            return Probe(key)
         observation = await self._robots.observe(url)
-        version = version_of(self._harvest, observation)
+        gist = received_gist(self._harvest, observation)
         observation.close()
-        if version is None or version.page is None or impostors.is_shell(version.page):
+        if gist is None or gist.is_shell or (gist.leads_to and not gist.says_not_found):
             self._honest[origin_of(url)] += 1
             if observation.is_gone:
                 self._note(key, [])
-            return Probe(url, key, None, False)
-        before = self._harvest.ledger.site("not_found", {}).get(key)
-        is_new = before is not None and resemblance(set(before), _signature(version.page, url)) < 0.5
-        probe = Probe(url, key, version.page, is_new)
-        if not is_new:
+            return Probe(key)
+        signatures = self._harvest.ledger.site(_SIGNATURES, {})
+        before = [signatures[key]] if key in signatures else list(signatures.values()) * (self._harvest.run.number > 1)
+        is_new = bool(before) and all(resemblance(set(each), _signature(gist)) < 0.9 for each in before)
+        probe = Probe(key, gist, is_new, was_honest=bool(before) and not any(before))
+        if not probe.is_new:
             self.believe(probe)
         return probe
 
     def believe(self, probe: Probe) -> None:
         """Takes the probe's text for the not-found page from now on."""
-        if probe.page:
-            self._note(probe.key, sorted(_signature(probe.page, probe.url)))
+        if probe.gist and (probe.is_new or probe.key not in self._harvest.ledger.site(_SIGNATURES, {})):
+            self._note(probe.key, sorted(_signature(probe.gist)))
 
     def _note(self, key: str, signature: list[int]) -> None:
-        known = self._harvest.ledger.site("not_found", {})
-        if known.get(key) != signature:
-            self._harvest.ledger.note_site("not_found", known | {key: signature})
+        self._harvest.ledger.note_site(_SIGNATURES, self._harvest.ledger.site(_SIGNATURES, {}) | {key: signature})
 
 
-def _signature(page: Page, url: str) -> frozenset[int]:
-    return sketch(shingles(impostors.telling_words(page, url)))
+def _signature(gist: Gist) -> frozenset[int]:
+    return sketch(shingles(gist.words or [gist.key]))

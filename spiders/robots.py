@@ -18,7 +18,7 @@ from harvester.harvest.context import Harvest
 from harvester.harvest.observation import Observation, Problem
 from harvester.times import stamp
 from harvester.urls import origin_of, resolve
-from spiders.documents import body_of, follow, has_body, held_body, may_be_noise
+from spiders.documents import body_of, follow, has_body, held_body, is_due_in_full, may_be_noise
 from spiders.fetcher import Fetcher
 from spiders.recorder import Recorder
 
@@ -98,7 +98,7 @@ class Robots:
         return self._rules[origin][1]
 
     async def _read(self, origin: str) -> Rules:
-        chain = await follow(f"{origin}/robots.txt", self._fetcher.observe, _MOST_HOPS)
+        chain = await follow(f"{origin}/robots.txt", self._observe_hop, _MOST_HOPS)
         if chain[-1].received and chain[-1].received.status == 304 and self._held_lines(chain[-1].url) is None:
             chain[-1] = await self._fetcher.observe(chain[-1].url, conditional=False)
         last, rules = chain[-1], Rules()
@@ -116,6 +116,9 @@ class Robots:
                 await self._recorder.record_plumbing(hop)
             hop.close()
         return rules
+
+    async def _observe_hop(self, url: str) -> Observation:
+        return await self._fetcher.observe(url, conditional=not is_due_in_full(self._harvest, url))
 
     def _when_unreachable(self, origin: str, last: Observation, problem: Problem) -> Rules:
         since = self._harvest.ledger.site("robots_down", {}).get(origin) or stamp(last.time)

@@ -68,10 +68,11 @@ class SecondLook:
 
     def _suggest(self, url: str, found: list[tuple[str, str]]) -> None:
         ledger = self._harvest.ledger
-        for selector, example in found:
+        for rule, example in found:
             known = ledger.site("suggested_noise", {})
-            if selector not in known and len(known) < _MOST_SUGGESTIONS:
-                ledger.note_site("suggested_noise", known | {selector: url})
-                command = f"harvester noise --css {shlex.quote(selector)}"
+            if rule not in known and len(known) < _MOST_SUGGESTIONS:
+                ledger.note_site("suggested_noise", known | {rule: url})
+                kind, _, text = rule.partition(" ")
+                command = f"harvester noise --{kind} {shlex.quote(text)}"
                 found_here = f'"{example}" on {url} differs on every load, and is kept since readers see it'
                 self._harvest.warn(Remark(f"{found_here}; to ignore it, try: {command}"))

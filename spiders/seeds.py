@@ -23,8 +23,7 @@ async def visit_seed(seed: str, harvest: Harvest, listings: Listings) -> list[Ob
             refused.refuse(f"the seed {seed} now redirects to this other site; to follow it, add it to the seeds")
             return refused
         observation = await listings.observe(url)
-        if harvest.settings.detect_impostors:
-            refuse_if_gate(observation)
+        refuse_if_gate(harvest, observation)
         return observation
 
     chain = await follow(seed, observe, harvest.settings.limits.redirects)

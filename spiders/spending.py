@@ -9,11 +9,11 @@ from harvester.times import to_micros
 _DISCOUNT = 0.1
 
 
-def by_promise(harvest: Harvest, candidates: list[Known]) -> list[Known]:
+def by_promise(harvest: Harvest, candidates: list[Known], left: int) -> list[Known]:
     now, records = to_micros(harvest.run.started), harvest.index.records()
     span = harvest.index.span()
     interval = (harvest.run.started - span[0]).total_seconds() / (harvest.run.number - 1) if span else 1.0
-    ages = [(now - known.last_asked) / 1e6 for known in candidates]
+    ages = [(now - known.last_asked) / 1e6 if known.last_asked else 0.0 for known in candidates]
     chances = []
     for known, age in zip(candidates, ages, strict=True):
         moved = known.hint is not None and str(known.hint) != known.notes.lastmod
@@ -23,4 +23,4 @@ def by_promise(harvest: Harvest, candidates: list[Known]) -> list[Known]:
             doubtful = not known.live or (known.hint is not None and not moved and not known.notes.restless)
             record = Record(*records.get(known.url, (0, 0, 0.0)))
             chances.append(chance_of_change(record, age, interval) * (_DISCOUNT if doubtful else 1))
-    return [candidates[at] for at in spending_order(chances, ages)]
+    return [candidates[at] for at in spending_order(chances, ages, left)]

@@ -29,14 +29,21 @@ class Traps:
         new = [url for url in new if not self._is_known_but_for_a_session(url)]
         if not new or parent.notes.listed or parent.url in self._harvest.scope.entrances:
             return new, False
-        family = traps.family(parent.url)
-        own = [url for url in new if traps.family(url) == family]
-        generates = traps.is_calendar(parent.url) or traps.is_growing(parent.url)
+        # Relative links on a page that is served for any path lead ever deeper.
+        descends = parent.url.count("/") > 4 and all(url.startswith(parent.url) and url.endswith("/") for url in new)
+        family = traps.family(parent.url, descends)
+        generates = traps.is_made_up(parent.url)
+        suspect = [
+            url
+            for url in new
+            if descends or traps.family(url, False) == family or (generates and traps.is_made_up(url))
+        ]
         # A list that leads to other things is doing its job, however long it is.
-        if not generates and len(own) < len(new):
+        fruitful = len(suspect) < len(new)
+        if not suspect or (fruitful and not generates):
             return new, False
-        weight = self._weight(parent, family, body, generates=generates)
-        suspect = new if weight == 1 else own
+        weight = self._weight(parent, family, body, generates=generates, strict=descends and not generates)
+        weight = min(weight, _DOUBTFUL) if fruitful and not traps.is_growing(parent.url) else weight
         limit = self._harvest.settings.limits.trap_urls
         room = max(0, int((limit - self._spent[family]) / weight)) if weight else len(suspect)
         if cut := set(suspect[room:]):
@@ -48,12 +55,12 @@ class Traps:
             )
         return [url for url in new if url not in cut], weight == 1
 
-    def _weight(self, parent: Known, family: str, body: bytes, *, generates: bool) -> float:
+    def _weight(self, parent: Known, family: str, body: bytes, *, generates: bool, strict: bool) -> float:
         """How much each link of the page counts against its family's allowance."""
         exact, loose = traps.wording(body)
         seen = self._wordings[family]
         is_first = not seen
-        same, alike = exact in seen, loose in seen
+        same, alike = exact in seen, loose in seen and not strict
         seen.update((exact, loose))
         # A later run has nothing to compare its first page with, and goes by how that page was found.
         if same or (is_first and parent.notes.sprawl) or (alike and not traps.is_pagination(parent.url)):

@@ -10,10 +10,11 @@ from harvester.harvest.observation import Observation
 from spiders.documents import has_body
 from spiders.recorder import Recorder
 from spiders.robots import Robots
-from spiders.scrutiny import Scrutiny, Suspect
+from spiders.scrutiny import Scrutiny
 from spiders.validators import Validators
+from spiders.walls import Suspect
 
-_MOST_SUSPECTS = 300
+_MOST_SUSPECTS = 100
 
 Listener = Callable[[Known, Notes, Observation], None]
 """Is told of each recorded observation, with the URL's notes as they were before it."""
@@ -38,9 +39,10 @@ class Visitor:
 
     def _must_judge(self) -> bool:
         """Judging takes requests, so it has to come before a budget runs out."""
-        budget, waiting = self._harvest.settings.budget, len(self.suspects)
-        left = budget - self._harvest.progress.requests if budget else None
-        return waiting >= _MOST_SUSPECTS or (waiting > 0 and left is not None and left <= 2 * waiting + 2)
+        if len(self.suspects) >= _MOST_SUSPECTS or not self._harvest.settings.budget:
+            return len(self.suspects) >= _MOST_SUSPECTS
+        costly = sum(self._scrutiny.walls.probes.is_needed(each.new.url) for each in self.suspects)
+        return costly > 0 and self._harvest.settings.budget - self._harvest.progress.requests <= 2 * costly + 2
 
     async def settle(self, known: Known, observation: Observation) -> None:
         """Closes the observation, now or when it has been judged."""
@@ -60,7 +62,7 @@ class Visitor:
         """Returns whether there were any."""
         suspects, self.suspects = self.suspects, []
         try:
-            await self._scrutiny.judge(suspects)
+            await self._scrutiny.walls.judge(suspects)
             for suspect in suspects:
                 await self._record(self._harvest.ledger[suspect.observation.url], suspect.observation)
         finally:

@@ -159,7 +159,7 @@ class Reader:
     def absence(self, url: str, at: datetime) -> str:
         """Why nothing stands at a URL, using nothing that was learnt later."""
         if row := self.index.at(url, at):
-            sign = "the site's not-found page" if row.entry.status == 200 else f"HTTP {row.entry.status}"
+            sign = "the site's not-found page" if row.entry.status < 400 else f"HTTP {row.entry.status}"
             new = self.index.entry(row.moved_to) if row.moved_to else None
             moved = f", and moved to {new.entry.url}" if new and new.entry.time <= at else ""
             return f"found deleted ({sign}) at {shown(row.entry.time)}{moved}"

@@ -7,7 +7,7 @@ from harvester.archive.commit import commit_finished, recover
 from harvester.archive.index import Index, open_index
 from harvester.archive.layout import Layout
 from harvester.archive.lock import writer_lock
-from harvester.archive.manifest import Manifest, read_manifest
+from harvester.archive.manifest import Manifest, read_head, read_manifest
 from harvester.archive.run import RunWriter
 from harvester.archive.verification import Verification, verify
 from harvester.errors import DamageError
@@ -17,6 +17,8 @@ from harvester.times import EPOCH, stamp
 def repair(layout: Layout) -> Verification:
     """Returns what was found, with `repaired_in` filled in."""
     layout.require()
+    with suppress(DamageError):
+        read_head(layout)  # Refuses a newer format before anything is written.
     with writer_lock(layout):
         with suppress(DamageError):
             recover(layout)
@@ -62,7 +64,7 @@ def _head(layout: Layout, index: Index) -> Manifest | None:
 
 
 def _forget_hints(run: RunWriter, index: Index) -> None:
-    """With part of the log lost, a validator may belong to another version than the one held, and links may be missing."""
+    """With part of the log lost, a validator may be that of another version, and links may be missing."""
     for url, notes, standing in index.known():
         run.log_notes(
             url, notes._replace(etag=None, last_modified=None, lastmod=None, unread=bool(standing and standing.live))

@@ -93,6 +93,8 @@ class _Verifier:
             self._previous, files = None, self._layout.files_of(number)
             self._named.update(map(self._name, files))
             self._note(path, number).touches += _captures_in(files)
+            for warc in (each for each in files if each.name.endswith(".warc.gz")):
+                dict(self._sound_records(warc))  # Later revisits may rest on these.
             return
         self.digests[manifest.digest] = run_id(number)
         self.recorded |= {(loss["file"], loss["sha256"]): run_id(number) for loss in manifest.losses}

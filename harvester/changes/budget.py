@@ -1,9 +1,8 @@
 """The order in which a limited number of requests is spent."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
 
 # One request in this many goes to the URL that has waited longest, so that none starves.
 _FAIR_SHARE = 4
@@ -32,14 +31,8 @@ def chance_of_change(record: Record, age: float, interval: float) -> float:
     return -math.expm1(-change_rate(record, interval) * age)
 
 
-def spending_order(chances: Sequence[float], ages: Sequence[float]) -> Iterator[int]:
-    """Positions in the two lists, each once."""
-    likeliest = iter(sorted(range(len(ages)), key=lambda at: (-chances[at], -ages[at])))
-    stalest = iter(sorted(range(len(ages)), key=lambda at: -ages[at]))
-    given: set[int] = set()
-    for turn in count(1):
-        at = next((at for at in (likeliest if turn % _FAIR_SHARE else stalest) if at not in given), None)
-        if at is None:
-            return
-        given.add(at)
-        yield at
+def spending_order(chances: Sequence[float], ages: Sequence[float], budget: int) -> list[int]:
+    """Positions in the two lists. The fair share comes first, or a site that keeps growing would use it up."""
+    stalest = sorted(range(len(ages)), key=lambda at: -ages[at])[: max(1, budget // _FAIR_SHARE)]
+    likeliest = sorted(range(len(ages)), key=lambda at: (-chances[at], -ages[at]))
+    return list(dict.fromkeys([*stalest, *likeliest]))

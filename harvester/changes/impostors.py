@@ -1,47 +1,141 @@
-"""Answers with status 200 that are not the page: not-found pages, bot challenges, login walls, maintenance notices."""
+"""Signs that an answer is not the page: not-found pages, bot challenges, login walls, maintenance notices.
+
+Two answers count as the same only if their words are equal, apart from echoes of the URL and request ids. Mere
+likeness would confuse real pages whose template outweighs their own text.
+"""
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from urllib.parse import unquote
 
-from harvester.changes.similarity import alike
-from harvester.content.page import WORD, Page
+from harvester.changes.similarity import shingles
+from harvester.changes.versions import Version
+from harvester.content.links import forwards_to
+from harvester.content.page import WORD
 from harvester.http.head import Head
 from harvester.urls import origin_of, target_of
 
-SAME = 0.8
-_REPLACED = 0.3
-_NOTICE_WORDS = 250
-_SHELL_WORDS = 25
+NOTICE_WORDS = 80
+_LOST_SHINGLES = 15
 
 _CHALLENGE_TITLE = re.compile(
-    rb"<title>\s*(?:just a moment\.\.\.|attention required! \||ddos-guard|making sure you(?:'|&#39;)re not a bot"
-    rb"|vercel security checkpoint|sucuri website firewall|one moment, please\.\.\.|checking your browser\W*<"
-    rb"|robot challenge screen)",
+    rb"<title>\s*(?:just a moment\.\.\.|attention required! \| cloudflare|ddos-guard|vercel security checkpoint"
+    rb"|making sure you(?:'|&#39;)re not a bot!|one moment, please\.\.\.|checking your browser\W*"
+    rb"|robot challenge screen|sucuri website firewall - [\w ]+)\s*</title",
     re.IGNORECASE,
 )
-_NOTICES = {
-    "a bot challenge": (
-        r"captcha|(?:are|verify|verifying|prove)(?: that)? you(?: are|'re)? (?:a )?(?:human|robot)|not a robot"
-        r"|checking your browser|checking if the site connection|unusual traffic|access denied"
-        r"|request (?:was )?(?:blocked|rejected)"
-    ),
-    "a maintenance page": (
-        r"(?:under|for|scheduled|undergoing|in) maintenance|maintenance mode|temporarily (?:unavailable|down|offline)"
-        r"|be back (?:soon|shortly)|be right back|error establishing a database|wartungs(?:arbeiten|modus)"
-        r"|en maintenance|en mantenimiento|in manutenzione|em manutenção|メンテナンス中|维护中|технические работы"
-    ),
-}
+_CHALLENGE = re.compile(
+    r"(?:are|verify|verifying|prove)(?: that)? you(?: are|'re)? (?:a )?(?:human|robot)|not a robot|unusual traffic"
+    r"|checking your browser|checking if the site connection|request (?:was )?(?:blocked|rejected|unsuccessful)"
+)
+_SITE_DOWN = re.compile(
+    r"(?:site|server|service|we)\b[^.]{0,40}(?:maintenance|temporarily (?:unavailable|down|offline))|maintenance mode"
+    r"|down for maintenance|error establishing a database|wartungsmodus|site (?:est )?en maintenance"
+)
+# Words that a single real page may well use.
+_NOTICE = re.compile(
+    r"maintenance|captcha|access denied|unavailable|be (?:right )?back|wartung|mantenimiento|manutenzione|manutenção"
+    r"|メンテナンス|维护|технические работы"
+)
 _NOT_FOUND = re.compile(
-    r"\b404\b|not (?:be )?found|(?:not|n't|no longer) exists?|nicht gefunden|existiert nicht|introuvable"
-    r"|n'existe (?:pas|plus)|no (?:se )?(?:ha )?encontr|no existe|non trovat|não encontrad|niet gevonden"
-    r"|не найден|見つかりません|找不到|不存在",
-    re.IGNORECASE,
+    r"^\W*(?:error\W*)?404\b|^not found$|страница не найдена|ページが見つかりません|页面不存在"
+    r"|(?:page|topic|article|document|file)\b[^.]{0,30}(?:not (?:be )?found|(?:not|n't|no longer) exist)"
+    r"|seite\b[^.]{0,30}(?:nicht gefunden|existiert nicht)|page\b[^.]{0,30}(?:introuvable|n'existe)"
+    r"|página\b[^.]{0,30}(?:no encontrada|no existe|não encontrada)"
 )
 _GATE = re.compile(
-    r"(?:^|[/._=-])(?:log_?[io]n|sign[_-]?in|sso|oauth2?|auth(?:orize)?|maintenance|captcha|challenge)\b", re.IGNORECASE
+    r"(?:/|^|=)(?:wp-|users?[-_]|accounts?[-_])?"
+    r"(?:log[_-]?[io]n|sign[_-]?in|sso|oauth2?|auth(?:orize)?|maintenance|captcha|challenge)(?:[/.?&;]|$)",
+    re.IGNORECASE,
 )
-_PASSWORD = "//input[translate(@type, 'PASWORD', 'pasword') = 'password']"
+_ERROR_ADDRESS = re.compile(r"\b404\b|not.?found", re.IGNORECASE)
+_PASSWORD = ".//input[translate(@type, 'PASWORD', 'pasword') = 'password']"
+
+
+@dataclass(frozen=True, slots=True)
+class Gist:
+    """As much of an answer as it takes to compare it with others."""
+
+    url: str
+    words: Sequence[str] = ()
+    """Of the main text, without request ids."""
+    key: str = ""
+    """Equal for answers that say the same, as far as their own URLs show."""
+    heading: str = ""
+    leads_to: str | None = None
+    has_password: bool = False
+    is_shell: bool = False
+    """Nothing but a script, as a single-page app sends for every URL, real or not."""
+
+    @property
+    def says_not_found(self) -> bool:
+        return bool(_ERROR_ADDRESS.search(self.leads_to) if self.leads_to else _NOT_FOUND.search(self.heading))
+
+    @property
+    def leads_to_a_gate(self) -> bool:
+        return self.leads_to is not None and is_gate(self.url, self.leads_to)
+
+    @property
+    def is_worded_as_a_notice(self) -> bool:
+        return (
+            self.has_password or self.leads_to_a_gate or bool(self.certain_kind or _NOTICE.search(" ".join(self.words)))
+        )
+
+    @property
+    def certain_kind(self) -> str | None:
+        """What a short page is, if it leaves no doubt."""
+        text = " ".join(self.words) if len(self.words) <= NOTICE_WORDS else ""
+        if text and self.has_password:
+            return "a login wall"
+        return (
+            "a bot challenge" if _CHALLENGE.search(text) else "a maintenance page" if _SITE_DOWN.search(text) else None
+        )
+
+    def same_as(self, other: "Gist") -> bool:
+        """The words of both URLs are dropped from both texts, since either may also be a word of the notice."""
+        if self.key == other.key or self.leads_to or other.leads_to:
+            return self.key == other.key
+        echoes = set(_words(unquote(f"{target_of(self.url)} {target_of(other.url)}")))
+        ours, theirs = ([word for word in each.words if word not in echoes] for each in (self, other))
+        return len(ours) >= 3 and ours == theirs
+
+
+def redirect_gist(url: str, location: str) -> Gist:
+    return Gist(url, key=f"-> {location.partition('?')[0]}", leads_to=location)
+
+
+def gist_of(version: Version) -> Gist:
+    url, page = version.url, version.page
+    if page is None:
+        words = _words(version.quiet.text[:100_000]) if version.quiet else []
+        return Gist(url, words, " ".join(words) or f"{len(version.body)} {hash(version.body)}")
+    if len(page.words) <= NOTICE_WORDS and (target := forwards_to(url, page.source)):
+        return redirect_gist(url, target)
+    text = " ".join(page.blocks)
+    for echo in (url, unquote(url), target_of(url), unquote(target_of(url))):
+        text = text.replace(echo, " ") if len(echo) > 1 else text
+    words, heading = _words(text), page.heading.casefold()
+    is_shell = (
+        len(words) <= 25 and not heading and page.has("//script | //iframe") and not _NOT_FOUND.search(text.casefold())
+    )
+    key = " ".join(words or page.main.xpath(".//img/@src | .//a/@href"))
+    return Gist(url, words, key, heading, None, bool(page.main.xpath(_PASSWORD)), is_shell)
+
+
+def _words(text: str) -> list[str]:
+    return [word for word in WORD.findall(text.casefold().replace("_", " ")) if len(word) < 6 or word.isalpha()]
+
+
+def share_lost(old: Gist, new: Gist) -> float:
+    before = shingles(old.words)
+    return len(before - shingles(new.words)) / len(before) if before else float(old.key != new.key)
+
+
+def has_lost_its_text(old: Gist, new: Gist) -> bool:
+    """An impostor has none of the page's own text, however much template the two share."""
+    lost = share_lost(old, new)
+    return lost >= 0.5 or lost * len(old.words) >= _LOST_SHINGLES
 
 
 def is_known_challenge(head: Head, start: bytes) -> bool:
@@ -49,59 +143,21 @@ def is_known_challenge(head: Head, start: bytes) -> bool:
     return head.get("cf-mitigated") == "challenge" or bool(_CHALLENGE_TITLE.search(start))
 
 
-def is_gate(status: int, url: str, location: str) -> bool:
-    """Whether a page that was open now sends visitors away, for the time being, to log in or wait."""
-    return status in (302, 303, 307) and bool(_GATE.search(location.partition("//")[2])) and not _GATE.search(url)
+def is_gate(url: str, location: str) -> bool:
+    """Whether a page sends visitors away to log in or wait."""
+    return bool(_GATE.search(location.partition("//")[2])) and not _GATE.search(url.partition("//")[2])
 
 
-def telling_words(page: Page, url: str) -> list[str]:
-    """The main text without what may be an echo of the URL, or the id of the request."""
-    echo = set(WORD.findall(unquote(target_of(url)).casefold().replace("_", " ")))
-    words = (part for word in page.words for part in word.split("_"))
-    return [word for word in words if word not in echo and (len(word) < 6 or word.isalpha())]
-
-
-def is_replaced(old: Page, new: Page) -> bool:
-    """Whether a short text has taken the place of an unrelated one. Only such a page can be an impostor."""
-    return len(new.words) <= _NOTICE_WORDS and bool(old.words) and alike(old.words, new.words) < _REPLACED
-
-
-def notice_kind(old: Page, new: Page) -> str | None:
-    """What a page that has replaced another says that it is."""
-    if new.has(_PASSWORD) and not old.has(_PASSWORD):
-        return "a login wall"
-    said, before = (" ".join([page.title, *page.blocks]).casefold() for page in (new, old))
-    for kind, wording in _NOTICES.items():
-        if len(new.words) <= _NOTICE_WORDS // 3 and re.search(wording, said) and not re.search(wording, before):
-            return kind
-    return None
-
-
-def says_not_found(page: Page) -> bool:
-    return bool(_NOT_FOUND.search(f"{page.title} {page.heading}"))
-
-
-def is_shell(page: Page) -> bool:
-    """A single-page app sends the same nearly empty page for every URL, real or not."""
-    return len(page.words) <= _SHELL_WORDS and page.has("//script") and not says_not_found(page) and not page.heading
-
-
-def is_same(page: Page, url: str, other: Page, other_url: str) -> bool:
-    """Each URL's words are dropped from both texts, since either may also be an ordinary word of the notice."""
-    both = f"{url} {other_url}"
-    words, others = telling_words(page, both), telling_words(other, both)
-    return bool(words) and alike(words, others) >= SAME
-
-
-def probe_for(url: str, nonsense: str) -> tuple[str, str]:
+def probe_for(url: str, root: str, nonsense: str) -> tuple[str, str]:
     """A URL like this one that cannot exist, and a key that URLs which the site treats alike have in common."""
     path, _, query = target_of(url).partition("?")
     if "=" in query:
         name = query.partition("=")[0]
         return f"{origin_of(url)}{path}?{name}={nonsense}", f"{origin_of(url)}{path}?{name}="
-    segments: Sequence[str] = path.removesuffix("/").split("/")[1:] or [""]
+    root = root if path.startswith(root) else "/"
+    segments = path[len(root) :].removesuffix("/").split("/")
     suffix = re.search(r"\.\w{1,5}$", segments[-1])
-    ending = "/" if path.endswith("/") and path != "/" else suffix[0] if suffix else ""
-    folder = "/".join(["", *segments[:-1], ""])
-    section = f"/{segments[0]}/" if len(segments) > 1 else "/"
-    return f"{origin_of(url)}{folder}{nonsense}{ending}", f"{origin_of(url)}{section}*{ending}"
+    ending = "/" if path.endswith("/") and path != root else suffix[0] if suffix else ""
+    # Only a section's name is kept: many sites find /item/123/title by its number, whatever the title.
+    section = f"{segments[0]}/" if len(segments) > 1 and not re.search(r"\d", segments[0]) else ""
+    return f"{origin_of(url)}{root}{section}{nonsense}{ending}", f"{origin_of(url)}{root}{section}*{ending}"

@@ -21,7 +21,3 @@ def resemblance(one: Set[int], other: Set[int]) -> float:
     """The Jaccard index, estimated from two sketches."""
     union = sorted(one | other)[:SKETCH]
     return sum(each in one and each in other for each in union) / len(union) if union else 1.0
-
-
-def alike(one: Sequence[str], other: Sequence[str]) -> float:
-    return resemblance(sketch(shingles(one)), sketch(shingles(other)))

@@ -46,7 +46,7 @@ def single(change: Change) -> Item:
 def _moves(moves: list[Change]) -> Iterator[Item]:
     folders: dict[tuple[str, str], list[Change]] = defaultdict(list)
     for move in moves:
-        folders[_differing_starts(move.from_ or "", move.url)].append(move)
+        folders[differing_starts(move.from_ or "", move.url)].append(move)
     for (old, new), found in folders.items():
         if len(found) > 1:
             yield Item("moved", f"{old}/ -> {new}/ ({len(found):,} URLs)", found)
@@ -54,7 +54,7 @@ def _moves(moves: list[Change]) -> Iterator[Item]:
             yield single(found[0])
 
 
-def _differing_starts(old: str, new: str) -> tuple[str, str]:
+def differing_starts(old: str, new: str) -> tuple[str, str]:
     before, after = old.split("/"), new.split("/")
     while min(len(before), len(after)) > 3 and before[-1] == after[-1]:
         before.pop()

@@ -14,7 +14,8 @@ _PARAMETER = re.compile(rf"(?<=[?&;])([\w.\[\]-]+)=([^&;?/]*)|(?<=/)(?:\(S\(\w+\
 _SESSION_NAME = re.compile(r"(?:j|php|asp|zen)?_?sess(?:ion)?_?id\w*|cftoken|oscsid|zenid", re.IGNORECASE)
 _IS_TOKEN = re.compile(_TOKEN, re.ASCII).fullmatch
 _CALENDAR = re.compile(
-    r"calendar|kalender|agenda|\b(?:day|date|week|month|year)\b|(?:19|2\d)\d\d[-/]\d\d?(?:[-/]\d\d?)?/?(?:$|&)",
+    r"calendar|kalender|agenda|\b(?:day|date|week|month|year)\b"
+    r"|(?:19|2\d)\d\d[-/]\d\d?(?:[-/]\d\d?)?/?(?:$|&)",
     re.IGNORECASE,
 )
 _PAGINATION = re.compile(r"(?:[?&](?:p|pg|paged?|offset|start|skip|from)=|/(?:pages?|seite)[-_/]?)\d", re.IGNORECASE)
@@ -28,11 +29,11 @@ PATH_TOKEN = "/"
 
 
 @lru_cache(maxsize=4096)
-def family(url: str) -> str:
+def family(url: str, descends: bool) -> str:
     """What URLs that a site generates from one template have in common."""
     path, _, query = target_of(url).partition("?")
     segments = [re.sub(r"\d+", "#", each) for each in path.split("/")]
-    if is_growing(url):
+    if descends or is_growing(url):
         return f"{origin_of(url)}/{segments[1]}/…"
     names = sorted({pair.partition("=")[0] for pair in re.sub(r"\d+", "#", query).split("&")}) if query else []
     return origin_of(url) + "/".join(segments) + ("?" + "&".join(f"{name}=…" for name in names) if names else "")
@@ -63,6 +64,10 @@ def overgrown(url: str, most_repeats: int, most_segments: int) -> str | None:
 
 def is_calendar(url: str) -> bool:
     return bool(_CALENDAR.search(target_of(url))) and not is_pagination(url)
+
+
+def is_made_up(url: str) -> bool:
+    return is_calendar(url) or is_growing(url)
 
 
 def is_pagination(url: str) -> bool:

@@ -26,9 +26,8 @@ _FRAME = re.compile(
     r"(?:^|\s)(?:(?:site|page|main|top|global)[-_]?)?(?:menu|sidebar|footer|header|masthead)(?:\s|$)", re.IGNORECASE
 )
 _SELF_CONTAINED = ("article", "section", "table", "figure", "blockquote")
-_TARGETS = etree.XPath(
-    ".//@href | .//@src | .//@srcset | .//@data | .//@action | .//@poster | .//@alt | .//@title | .//@value"
-)
+_TELLING = ("href", "src", "srcset", "data-src", "data-srcset", "data", "action", "poster", "alt", "title", "value")
+_TARGETS = etree.XPath(" | ".join(f".//@{name}" for name in _TELLING))
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
 WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
 
@@ -88,7 +87,7 @@ class Page:
 
     @property
     def heading(self) -> str:
-        return " ".join(" ".join(each.itertext()) for each in self.main.iter("h1", "h2"))[:300]
+        return next((" ".join("".join(each.itertext()).split()) for each in self.main.iter("h1", "h2")), "")
 
     def content(self) -> tuple[list[str], ...]:
         """All that the main region says and points to. A script there may well be what draws it."""
@@ -123,6 +122,11 @@ def _is_frame(element: Element, *, within_main: bool) -> bool:
 def _holds_content(element: Element, size: int) -> bool:
     if element.tag in ("nav", "footer"):
         return False
+    if any(
+        heading.find(".//a") is None and next(heading.iterancestors("a"), None) is None
+        for heading in element.iter("h1")
+    ):
+        return True
     prose = _text_length(element) - sum(_text_length(link) for link in element.iter("a"))
     return element.find(".//article") is not None or (prose > size * 0.6 and element.tag != "header")
 

@@ -141,7 +141,8 @@ class Harvest:
 
     def exclude_unknown(self, url: str, reason: str) -> None:
         """Puts a URL on record as cut off, without making it known."""
-        self.run.log_check(Check(url, None, How.EXCLUDED, self.run.clock.now(), reason), "excluded")
+        self.run.log_check(Check(url, None, How.EXCLUDED, self.run.clock.now(), reason), None)
+        self.progress.counts["excluded"] += 1
 
     def tally(self, known: Known, count: str, reason: str | None = None) -> str | None:
         """Counts a URL under the name that the summary has for it. robots.txt and sitemaps count only by failing."""

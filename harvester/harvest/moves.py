@@ -1,6 +1,6 @@
 """Links the deletions and additions of a run that are really moves."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Set
 from datetime import timedelta
 
@@ -14,6 +14,7 @@ from harvester.times import TICK
 from harvester.urls import normalise
 
 _SAMPLE = 30
+_FOLDERS = 200
 _SMALL_FORWARDING_PAGE = 3000
 _MOST_HOPS = 10
 
@@ -90,18 +91,26 @@ def _candidate(
     found = _shingles(harvest, stored)
     own = found - common
     # An empty file, or a stub that other pages share, is evidence of nothing.
-    telling = entry.size > 0 and (bool(own) or not found)
+    telling = entry.size > 0 and (bool(own) or not _is_page(entry))
     return Candidate(entry.url, entry.sha256 if telling else None, sketch(own), leads_to, permanent)
 
 
 def _boilerplate(harvest: Harvest, involved: Set[str]) -> set[int]:
     """Runs of words that several of the pages that stayed have in their main text."""
     counts = Counter(shingle for stored in _staying(harvest, involved) for shingle in _shingles(harvest, stored))
-    return {shingle for shingle, count in counts.items() if count >= 3}
+    return {shingle for shingle, count in counts.items() if count >= 2}
 
 
 def _staying(harvest: Harvest, involved: Set[str]) -> Iterator[Stored]:
     staying = [known for known in harvest.ledger if known.live and known.url not in involved]
-    for known in staying[:: max(1, len(staying) // _SAMPLE)]:
+    siblings = defaultdict(list)
+    for known in staying:
+        siblings[_parent(known.url)].append(known)
+    nearby = [known for folder in sorted(set(map(_parent, involved)))[:_FOLDERS] for known in siblings[folder][-4:]]
+    for known in {*staying[:: max(1, len(staying) // _SAMPLE)], *nearby}:
         if stored := harvest.ledger.stored(known):
             yield stored
+
+
+def _parent(url: str) -> str:
+    return url.partition("?")[0].rstrip("/").rpartition("/")[0]

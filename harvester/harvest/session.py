@@ -63,12 +63,9 @@ class _Session:
             try:
                 if (saved := saved_settings(layout).seeds) and set(settings.seeds) - set(saved):
                     self._warn(Remark(f"these URLs hold for this run only; to keep them, add them to {layout.config}"))
-                if not saved and (unsaved := [name for name in ("headers", "notify") if self._given.get(name)]):
-                    self._warn(
-                        Remark(
-                            f"--{unsaved[0].removesuffix('s')} may hold a secret and is not saved; use --{unsaved[0]}-file"
-                        )
-                    )
+                for name in ("headers", "notify"):
+                    if not saved and self._given.get(name):
+                        self._warn(Remark(f"--{name.removesuffix('s')} is not saved; for that, use --{name}-file"))
                 with saving(layout, settings, self._given):
                     return engine.run_loop(self._with_redis(settings))
             finally:
@@ -124,7 +121,9 @@ class _Session:
         fired = alarms(harvest, set() if harvest.stop.by_signal else log_moves(harvest))
         status = Exit.ALARM if fired and status != Exit.FAILED else status
         # The journal has no line for these.
-        counts = {name: progress.counts[name] for name in ("failed", "deferred")} | {"requests": progress.requests}
+        counts = {name: progress.counts[name] for name in ("failed", "excluded", "deferred")} | {
+            "requests": progress.requests
+        }
         run.end(outcome, counts | +harvest.evidence, fired)
         manifest, places = commit_finished(self._layout, run.folder)
         with closing(open_index(self._layout, hints={manifest.number: places})) as index:

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from harvester.changes.versions import LAYOUT, NOISE
+from harvester.changes.summary import differing_starts
+from harvester.changes.versions import CONTENT, LAYOUT, NOISE
 from harvester.reports.diff import Difference
 
 
@@ -11,7 +12,9 @@ def folded(differences: Iterable[Difference]) -> Iterator[tuple[Difference, list
     """Each with the further URLs that changed in the same way."""
     minor: dict[str, list[Difference]] = defaultdict(list)
     for each in differences:
-        if each.kind == "modified" and each.extent in (LAYOUT, NOISE):
+        if each.kind == "moved" and each.extent != CONTENT:
+            minor[repr(differing_starts(each.from_ or "", each.url))].append(each)
+        elif each.kind == "modified" and each.extent in (LAYOUT, NOISE):
             edits = [span for passage in each.text for span in passage if span.op != "same"]
             minor[repr((each.extent, edits, [urls for _, urls in reference_changes(each)]))].append(each)
         else:

@@ -190,3 +190,37 @@ def test_status_gives_honesty_and_coverage(driver, site, pages):
     lists = [status["coverage"][name] for name in ("listed_but_dead", "linked_but_unlisted", "listed_but_unlinked")]
     assert lists == [[site.origin + path] for path in ("/dead", "/unlisted", "/team/1.html")]
     assert "199 of 199 checks (100%)" in driver.command("status").out
+
+
+def test_a_growing_site_with_many_sitemaps_starves_no_old_page(driver, site):
+    old = [f"/old{n}" for n in range(8)]
+    site.fallback = lambda hit: Reply(status=404) if "probe" in hit.path or "." in hit.path else f"page {hit.path}"
+    children = [f"/sitemap-{n}.xml" for n in range(14)]
+    site["/sitemap.xml"] = (
+        f"<sitemapindex>{''.join(f'<sitemap><loc>{each}</loc></sitemap>' for each in children)}</sitemapindex>"
+    )
+    asked = set()
+    for day in range(12):
+        for number, child in enumerate(children):
+            site.list([*old, f"/new-{chr(97 + day)}-{chr(97 + number)}"], child)
+        site.hits.clear()
+        driver.crawl(budget=13 if day else None)
+        asked |= {hit.path for hit in site.hits if day}
+    assert asked >= {*old, *children}
+
+
+def test_a_date_that_moves_ahead_of_its_page_is_not_used_up(driver, site, pages):
+    site.list(pages.dates | {"/docs/77.html": "2025-12-01"})
+    driver.crawl()
+    site["/docs/77.html"] += "<p>At last</p>"
+    driver.crawl()
+    assert driver.state() == site.truth()
+
+
+def test_a_sitemaps_304_is_not_believed_for_ever(driver, site):
+    site.update({"/": "home", "/orphan": "page"})
+    for paths in (["/"], ["/", "/orphan"]):
+        site.list(paths)
+        site["/sitemap.xml"] = Reply(site["/sitemap.xml"], headers={"ETag": '"frozen"'})
+        driver.crawl(max_age=0.001)
+    assert driver.state() == site.truth()

@@ -58,8 +58,12 @@ def test_the_shell_of_an_app_is_no_soft_404(driver, site, words):
         UNKNOWN_WORDING,
         lambda hit: f"{UNKNOWN_WORDING}<p>{hit.path} {hash(hit.time):x}</p>",
         Reply(""),
+        Reply("Down for maintenance", headers={"Content-Type": "text/plain"}),
+        "<script>challenge()</script><noscript>Please enable JavaScript to go on</noscript>",
+        '<meta http-equiv="refresh" content="0; url=/login">',
+        "<h1>Members</h1><p>" + "By signing in you accept these terms. " * 60 + '<input type="password">',
     ],
-    ids=range(8),
+    ids=range(12),
 )
 @pytest.mark.parametrize("reach", ["/", "/docs/"])
 def test_a_wall_is_a_failure_not_a_version(driver, site, wall, reach):
@@ -102,3 +106,68 @@ def test_real_rewrites_and_pages_about_walls_are_versions(driver, site):
     site["/login"] = '<p>Welcome back, dear member</p><input type="password">'
     pages.publish()
     assert (driver.crawl().status, driver.state()) == (0, site.truth())
+
+
+def test_a_wall_spares_assets_and_new_urls_too(driver, site):
+    pages = Publisher(site, [("docs", 4)])
+    pages.texts["/"] += links("/fees.pdf", "/s.css")
+    site.update({"/fees.pdf": b"%PDF-1.4", "/s.css": "p { color: red }"})
+    pages.publish()
+    driver.crawl()
+    site.list([*pages.texts, "/new"])
+    wall = Reply(UNKNOWN_WORDING, headers={"Content-Type": "text/html"})
+    site.intercept = lambda hit: not hit.path.endswith((".txt", ".xml")) and wall
+    for budget in (5, None):
+        driver.crawl(budget=budget)
+        assert driver.kinds() == {}
+
+
+def test_a_heavy_template_neither_hides_real_pages_nor_a_deletion(driver, site):
+    pages = Publisher(site, [("docs", 6)])
+    template = f"<div>{pages.prose(300)}</div>"
+    site.update({path: template + pages.prose(40) for path in pages.texts})
+    site["/docs/1.html"] = template + "<h1>Error: command not found</h1>"
+    site.fallback = template + "<h1>Page not found</h1>"
+    driver.crawl()
+    assert driver.state() == site.truth()
+    del site["/docs/2.html"]
+    site["/docs/3.html"] = "<h1>Seminar in room 404</h1>"
+    driver.crawl(lastmod="ignore")
+    assert driver.kinds() == {"/docs/2.html": "deleted", "/docs/3.html": "modified"}
+
+
+def test_a_redirect_to_the_not_found_page_is_a_deletion(driver, site):
+    site.update({"/": links("/a"), "/a": "<p>Some words of its own", "/404.html": "Sorry"})
+    site.fallback = redirect("/404.html", 302)
+    driver.crawl()
+    del site["/a"]
+    for kinds in ({"/a": "deleted"}, {}):
+        driver.crawl()
+        assert driver.kinds() == kinds
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "<h1>Pool</h1><p>The pool is closed for maintenance until 3 March.</p>",
+        "<title>DDoS-Guard review: is it any good?</title><p>A long look at the product.</p>",
+        redirect("/bike-maintenance.html", 302),
+        '<main>All about our plans for the spring</main><aside><input type="password"></aside>',
+    ],
+    ids=range(4),
+)
+def test_one_pages_wording_makes_no_wall(driver, site, edit):
+    Publisher(site, [("docs", 6)])
+    driver.crawl()
+    site["/docs/1.html"] = edit
+    assert (driver.crawl(lastmod="ignore").status, driver.kinds()) == (0, {"/docs/1.html": "modified"})
+
+
+def test_a_page_that_ignores_its_query_or_its_title_is_no_soft_404(driver, site):
+    pages = Publisher(site, [])
+    site["/"] = links("/about?ref=nav", "/item/123/title")
+    for _ in range(2):
+        texts = {"/about": pages.prose(), "/item/123/": pages.prose()}
+        site.intercept = lambda hit, texts=texts: next((texts[key] for key in texts if hit.path.startswith(key)), None)
+        driver.crawl()
+        assert set(driver.state()) == {"/", "/about?ref=nav", "/item/123/title"}

@@ -54,9 +54,9 @@ def test_what_is_no_move(driver, site, pages):
 
 
 def test_shared_boilerplate_makes_no_move(driver, site):
-    pages = Publisher(site, [("shop", 8)])
+    pages = Publisher(site, [("docs", 200), ("shop", 5)])
     terms = pages.prose(600)
-    pages.texts = {path: pages.prose(12) + terms for path in pages.texts}
+    pages.texts |= {path: pages.prose(12) + terms for path in pages.texts if path.startswith("/shop/")}
     pages.publish()
     driver.crawl()
     del pages.texts["/shop/1.html"]

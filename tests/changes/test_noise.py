@@ -3,7 +3,7 @@ from itertools import count
 
 import pytest
 
-from harvester.changes.noise.learning import learn
+from harvester.changes.noise.learning import learn, suggest
 from harvester.changes.noise.rules import Noise
 from harvester.changes.versions import Version, extent
 from harvester.config.rules import noise_rules
@@ -45,6 +45,7 @@ def test_built_in_noise(form, one, other):
         ('<input type="hidden" name="price" value="{}">', "5", "6"),
         ('<a href="/cdn-cgi/l/email-protection#{}">mail</a>', "016041", "016042"),
         ('<script>announce = "{}"</script>', "open-today", "shut-today"),
+        ('<i data-annonce="{0}"></i><script>annonce = "2025-03-0{0}"</script>', "1", "2"),
         ("<pre>if a:\n{}b</pre>", "  ", "    "),
         ("<p>1<!-- -->{}0", "", " "),
         ("<p>{}", "&lt;b&gt;", "<b>"),
@@ -52,7 +53,7 @@ def test_built_in_noise(form, one, other):
         ("<p>a</p></body></html><p>{}", "b", "c"),
         ("<div>" * 3000 + "{}", "b", "c"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_what_is_never_noise(form, one, other):
     assert extent_of(form.format(one), form.format(other)) != "noise"
@@ -75,6 +76,8 @@ def test_a_feeds_own_date_is_noise_but_not_its_items():
         ('<main class="{}">Words</main>', "layout"),
         ('<main><a href="/{}">Words</a></main>', "content"),
         ("<article><header><h1>{}</h1></header>Words</article>", "content"),
+        ("<header><h1>Price {}</h1></header><p>Many more words", "content"),
+        ('<main>Words<img data-src="/{}.png"></main>', "content"),
         ("<main>Words<aside>{}</aside></main>", "content"),
         ('<div class="menu"><p>Soup of the day costs {}</p></div>', "content"),
         ("<main>Words</main></html><main>{}</main>", "content"),
@@ -87,9 +90,23 @@ def test_extent(form, expected):
 
 def test_only_the_value_that_varies_is_learned():
     page = '<main>Words</main><script>cfg = {{"price": {}, "request": "{}"}}</script><div data-k="{}">'.format
-    noise = Noise(learned=learn([page(5, f"r{n}", f"a+{n}/b=") for n in range(3)]))
-    assert extent_of(page(5, "x", "y"), page(5, "z", "w=="), noise) == "noise"
-    assert extent_of(page(5, "x", "y"), page(6, "x", "y"), noise) != "noise"
+    noise = Noise(learned=learn([page(5, f"r{n}", f"a+{n}/bcdefgh=") for n in range(3)]))
+    assert extent_of(page(5, "r8", "y" * 9), page(5, "r9", "w" * 8 + "=="), noise) == "noise"
+    assert extent_of(page(5, "r8", "y"), page(6, "r8", "y"), noise) != "noise"
+
+
+def test_a_learned_rule_hides_nothing_steady_on_other_pages():
+    noise = Noise(
+        learned=learn([f'<meta itemprop=request content={n}><script>d={{"value":{n}}}</script>' for n in range(3)])
+    )
+    assert len(noise.learned) == 2
+    for form in ("<meta itemprop=price content={}>", '<script>d={{"value":{}}};write(d)</script>'):
+        assert extent_of(form.format(10), form.format(99), noise) != "noise"
+
+
+def test_a_suggestion_names_no_more_than_varies():
+    loads = [f"<main><p>Price 10, served in {n} ms</p></main>" for n in range(3)]
+    assert suggest(loads)[0][0] == r"pattern served\s+in\s+[^\s<]+\s+ms"
 
 
 @pytest.mark.parametrize(
@@ -98,7 +115,7 @@ def test_only_the_value_that_varies_is_learned():
         [f"<p>Visitor {n}" for n in range(3)],
         [f'<a href="/page?t={n}">' for n in range(3)],
         [f'<img alt="{n}"><input value="{n}">' for n in range(3)],
-        [f'<i data-n="{n}"><i data-n="steady">' for n in range(3)],
+        [f'<i data-n="{n}"><i data-n="7">' for n in range(3)],
         [f'<i data-price="{n}" data-other="x">' for n in (5, 6, 6)],
     ],
 )

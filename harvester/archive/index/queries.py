@@ -87,8 +87,8 @@ class Index:
     def lost(self) -> set[str]:
         """The URLs whose standing capture cannot be read, for want of a record."""
         query = (
-            "SELECT url FROM entries WHERE until IS NULL AND kind != 'deleted' AND n IN (SELECT n FROM entries"
-            " WHERE file IS NULL UNION SELECT n FROM entries WHERE original IN (SELECT n FROM entries WHERE file IS NULL))"
+            "WITH lost AS (SELECT n FROM entries WHERE file IS NULL)"
+            " SELECT url FROM entries WHERE until IS NULL AND kind != 'deleted' AND (n IN lost OR original IN lost)"
         )
         any_lost = self._db.execute("SELECT 1 FROM entries WHERE file IS NULL").fetchone()
         return {url for (url,) in self._db.execute(query).fetchall()} if any_lost else set()

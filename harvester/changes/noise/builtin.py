@@ -10,15 +10,17 @@ from harvester.content.references import CACHE_BUSTER, is_beacon
 MASK = "\ue000"
 """Stands where noise stood."""
 
+# A word of its own, since "annonce" is French for an advertisement.
+_WORD = r"(?:csrf|xsrf|(?<![a-z])(?:wp)?nonce|(?-i:Nonce))"
 _NAMES = (
-    r"[\w-]{0,40}?(?:csrf|xsrf|nonce)(?:[_-]?(?:token|middlewaretoken|key|value|hash))?|authenticity[_-]token|_token|sectok"
+    rf"[\w-]{{0,40}}?{_WORD}(?:[_-]?(?:token|middlewaretoken|key|value|hash))?|authenticity[_-]token|_token|sectok"
     r"|form_(?:build_id|key|token)|__(?:viewstate\w*|eventvalidation|requestverificationtoken|requestdigest)"
     r"|(?:javax|jakarta)\.faces\.viewstate"
 )
 _TOKEN_NAME = re.compile(_NAMES, re.IGNORECASE)
-# The value must have a digit, so that `announce: "closed"` and its like stay.
+# The value must have a digit, so that `nonce: "required"` and its like stay.
 _TOKEN_IN_SCRIPT = re.compile(
-    r"""((?:csrf|xsrf|nonce)(?:[_-]?token)?\\?["']?\s*[:=]\s*\\?["'])(?=[^"']{0,200}\d)[\w+/=.:-]{8,}""", re.IGNORECASE
+    "(" + _WORD + r"""(?:[_-]?token)?\\?["']?\s*[:=]\s*\\?["'])(?=[^"']{0,200}\d)[\w+/=.:-]{8,}""", re.IGNORECASE
 )
 _CLOUDFLARE_LINK = re.compile(r"(.*/cdn-cgi/l/email-protection#)([0-9a-f]{4,})")
 _FEED = re.compile(r"<(?:rss|feed|rdf:RDF)[\s>]")

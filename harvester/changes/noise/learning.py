@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from harvester.changes.noise.builtin import MASK
-from harvester.changes.noise.rules import VALUE, Learned, identity
+from harvester.changes.noise.rules import VALUE, Learned, identity, skeleton_of
 from harvester.content import markup
 from harvester.content.page import Element, Page
 
@@ -15,6 +15,7 @@ _SEEN = {
     *("alt", "title", "label", "placeholder", "aria-label", "value", "datetime", "srcdoc", "style", "class", "d"),
 }
 _CONTEXT = 24
+_LONG = 8
 _MOST_RULES = 20
 
 
@@ -72,7 +73,9 @@ def _rules_for(column: Sequence[_Slot]) -> Iterator[Learned]:
         # In a URL, only the query can be a cache buster.
         varies = number % 2 and len(set(pieces)) == len(pieces) and (attribute not in ("src", "href") or "?" in before)
         if varies:
-            yield Learned(tag, same, attribute, before[-_CONTEXT:], len(before) <= _CONTEXT)
+            is_long = min(map(len, pieces)) >= _LONG
+            guards = (_LONG, "") if is_long else (1, skeleton_of(column[0].value))
+            yield Learned(tag, same, attribute, before[-_CONTEXT:], len(before) <= _CONTEXT, *guards)
         before += MASK if varies else pieces[0]
 
 
@@ -88,7 +91,7 @@ def _reach(rule: Learned, rules: list[Learned], slots: list[_Slot]) -> int:
 
 
 def suggest(loads: Sequence[str]) -> list[tuple[str, str]]:
-    """A CSS selector, and an example, for each piece of visible text that differs in every load."""
+    """A rule, as its kind and its text, and an example, for each piece of visible text that differs in every load."""
     found: dict[str, str] = {}
     columns = zip(*(Page(text).root.iter() for text in loads), strict=False)
     for elements in columns:
@@ -96,27 +99,18 @@ def suggest(loads: Sequence[str]) -> list[tuple[str, str]]:
             break
         texts = [" ".join("".join(element.xpath("text()")).split()) for element in elements]
         if len(set(texts)) == len(texts) and elements[0].tag not in ("script", "style"):
-            found.setdefault(_selector(elements[0]), texts[0][:80])
+            found.setdefault(_rule(elements[0], texts), texts[0][:80])
     return list(found.items())[:5]
 
 
-def _selector(element: Element) -> str:
-    steps = []
-    for each in (element, *element.iterancestors()):
-        tag, name, classes = re.sub(r"\W", r"\\\g<0>", str(each.tag)), each.get("id", ""), each.get("class", "").split()
+def _rule(element: Element, texts: list[str]) -> str:
+    """A selector without a name of its own would match other pages' paragraphs too, so then the wording is used."""
+    for mark, name in (("#", element.get("id", "")), (f"{element.tag!s}.", element.get("class", "").partition(" ")[0])):
         if re.fullmatch(r"[A-Za-z][\w-]*", name):
-            steps.append(f"#{name}")
-            break
-        earlier = list(each.itersiblings(str(each.tag), preceding=True))
-        twins = [*earlier, *each.itersiblings(str(each.tag))]
-        if (
-            classes
-            and re.fullmatch(r"[A-Za-z][\w-]*", classes[0])
-            and not any(classes[0] in t.get("class", "") for t in twins)
-        ):
-            steps.append(f"{tag}.{classes[0]}")
-            break
-        steps.append(f"{tag}:nth-of-type({len(earlier) + 1})" if twins else tag)
-        if each.tag in ("body", "main"):
-            break
-    return " > ".join(reversed(steps))
+            return f"css {mark}{name}"
+    columns = list(zip(*(text.split() for text in texts), strict=False))
+    varying = [at for at, words in enumerate(columns) if len(set(words)) > 1] or [len(columns) - 1]
+    near = columns[max(0, varying[0] - 2) : varying[-1] + 2]
+    parts = [re.escape(words[0]) if len(set(words)) == 1 else r"[^\s<]+" for words in near]
+    steady = any(len(set(words)) == 1 for words in near)
+    return "pattern " + r"\s+".join(parts) if steady else f"xpath {element.getroottree().getpath(element)}"

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import xxhash
 from cssselect import HTMLTranslator
 from lxml import etree
 
@@ -31,6 +32,10 @@ class Learned(NamedTuple):
     attribute: str
     before: str
     at_start: bool
+    shortest: int
+    """Long values are random tokens or times, and are masked wherever the same text precedes them."""
+    skeleton: str
+    """Short ones could be prices elsewhere, so all the text around them has to be the same."""
 
     def __str__(self) -> str:
         place = f"{self.attribute} of " if self.attribute else ""
@@ -38,13 +43,22 @@ class Learned(NamedTuple):
         return f"{place}<{' '.join(filter(None, (self.tag, self.identity)))}>{after}"
 
     def mask(self, value: str) -> tuple[str, int]:
-        if self.before not in value:
+        if self.before not in value or (self.skeleton and self.skeleton != skeleton_of(value)):
             return value, 0
-        return re.subn((r"\A" if self.at_start else "") + f"({re.escape(self.before)}){VALUE}", rf"\1{MASK}", value)
+        start = r"\A" if self.at_start else ""
+        return re.subn(
+            rf"{start}({re.escape(self.before)})(?=[\w+/.:=-]{{{self.shortest}}}){VALUE}", rf"\1{MASK}", value
+        )
+
+
+def skeleton_of(value: str) -> str:
+    """A hash of the text without any value that has a digit."""
+    bare = re.sub(VALUE, lambda match: MASK if any(map(str.isdigit, match[0])) else match[0], value)
+    return xxhash.xxh3_64_hexdigest(bare.encode(errors="replace"))
 
 
 def identity(attributes: Mapping[str, markup.Attribute], attribute: str) -> str:
-    names = ("name", "property", "class", "type")
+    names = ("name", "property", "itemprop", "rel", "class", "type")
     return " ".join(f'{name}="{attributes[name].value}"' for name in names if name in attributes and name != attribute)
 
 

@@ -1,0 +1,126 @@
+"""Judges answers that may be impostors, by what the site's other pages and a probe have answered."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from harvester.changes.impostors import Gist, share_lost
+from harvester.harvest.context import Harvest
+from harvester.harvest.observation import Observation
+from harvester.times import TICK
+from harvester.urls import folder_of
+from spiders.documents import received_gist, stored_gist
+from spiders.probes import Probe, Probes
+from spiders.robots import Robots
+
+ADVICE = "if that is the real page, crawl once with --no-detect-impostors"
+_SURELY_A_WALL = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Suspect:
+    """A held page that has lost its text, or a new one that has little."""
+
+    observation: Observation
+    old: Gist | None
+    new: Gist
+
+
+class Walls:
+    def __init__(self, harvest: Harvest, robots: Robots) -> None:
+        self._harvest, self._robots = harvest, robots
+        self.probes = Probes(harvest, robots)
+        self.answered: Counter[str] = Counter()
+        """How many held pages of each folder have answered."""
+        self._walls: list[Gist] = []
+        self._replaced: dict[str, set[str]] = defaultdict(set)
+        """For each text of this run, the different ones whose place it took."""
+
+    async def judge(self, suspects: list[Suspect]) -> None:
+        """Marks each as a failure or a deletion, or leaves it to be a version."""
+        groups: dict[str, list[Suspect]] = defaultdict(list)
+        for each in suspects:
+            groups[each.new.key].append(each)
+            if each.old:
+                self._replaced[each.new.key].add(each.old.key)
+        for group in sorted(groups.values(), key=len, reverse=True):
+            first = next((each for each in group if each.old), group[0])
+            probe = await self.probes.beside(first.new.url, thorough=first.old is not None)
+            not_found = probe if probe.matches(first.new, was_held=self._was_held(first)) else None
+            if not_found and first.old and not first.new.says_not_found and "?" in probe.key:
+                not_found = probe if share_lost(first.old, first.new) > 0.5 else None
+            if reason := self._why_a_wall(first, group, not_found):
+                for each in group:
+                    each.observation.refuse(f"{reason}; {ADVICE}")
+            elif not_found:
+                self.probes.believe(probe)
+                for each in group:
+                    await self._confirm_gone(each)
+
+    def _was_held(self, suspect: Suspect) -> bool:
+        return self._harvest.ledger[suspect.new.url].standing is not None
+
+    def _why_a_wall(self, first: Suspect, group: list[Suspect], not_found: Probe | None) -> str | None:
+        gist = first.new
+        if any(gist.same_as(wall) for wall in self._walls) or self._is_shared(gist, group, not_found):
+            self._walls += [gist] * (gist.key not in {wall.key for wall in self._walls})
+            return (
+                f"the answer is {gist.certain_kind}"
+                if gist.certain_kind
+                else "many pages now give one and the same answer"
+            )
+        is_sudden = first.old and not first.old.is_worded_as_a_notice and share_lost(first.old, gist) > 0.7
+        return f"the answer is {gist.certain_kind}" if is_sudden and gist.certain_kind else None
+
+    def _is_shared(self, gist: Gist, group: list[Suspect], not_found: Probe | None) -> bool:
+        """Whether enough different pages have turned into this one answer. Aliases of one page change together."""
+        distinct, urls = len(self._replaced[gist.key]), [each.new.url for each in group if each.old]
+        has_entrance = bool(self._harvest.scope.entrances.intersection(urls))
+        if not_found and has_entrance and not_found.was_honest:
+            return True
+        if distinct < 2 or (not_found and not has_entrance and (gist.says_not_found or not not_found.is_new)):
+            return False
+        if gist.is_worded_as_a_notice and not (not_found and has_entrance):
+            return True
+        # Retired pages are often sent to one place for good.
+        if gist.leads_to and not all(each.observation.status in (302, 303, 307) for each in group):
+            return False
+        if len(gist.words) < 3 and distinct < 3:
+            return False
+        if has_entrance:
+            return len(urls) * 2 > self.answered.total()
+        nearby = sum(self.answered[folder] for folder in set(map(folder_of, urls)))
+        return bool(not_found) or distinct >= _SURELY_A_WALL or (distinct >= 3 and len(urls) * 2 > nearby)
+
+    async def _confirm_gone(self, suspect: Suspect) -> None:
+        observation = suspect.observation
+        # A site that shows its home page for unknown URLs also has real aliases of it.
+        if observation.url in self._harvest.scope.entrances or self.is_home(
+            suspect.old or suspect.new, before=bool(suspect.old)
+        ):
+            return
+        if suspect.old is None:
+            observation.soft_gone = True
+            return
+        again = await self._robots.observe(observation.url, conditional=False)
+        gist = received_gist(self._harvest, again)
+        again.close()
+        if again.is_gone or (gist and (gist.same_as(suspect.new) or gist.says_not_found)):
+            observation.soft_gone = True
+        else:
+            observation.refuse("it answered with the not-found page, but not when asked again")
+
+    def is_home(self, gist: Gist, *, before: bool = False) -> bool:
+        """Whether the text is that of a seed, now or `before` this run. A deleted page stays deleted."""
+        harvest = self._harvest
+        if not before and harvest.ledger[gist.url].standing is not None:
+            return False
+        for entrance in harvest.scope.entrances:
+            known = harvest.ledger.get(entrance)
+            stored = (
+                harvest.index.at(entrance, harvest.run.started - TICK)
+                if before
+                else known and harvest.ledger.stored(known)
+            )
+            if stored and (home := stored_gist(harvest, stored)) and gist.same_as(home):
+                return True
+        return False
