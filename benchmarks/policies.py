@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harvester import Archive
+from spiders import second_look
 from tests.support.pages import Publisher
 from tests.support.server import Site, is_plumbing
 
@@ -77,6 +78,7 @@ def main() -> None:
     parser.add_argument("--histories", type=int, default=3)
     parser.add_argument("--nights", type=int, default=30)
     options = parser.parse_args()
+    second_look.PAUSE_SECONDS = 0  # These sites have no clock to wait for.
     policies = {"full": {"full": True}, "trust": {"lastmod": "trust"}, "audit": {}, "budget 60": {"budget": 60}}
     print(f"{'policy':<10} {'exact':>8} {'requests':>9} {'floor':>6} {'mean delay':>11} {'longest':>8}")
     for name, settings in policies.items():

@@ -1,3 +1,4 @@
+import os
 import socket
 import ssl
 import subprocess
@@ -31,8 +32,9 @@ def pytest_runtest_makereport(item):
 
 @pytest.fixture(autouse=True)
 def _own_environment(monkeypatch, tmp_path):
-    for name in ("HARVESTER_ARCHIVE", "HARVESTER_REDIS_URL"):
-        monkeypatch.delenv(name, raising=False)
+    for name in list(os.environ):
+        if name.startswith("HARVESTER_") or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
     monkeypatch.setattr("spiders.second_look.PAUSE_SECONDS", 0)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "user-cache"))
 

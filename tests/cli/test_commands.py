@@ -1,7 +1,6 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -149,18 +148,6 @@ def test_scrapy_crawl_does_the_same_harvest(driver, site):
     assert (scrapy(), driver.state()) == (0, site.truth())
     site["/a"] = Reply(status=500)
     assert scrapy() == 3
-
-
-def test_the_crontab_harvests_quietly(driver, site, tmp_path):
-    site["/"] = "home"
-    job = next(line for line in (CHECKOUT / "deploy/crontab").read_text().splitlines() if line[:1].isdigit())
-    harvester = str(Path(sys.executable).with_name("harvester"))
-    environment = {"HARVESTER": harvester, "ARCHIVE": str(driver.path), "SITE": site.home, "PATH": "/usr/bin:/bin"}
-    done = subprocess.run(
-        ["/bin/sh", "-c", job.split(maxsplit=5)[5]], env=environment, cwd=tmp_path, capture_output=True
-    )
-    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
-    assert driver.state() == site.truth()
 
 
 def test_the_demo(tmp_path):

@@ -1,0 +1,126 @@
+"""Runs each of our own parsers under atheris: `python -m tests.fuzz [SECONDS] [NAME...]`.
+
+A parser may refuse its input with its own error. Anything else that it raises is a finding.
+"""
+
+import gzip
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["harvester", "sitemaps", "spiders"]):
+    import sitemaps
+    from harvester.archive.journal import read_journal
+    from harvester.archive.warc_reading import salvage
+    from harvester.changes import impostors, traps
+    from harvester.changes.compare import validators
+    from harvester.changes.noise.learning import learn, suggest
+    from harvester.changes.noise.rules import Noise
+    from harvester.changes.versions import Version, extent
+    from harvester.config.secrets import read_cookies
+    from harvester.content.links import links_of
+    from harvester.content.text import decode_text
+    from harvester.errors import HarvesterError
+    from harvester.http.codings import decode
+    from harvester.http.head import MessageError, head_length, parse_head
+    from harvester.snapshot.names import assign
+    from harvester.snapshot.rewrite import rewrite
+    from harvester.times import parse_time
+    from harvester.urls import normalise, parse_url
+    from spiders.pace import retry_after
+    from spiders.robots import parse_rules, rule_lines
+
+HOME = "https://a.test/"
+HTML = parse_head(b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n")
+PAGE = (
+    b'<meta charset=latin1><base href=/a/><meta http-equiv=refresh content="0;url=x">'
+    b'<style>@import "a";p{b:url(\\41)}</style>'
+    b'<nav><a href="?a&amp;b#c">&#64;</a></nav><main><h1>T</h1>'
+    b'<img srcset="a 1x,b" style="x:url(y)"><script>n=1</script></main>'
+)
+SCRATCH = Path(tempfile.gettempdir())
+
+
+def sitemap(data):
+    with suppress(sitemaps.SitemapError):
+        [str(entry.lastmod) + str(entry.lastmod and entry.lastmod.end) for entry in sitemaps.read([data], HOME)]
+
+
+def response(data):
+    with suppress(MessageError):
+        if length := head_length(data):
+            head = parse_head(data[:length])
+            validators(head), retry_after(head), head.reading, head.location
+            links_of(HOME, head, b"".join(decode(head, [data[length:]])))
+
+
+def page(data):
+    links_of(HOME, HTML, data)
+    for syntax in ("html", "css"):
+        rewrite(HOME, decode_text(data, None), syntax, lambda url, use: url)
+    versions = [Version(HOME, HTML, data.replace(b"1", digit), Noise()) for digit in (b"1", b"2", b"3")]
+    extent(*versions[:2]), impostors.gist_of(versions[0]), traps.wording(data)
+    learn([each.quiet.text for each in versions]), suggest([each.quiet.text for each in versions])
+
+
+def url(data):
+    if found := normalise(HOME + data.decode(errors="replace")):
+        assign([(found, "text/html"), (found + "/x", None)], HOME), impostors.probe_for(found, "/", "x")
+        traps.family(found, False), traps.without_sessions(found, ["/", "a"]), traps.overgrown(found, 2, 9)
+
+
+def typed(data):
+    for parse in (parse_time, parse_url, lambda text: read_cookies(text, "file")):
+        with suppress(HarvesterError):
+            parse(data.decode(errors="replace"))
+
+
+def robots(data):
+    rules = parse_rules(rule_lines(iter([data])))
+    rules.refusal(HOME + "a?b"), rules.crawl_delay, rules.sitemaps(HOME)
+
+
+def stored(data):
+    (SCRATCH / "journal").write_bytes(data)
+    read_journal(SCRATCH)
+    (SCRATCH / "a.warc.gz").write_bytes(gzip.compress(data, 1) + data)
+    list(salvage(SCRATCH / "a.warc.gz"))
+
+
+TARGETS = {
+    sitemap: (
+        b"<?xml encoding='utf-8'?><urlset><url><loc><![CDATA[/a]]>&b;</loc>"
+        b"<lastmod>2026-01-02T03:04:05.6+01:00</lastmod></url></urlset>"
+    ),
+    response: (
+        b"HTTP/1.1 503 X\r\nContent-Type: text/html; charset=utf-8\r\nTransfer-Encoding: chunked\r\n"
+        b"Retry-After: Mon, 01 Jun 2026 12:00:00 GMT\r\n\r\n1\r\na\r\n0\r\n\r\n"
+    ),
+    page: PAGE,
+    url: b"a/a/%2e%2E/con.txt;jsessionid=1?a=0123456789abcdef",
+    typed: b"2026-03-04T10:20:30.5+02:00\n.a.test\tTRUE\t/\tFALSE\t0\ta\tb",
+    robots: b"User-agent: *\nDisallow: /*a$\nCrawl-delay: 1\nRequest-rate: 1/5s 0600-0845\nSitemap: /s",
+    stored: b"WARC/1.1\r\nWARC-Type: response\r\nWARC-Target-URI: http://a/\r\nContent-Length: 2\r\n\r\nab\r\n\r\n",
+}
+
+
+def main():
+    global SCRATCH
+    seconds, *names = sys.argv[1:] or ["60"]
+    if len(names) != 1:
+        names = names or [target.__name__ for target in TARGETS]
+        sys.exit(max(subprocess.call([sys.executable, "-m", "tests.fuzz", seconds, name]) for name in names))
+    target, SCRATCH = next(each for each in TARGETS if each.__name__ == names[0]), Path(tempfile.mkdtemp())
+    (SCRATCH / "corpus").mkdir()
+    (SCRATCH / "corpus/seed").write_bytes(TARGETS[target])
+    flags = [f"-max_total_time={seconds}", "-timeout=10", f"-artifact_prefix={SCRATCH}/"]
+    atheris.Setup([sys.argv[0], *flags, str(SCRATCH / "corpus")], target)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()

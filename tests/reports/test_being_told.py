@@ -1,0 +1,141 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from lxml import etree
+
+from tests.support.pages import Publisher
+from tests.support.server import Reply
+
+
+@pytest.fixture
+def pages(driver, site):
+    publisher = Publisher(site, [("docs", 39)])
+    publisher.texts["/docs/1.html"] += "<p>We charge <b>no</b>\n hidden fees.</p>"
+    publisher.publish()
+    driver.crawl(watch_urls=["/docs/2.html"], watch_phrases=["No hidden fees"], lastmod="ignore")
+    return publisher
+
+
+def alarms(driver, *flags):
+    result = driver.command("crawl", "--quiet", *flags)
+    found = [line.removeprefix("harvester: alarm: ") for line in result.err.splitlines() if "alarm:" in line]
+    assert (result.status == 4) == bool(found)
+    assert list(driver.archive.runs()[-1].alarms) == found
+    return found
+
+
+@pytest.mark.parametrize(
+    ("count", "flags", "fires"), [(9, (), False), (10, (), True), (10, ("--alarm-deleted", 30), False)]
+)
+def test_mass_deletion(driver, pages, count, flags, fires):
+    for number in range(count):
+        del pages.texts[f"/docs/{number + 10}.html"]
+    pages.publish()
+    assert alarms(driver, *flags) == ["10 of the site's 40 URLs were deleted"] * fires
+
+
+def test_a_reorganisation_is_no_mass_deletion(driver, pages):
+    pages.texts = {
+        path.replace("/3", "/x3").replace("/2", "/x2") if len(path) > 12 else path: text
+        for path, text in pages.texts.items()
+    }
+    pages.publish()
+    assert alarms(driver) == []
+
+
+def test_a_collapsed_sitemap(driver, site, pages):
+    site.list(["/"])
+    assert [alarms(driver), alarms(driver)] == [["the sitemaps list 1 URLs, down from 40"], []]
+
+
+def test_a_surge_of_failures(driver, site, pages):
+    site.intercept = lambda hit: hit.path.startswith("/docs/1") and Reply(status=403)
+    assert [alarms(driver), alarms(driver)] == [["11 of 40 URLs failed, up from 0"], []]
+
+
+def test_watched_urls_and_phrases(driver, site, pages):
+    pages.footer = lambda path: "Only the layout"
+    pages.publish()
+    assert alarms(driver) == []
+    pages.texts["/docs/1.html"] = pages.texts["/docs/1.html"].replace("<b>no</b>", "few")
+    pages.texts["/docs/2.html"] += "<p>Amended</p>"
+    pages.publish()
+    assert sorted(alarms(driver)) == [
+        f'"No hidden fees" is gone from {site.origin}/docs/1.html',
+        f"the watched {site.origin}/docs/2.html was modified",
+    ]
+
+
+def test_status_catches_the_run_that_never_happened(driver, site, pages):
+    assert [driver.command("status", "--max-age", age).status for age in ("26h", "0.001s", "soon")] == [0, 4, 2]
+    good = driver.archive.runs()[-1]
+    site.intercept = lambda hit: Reply(status=503)
+    driver.crawl()
+    assert driver.archive.status(coverage=False).last_good_run == good
+
+
+def test_quiet_prints_nothing_when_all_is_well(driver, site, pages):
+    pages.texts["/docs/7.html"] += '<a href="/broken">x</a>'
+    pages.publish()
+    for arguments in (["crawl", "--max-pages", 30], ["crawl"], ["verify"], ["status", "--max-age", "1h"]):
+        result = driver.command(*arguments, "--quiet")
+        assert (result.status, result.out, result.err) == (0, "", "")
+
+
+@pytest.fixture
+def inbox():
+    messages = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            messages.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(200)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"json://127.0.0.1:{server.server_port}/", messages
+        server.shutdown()
+
+
+def test_notifications_come_for_trouble_only(driver, site, pages, inbox, monkeypatch, closed_port):
+    url, messages = inbox
+    monkeypatch.setenv("HARVESTER_NOTIFY", url)
+    driver.crawl()
+    site.list(["/"])
+    driver.crawl()
+    driver.command("crawl", "--redis", f"redis://127.0.0.1:{closed_port}")
+    assert [each["title"].rpartition(": ")[2] for each in messages] == ["alarm", "harvest failed"]
+    assert "down from 40" in messages[0]["message"]
+
+
+def test_nothing_that_follows_the_commit_can_fail_it(driver, site, pages, closed_port, tmp_path):
+    (tmp_path / "file").touch()
+    target = f"json://ann:hunter2@127.0.0.1:{closed_port}/"
+    result = driver.command("crawl", "--notify", target, "--notify-on", "always", "--feed", tmp_path / "file/feed")
+    assert (result.status, result.err.count(" failed: "), "hunter2" in result.err) == (0, 2, False)
+    assert len(driver.archive.runs()) == 2
+
+
+def test_feed_metrics_and_report(driver, site, pages, tmp_path):
+    pages.texts["/new?a&b='c'"] = "<p>New</p>"
+    pages.publish()
+    site.intercept = lambda hit: (
+        (hit.path == "/docs/9.html" and Reply(status=500)) or ("/new" in hit.path and "<p>New</p>")
+    )
+    driver.crawl(feed=tmp_path / "feed.atom", metrics=tmp_path / "h.prom", report=tmp_path / "{run}.html")
+    titles = etree.parse(tmp_path / "feed.atom").xpath(
+        "//a:entry/a:title/text()", namespaces={"a": "http://www.w3.org/2005/Atom"}
+    )
+    assert titles == [f"Added: {site.origin}/new?a&b=%27c%27", "First harvest: 40 URLs"]
+    assert driver.command("feed").bytes == (tmp_path / "feed.atom").read_bytes()
+    assert (
+        f'harvester_last_run_urls{{archive="{driver.path}",result="failed"}} 1\n' in (tmp_path / "h.prom").read_text()
+    )
+    report = (tmp_path / "r000002.html").read_text()
+    assert "/new?a&amp;b=" in report
+    assert "/docs/9.html: HTTP 500" in report
+    assert driver.command("report", tmp_path / "again.html").status == 0
+    assert (tmp_path / "again.html").read_text() == report
