@@ -8,6 +8,8 @@ from harvester.errors import UsageError
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 TICK = timedelta(microseconds=1)
+CLOCK_SLACK = timedelta(minutes=5)
+"""How far two clocks may disagree without either being wrong."""
 
 _RFC3339 = re.compile(
     r"(?P<date>\d{4}-\d\d-\d\d)(?:[T ](?P<clock>\d\d:\d\d)(?P<second>:\d\d(?P<fraction>[.,]\d+)?)?"

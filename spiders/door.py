@@ -1,5 +1,6 @@
 """Sends credentials to their own host alone, and takes them out of what is stored."""
 
+import html
 import re
 from dataclasses import replace
 from email.message import Message
@@ -39,18 +40,17 @@ class Door:
         """Those that may be stored, and those that may not."""
         own = origin_of(url) in self._origins
         secret = dict(self._credentials.secret_headers) if own else {}
-        # A browser's export holds the cookies of every site that the user visits.
         if self._keeps_cookies and (own or not self._credentials.cookies):
             self._jar.add_cookie_header(request := Request(url))
             if value := request.get_header("Cookie"):
                 secret["Cookie"] = "; ".join(filter(None, (secret.get("Cookie"), value)))
                 if self._credentials:
-                    self._credentials.add_token(value)
+                    self._credentials.add_token("Cookie", value)
         return self._credentials.public_headers if own else {}, secret
 
     def cleaned(self, exchange: Exchange) -> Exchange:
         """Takes the response's cookies, and gives the exchange as it may be stored."""
-        if self._keeps_cookies:
+        if self._keeps_cookies or self._credentials:
             self._take_cookies(exchange)
         if not self._credentials:
             return exchange
@@ -69,13 +69,15 @@ class Door:
         for value in exchange.head.fields.get("set-cookie", ()):
             if value.isprintable():
                 headers["Set-Cookie"] = value
+                if self._credentials:
+                    self._credentials.add_token("Cookie", value.partition(";")[0])
         if headers:
             self._jar.extract_cookies(cast("Any", SimpleNamespace(info=lambda: headers)), Request(exchange.url))
 
     def _masked(self, data: bytes) -> bytes:
         for value in sorted(self._credentials.values, key=len, reverse=True):
-            for form in (value.encode(errors="surrogateescape"), quote(value, safe="", errors="replace").encode()):
-                data = data.replace(form, _WITHHELD)
+            for form in {value, quote(value, safe="", errors="replace"), value.replace("/", r"\/"), html.escape(value)}:
+                data = data.replace(form.encode(errors="surrogateescape"), _WITHHELD)
         return data
 
     def _masked_body(self, exchange: Exchange) -> bytes | None:

@@ -9,6 +9,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from harvester.changes.compare import GONE, Held, contradicts, unusable
+from harvester.errors import Remark
 from harvester.harvest.context import Harvest, sized
 from harvester.harvest.observation import Observation, Received
 from harvester.http.exchange import Exchange
@@ -31,6 +32,7 @@ class Fetcher:
         self._headers = request_headers(settings.contact)
         self._door = Door(settings, harvest.credentials)
         self._paces: dict[str, Pace] = defaultdict(lambda: Pace(settings.concurrency, settings.delay, harvest.stop))
+        self._told_of_echo = False
         self._outages = Outages(harvest, self._sound)
 
     def pace(self, url: str) -> Pace:
@@ -109,7 +111,11 @@ class Fetcher:
             elif wait:
                 pace.pause(wait)
         harvest.progress.downloaded += len(outcome.head.raw) + outcome.length
-        return self._door.cleaned(outcome)
+        cleaned = self._door.cleaned(outcome)
+        if "body" in cleaned.removed and not self._told_of_echo:
+            self._told_of_echo = True
+            harvest.warn(Remark(f'{url} repeats a secret; there and elsewhere it is stored as "withheld"'))
+        return cleaned
 
 
 def _conditions(held: Held) -> dict[str, str]:

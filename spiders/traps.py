@@ -38,9 +38,9 @@ class Traps:
             for url in new
             if descends or traps.family(url, False) == family or (generates and traps.is_made_up(url))
         ]
-        # A list that leads to other things is doing its job, however long it is.
+        # A list that leads to other things is most likely doing its job.
         fruitful = len(suspect) < len(new)
-        if not suspect or (fruitful and not generates):
+        if not suspect:
             return new, False
         weight = self._weight(parent, family, body, generates=generates, strict=descends and not generates)
         weight = min(weight, _DOUBTFUL) if fruitful and not traps.is_growing(parent.url) else weight
@@ -95,4 +95,7 @@ class Traps:
         if key not in self._told:
             self._told.add(key)
             self._harvest.exclude_unknown(url, reason)
-            self._harvest.warn(Remark(f"cut off {url} and its like: {reason}"))
+            # Real pages may be among them, so the first time is worth a mail.
+            told = self._ledger.site("traps_told", [])
+            self._harvest.warn((Remark if key in told else str)(f"cut off {url} and its like: {reason}"))
+            self._ledger.note_site("traps_told", sorted({*told, key}))

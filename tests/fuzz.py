@@ -74,7 +74,7 @@ def url(data):
 
 
 def typed(data):
-    for parse in (parse_time, parse_url, lambda text: read_cookies(text, "file")):
+    for parse in (parse_time, parse_url, lambda text: read_cookies(text, "file", "a.test")):
         with suppress(HarvesterError):
             parse(data.decode(errors="replace"))
 

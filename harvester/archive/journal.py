@@ -98,7 +98,7 @@ class Journal:
 def _whole_lines(path: Path) -> Iterator[list[Any]]:
     with path.open("rb") as file:
         for line in file:
-            if not line.endswith(b"\n") or line[:8] != b"%08x" % crc32(line[9:-1]):
+            if len(line) < 12 or not line.endswith(b"\n") or line[:8] != b"%08x" % crc32(line[9:-1]):
                 return
             yield json.loads(line[9:])
 

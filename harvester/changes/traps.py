@@ -14,7 +14,7 @@ _PARAMETER = re.compile(rf"(?<=[?&;])([\w.\[\]-]+)=([^&;?/]*)|(?<=/)(?:\(S\(\w+\
 _SESSION_NAME = re.compile(r"(?:j|php|asp|zen)?_?sess(?:ion)?_?id\w*|cftoken|oscsid|zenid", re.IGNORECASE)
 _IS_TOKEN = re.compile(_TOKEN, re.ASCII).fullmatch
 _CALENDAR = re.compile(
-    r"calendar|kalender|agenda|\b(?:day|date|week|month|year)\b"
+    r"calendar|kalender|agenda|[?&]y(?:ea)?r?=\d{4}\b|\b(?:day|date|week|month|year)\b"
     r"|(?:19|2\d)\d\d[-/]\d\d?(?:[-/]\d\d?)?/?(?:$|&)",
     re.IGNORECASE,
 )

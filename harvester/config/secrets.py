@@ -11,11 +11,13 @@ from pathlib import Path
 from harvester.config.settings import Settings
 from harvester.errors import UsageError
 from harvester.files import read_users_text
+from harvester.urls import host_of
 
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+)[ \t]*:[ \t]*([^\0-\x08\n-\x1f\x7f]*)", re.ASCII)
 _OURS = ("host", "content-length", "transfer-encoding", "connection", "if-none-match", "if-modified-since", "range")
 # These say nothing about who is asking, so they are stored as sent.
 _HARMLESS = re.compile(r"accept(?:-\w+)?|user-agent|from|referer|cache-control|dnt", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"auth|token|key|secret|sess|pass|login|jwt|sid\b", re.IGNORECASE)
 _SHORTEST_PASSWORD = 8
 _SHORTEST_TOKEN = 12
 
@@ -31,8 +33,15 @@ class Credentials:
     def __bool__(self) -> bool:
         return bool(self.secret_headers or self.cookies)
 
-    def add_token(self, value: str) -> None:
-        self.values.update(each for each in (value, *re.split(r"[\s;=]+", value)[1:]) if len(each) >= _SHORTEST_TOKEN)
+    def add_token(self, name: str, value: str) -> None:
+        """Takes a header's or a cookie's value, unless it is a plain word that pages may well use."""
+        if name.lower() == "cookie":
+            for pair in value.split(";"):
+                self.add_token(*pair.strip().partition("=")[::2])
+        elif _SECRET_NAME.search(name) or (
+            re.search(r"\d", value) and re.search(r"[a-zA-Z]", value) and "://" not in value
+        ):
+            self.values.update(each for each in (value, *value.split()[1:]) if len(each) >= _SHORTEST_TOKEN)
 
 
 def read_credentials(settings: Settings) -> Credentials:
@@ -53,7 +62,8 @@ def read_credentials(settings: Settings) -> Credentials:
         if line and not line.startswith("#"):
             _add_header(found, line, number)
     if settings.cookies_file:
-        found.cookies = read_cookies(_secret(settings.cookies_file, "", strip=False), settings.cookies_file)
+        host = host_of(settings.auth_origin or settings.seeds[0])
+        found.cookies = read_cookies(_secret(settings.cookies_file, "", strip=False), settings.cookies_file, host)
     return found
 
 
@@ -78,30 +88,36 @@ def _add_header(found: Credentials, line: str, number: int) -> None:
         found.public_headers[name] = value
     else:
         found.secret_headers[name] = value
-        found.add_token(match[2])
+        found.add_token(name, match[2])
 
 
-def read_cookies(text: str, name: str) -> list[Cookie]:
-    """The Netscape cookies.txt format, which browsers' exporters, curl and wget write. The heading is optional."""
+def read_cookies(text: str, name: str, host: str) -> list[Cookie]:
+    """The host's cookies in the Netscape format, which browsers' exporters, curl and wget write."""
     cookies, expired = [], 0
     for number, line in enumerate(text.split("\n"), 1):
         line = line.strip(" \t").removeprefix("#HttpOnly_")
         if not line.strip() or line.startswith("#"):
             continue
         fields = [each.strip() for each in (line.split("\t") if "\t" in line else line.split(None, 6))]
-        if not 6 <= len(fields) <= 7 or not re.fullmatch(r"-?\d{0,20}(?:\.\d+)?", fields[4], re.ASCII):
+        if not 6 <= len(fields) <= 7:
             raise UsageError(f"{name} line {number} is not a cookie: it needs seven fields, separated by tabs")
         domain, subdomains, path, secure, expiry, key, value = [*fields, ""][:7]
-        expires = max(0, int((expiry.partition(".")[0].strip("-") and expiry.partition(".")[0]) or 0)) or None
+        domain = "." * (subdomains.upper() == "TRUE") + re.sub(r":\d+$", "", domain).lstrip(".").lower()
+        if domain.lstrip(".") != host and not (domain.startswith(".") and host.endswith(domain)):
+            continue
+        if not (seconds := re.fullmatch(r"(?:(\d{1,20})|-\d+)?(?:\.\d+)?", expiry, re.ASCII)):
+            raise UsageError(f"{name} line {number}: the expiry is not a number of seconds")
+        if re.search(r"[\0-\x1f\x7f]", key + value):
+            raise UsageError(f"{name} line {number}: the cookie holds a control character")
+        expires = int(seconds[1] or 0) or None
         if expires and expires < time.time():
             expired += 1
-        elif (key + value).isprintable():
-            domain = "." * (subdomains.upper() == "TRUE") + domain.lstrip(".").lower()
-            value = value.encode().decode("latin-1")
+        else:
+            key, value = (each.encode().decode("latin-1") for each in (key, value))
             cookies.append(_cookie(domain, path, key, value, expires, secure=secure.upper() == "TRUE"))
     if not cookies:
         raise UsageError(
-            f"{name} holds {'only expired cookies; log in and export it again' if expired else 'no cookie'}"
+            f"{name} holds {'only expired cookies' if expired else 'no cookie'} for {host}; log in and export it"
         )
     return cookies
 

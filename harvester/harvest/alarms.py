@@ -1,8 +1,10 @@
 """Rules that make a harvest exit 4."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from harvester.archive.bodies import Stored
+from harvester.archive.views import Run
 from harvester.changes.versions import CONTENT
 from harvester.content.page import Page
 from harvester.content.pdf import pdf_lines
@@ -14,12 +16,20 @@ from harvester.urls import Patterns
 # On a small site, a few URLs are a large share of it.
 _FEWEST = 10
 _MOST_TOLD = 20
+_RECENT_RUNS = 30
+_DELETED = "were deleted"
+_FAILED = "failed, up from"
 _QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "\u00ad")
 
 
 def alarms(harvest: Harvest, moved: set[str]) -> list[str]:
     """`moved` holds the old URLs of this run's moves."""
-    watched = list(_watched(harvest)) if harvest.run.number > 1 else []
+    ledger, number = harvest.ledger, harvest.run.number
+    # A run that was killed never got to raise its alarms.
+    killed = range(max(2, ledger.site("alarmed_through", number - 1) + 1), number)
+    entries = [*(row for run in killed for row in harvest.index.entries_of_run(run)), *ledger.fresh()]
+    ledger.note_site("alarmed_through", number)
+    watched = list(_watched(harvest, entries)) if number > 1 else []
     more = [f"and {len(watched) - _MOST_TOLD:,} more watched changes"] * (len(watched) > _MOST_TOLD)
     return [*_counted(harvest, moved), *watched[:_MOST_TOLD], *more]
 
@@ -32,27 +42,44 @@ def _counted(harvest: Harvest, moved: set[str]) -> Iterator[str]:
     settings, counts = harvest.settings, harvest.progress.counts
     fresh = (each.entry for each in harvest.ledger.fresh())
     gone = sum(each.kind == "deleted" and each.url not in moved and harvest.scope.is_ours(each.url) for each in fresh)
-    if _is_over(gone, harvest.held_before, settings.alarm_deleted):
-        yield f"{gone:,} of the site's {harvest.held_before:,} URLs were deleted"
+    recent = [run for run in reversed(harvest.index.runs()[-_RECENT_RUNS:]) if run.kind == "crawl"]
+    # Runs that were cut short each saw only a part of what happened.
+    earlier = sum(run.deleted for run in takewhile(_is_an_untold_part, recent))
+    if _is_over(gone + earlier, harvest.held_before + earlier, settings.alarm_deleted):
+        yield f"{gone + earlier:,} of the site's {harvest.held_before + earlier:,} URLs {_DELETED}"
     before, now = harvest.listed
     if _is_over(before - now, before, settings.alarm_sitemap):
         yield f"the sitemaps list {now:,} URLs, down from {before:,}"
     asked = sum(counts[name] for name in ("added", "modified", "deleted", "unchanged", "broken", "failed"))
-    last = harvest.index.run(harvest.run.number - 1)
-    if _is_over(counts["failed"], asked, settings.alarm_failed) and last and counts["failed"] > 2 * last.failed:
-        yield f"{counts['failed']:,} of {asked:,} URLs failed, up from {last.failed:,}"
+    usual = _usual_failures(recent)
+    if _is_over(counts["failed"], asked, settings.alarm_failed) and recent and counts["failed"] > 2 * usual:
+        yield f"{counts['failed']:,} of {asked:,} URLs {_FAILED} {usual:,}"
 
 
-def _watched(harvest: Harvest) -> Iterator[str]:
+def _is_an_untold_part(run: Run) -> bool:
+    return run.outcome in ("stopped", "interrupted") and not any(alarm.endswith(_DELETED) for alarm in run.alarms)
+
+
+def _usual_failures(recent: list[Run]) -> int:
+    """The fewest since the last alarm of this kind, so that a creeping rise is told, and a steady level only once."""
+    counts = []
+    for run in recent:
+        counts.append(run.failed)
+        if any(_FAILED in alarm for alarm in run.alarms):
+            break
+    return min(counts, default=0)
+
+
+def _watched(harvest: Harvest, entries: list[Stored]) -> Iterator[str]:
     urls, phrases = Patterns(harvest.settings.watch_urls), harvest.settings.watch_phrases
-    for stored in harvest.ledger.fresh() if urls or phrases else ():
+    for stored in entries if urls or phrases else ():
         entry = stored.entry
         if entry.plumbing or entry.kind == "restored":
             continue
         if urls.match(entry.url) and entry.extent in (CONTENT, None):
             yield f"the watched {entry.url} was {entry.kind}"
         if phrases:
-            old, new = _text(harvest, harvest.index.at(entry.url, harvest.run.started - TICK)), _text(harvest, stored)
+            old, new = _text(harvest, harvest.index.at(entry.url, entry.time - TICK)), _text(harvest, stored)
             for phrase in phrases:
                 if (wanted := _plain(phrase)) in old and wanted not in new:
                     yield f'"{phrase}" is gone from {entry.url}'

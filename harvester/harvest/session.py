@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Mapping
 from contextlib import closing, suppress
+from datetime import UTC, datetime
 
 from harvester.archive.commit import commit_finished, recover
 from harvester.archive.index import Index, open_index
@@ -20,6 +21,7 @@ from harvester.harvest.context import Harvest
 from harvester.harvest.moves import log_moves
 from harvester.harvest.progress import Progress, Report, Warn
 from harvester.harvest.setup import other_scheme, saved_settings, saving, settings_for, typed_seeds
+from harvester.times import CLOCK_SLACK, shown
 
 
 class UnreachableError(HarvesterError):
@@ -96,6 +98,8 @@ class _Session:
         about = {"robots": "obey", "operator": settings.contact, "description": " ".join(settings.seeds)}
         public = settings.public() | {"authenticated": bool(self._credentials)}
         run = RunWriter(self._layout, read_head(self._layout), "crawl", public, about)
+        if run.started - datetime.now(UTC) > CLOCK_SLACK:
+            self._warn(f"the clock is behind the last run, so this one is dated {shown(run.started)}")
         try:
             await hashes.attach(run.archive_id, index)
             harvest = Harvest(self._layout, settings, self._credentials, index, hashes, run, self._progress, self._warn)

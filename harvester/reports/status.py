@@ -10,7 +10,7 @@ from harvester.archive.views import Run
 from harvester.changes.policy import is_restless
 from harvester.content.links import links_of
 from harvester.content.text import may_have_links
-from harvester.times import shown
+from harvester.times import CLOCK_SLACK, shown
 from harvester.urls import normalise
 
 RECENT_RUNS = 100
@@ -94,6 +94,8 @@ def _overdue(good: Run | None, max_age: float) -> str | None:
     if good is None:
         return "there has been no good run"
     age = (datetime.now(UTC) - good.finished).total_seconds()
+    if age < -CLOCK_SLACK.total_seconds():
+        return f"the last good run, {good.run}, is dated {shown(good.finished)}, in the future: a clock is or was wrong"
     return (
         f"the last good run, {good.run}, ended at {shown(good.finished)}, longer ago than allowed"
         if age > max_age

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from harvester.archive.journal import read_journal
 from harvester.archive.run import RunWriter
 from tests.support.driver import Driver, assert_warcio_check
 from tests.support.server import Wire, links
@@ -88,7 +89,10 @@ def test_a_power_cut_that_tears_the_journal_and_the_warc_anywhere(driver, site, 
         driver.crawl()
     for path in (driver.path / "work").glob("r*/*"):
         data = path.read_bytes()
-        path.write_bytes(data[: rng.randint(len(data) // 4, len(data))] + bytes(rng.choice([0, 500])))
+        path.write_bytes(
+            data[: rng.randint(len(data) // 4, len(data)) if seed else 0]
+            + rng.choice([b"", bytes(500), b"\n00000000\n"])
+        )
     assert_recovers(driver, site, first, before)
     assert_warcio_check(*driver.warcs())
 
@@ -173,3 +177,8 @@ def test_max_time_ends_a_run_that_hangs(driver, site):
     stall_at(site, 5)
     run = driver.crawl(max_time=2).run
     assert (run.outcome, run.failed, run.added >= 6) == ("stopped", 0, True)
+
+
+def test_an_empty_line_with_a_matching_checksum_ends_the_journal(tmp_path):
+    (tmp_path / "journal").write_bytes(b"00000000\n")
+    assert read_journal(tmp_path) is None

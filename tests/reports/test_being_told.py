@@ -1,5 +1,7 @@
 import json
+import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -139,3 +141,39 @@ def test_feed_metrics_and_report(driver, site, pages, tmp_path):
     assert "/docs/9.html: HTTP 500" in report
     assert driver.command("report", tmp_path / "again.html").status == 0
     assert (tmp_path / "again.html").read_text() == report
+
+
+def test_alarms_add_up_over_runs_that_were_cut_short(driver, pages):
+    for number in range(10, 30):
+        del pages.texts[f"/docs/{number}.html"]
+    pages.publish()
+    pages.site.list([*pages.texts, *(f"/docs/{number}.html" for number in range(10, 30))])
+    assert any("were deleted" in alarm for _ in range(8) for alarm in alarms(driver, "--max-pages", 6))
+
+
+def test_a_creeping_rise_of_failures_is_told(driver, site, pages):
+    told = []
+    for count in (7, 12, 20, 35):
+        site.intercept = lambda hit, count=count: hit.path in list(pages.texts)[1 : count + 1] and Reply(status=403)
+        told.append(bool(alarms(driver)))
+    assert told == [False, True, False, True]
+
+
+def test_a_killed_runs_alarms_are_raised_by_the_next(driver, site, pages, monkeypatch):
+    del pages.texts["/docs/2.html"]
+    pages.publish()
+    with monkeypatch.context() as patch:
+        patch.setattr("harvester.harvest.session.log_moves", lambda harvest: sys.exit())
+        with pytest.raises(SystemExit):
+            driver.crawl()
+    assert [alarms(driver), alarms(driver)] == [[f"the watched {site.origin}/docs/2.html was deleted"], []]
+
+
+def test_a_run_dated_in_the_future_does_not_pass_for_a_recent_one(driver, pages, monkeypatch):
+    with monkeypatch.context() as patch:
+        ahead = time.time_ns() + 10**16
+        patch.setattr(time, "time_ns", lambda: ahead)
+        driver.crawl()
+    assert "in the future" in driver.archive.status("26h").alarm
+    driver.crawl()
+    assert "the clock is behind" in driver.warnings[-1]

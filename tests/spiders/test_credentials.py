@@ -101,12 +101,22 @@ def test_an_error_does_not_repeat_a_secret(driver, site, tmp_path, content):
 def test_cookie_files_as_exporters_write_them():
     text = ".a.test TRUE / TRUE 4102444800.5 one 1\n"
     text += "a.test\tFALSE\t/\tFALSE\t\tempty\t\na.test\tFALSE\t/\tFALSE\t1\told\tx\n"
-    assert [(each.domain, each.name, each.value) for each in read_cookies(text, "f")] == [
+    found = read_cookies(text + "b.test\tFALSE\t/\tFALSE\t0\ttheirs\tx", "f", "a.test")
+    assert [(each.domain, each.name, each.value) for each in found] == [
         (".a.test", "one", "1"),
         ("a.test", "empty", ""),
     ]
     with pytest.raises(UsageError, match="only expired"):
-        read_cookies(text.splitlines()[2], "f")
+        read_cookies(text.splitlines()[2] + "\nb.test\tFALSE\t/\tFALSE\t0\ttheirs\tx", "f", "a.test")
+
+
+def test_plain_words_are_not_masked_but_fresh_and_escaped_secrets_are(driver, site, monkeypatch):
+    monkeypatch.setenv("HARVESTER_BEARER_TOKEN", "abc/DEF+ghi0123456789")
+    site["/"] = Reply(links("/documentation", text="XMLHttpRequest NEW0123456789 abc\\/DEF+ghi0123456789"))
+    site["/"].headers["Set-Cookie"], site["/documentation"] = "id=NEW0123456789; Path=/", "page"
+    driver.crawl(headers=["X-Requested-With: XMLHttpRequest", "Cookie: tab=documentation"])
+    assert driver.archive.cat(site.home).decode() == links("/documentation", text="XMLHttpRequest withheld withheld")
+    assert "repeats a secret" in driver.warnings[-1]
 
 
 class Forwarder(socketserver.BaseRequestHandler):

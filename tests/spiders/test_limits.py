@@ -72,6 +72,11 @@ def months(path):
     return links(*onward, *(f"/c/{first:%Y/%m}/{day}" for day in range(1, 29)), text=f"{first:%B %Y}: nothing planned")
 
 
+def exportable(path):
+    year = int(path.rpartition("=")[2])
+    return links(f"/c?y={year + 1}", f"/cal.ics?y={year}", text=f"Nothing in {year}")
+
+
 def branches(path):
     return links(*(f"{name}/" for name in "abcdef"), text="The same page again")
 
@@ -85,11 +90,12 @@ def sessions(name):
     [
         ("/c?day=0", days),
         ("/c/2026/01/", months),
+        ("/c?y=2026", exportable),
         ("/t/a/", branches),
         ("/t/a", sessions("PHPSESSID")),
         ("/t/a", sessions("v")),
     ],
-    ids=["days", "months", "branches", "named session", "unnamed session"],
+    ids=["days", "months", "side links", "branches", "named session", "unnamed session"],
 )
 def test_traps_are_cut_off_reported_and_not_walked_further(driver, site, start, page):
     site.update({"/": links(start, "/real"), "/real": links("/more"), "/more": "real"})
