@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install run test lint bench lock
+.PHONY: install tools run test lint bench lock
 
 install: $(READY)
 
@@ -11,6 +11,14 @@ $(READY): requirements.lock pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --requirement requirements.lock
 	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
+	@touch $@
+
+# Other people's tools, which check our exports. Some are copyleft or pin old libraries, so they live apart.
+tools: .tools/.ready
+
+.tools/.ready: tests/exchange/tools.txt
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet --requirement $<
 	@touch $@
 
 # The URL travels in the environment, so that neither make nor the shell reads its & or $.

@@ -37,6 +37,10 @@ def _python_warning(message: str) -> None:
     warnings.warn(message, HarvesterWarning, stacklevel=2)
 
 
+def _listed(values: Iterable[str]) -> list[str]:
+    return [values] if isinstance(values, str) else list(values)
+
+
 class Archive:
     """An archive folder. It keeps nothing open, and each call sees the runs committed by then.
 
@@ -126,12 +130,40 @@ class Archive:
         with self._reader() as reader:
             return write_snapshot(reader, self._layout.outside(out), reader.time_held(at), raw=raw, progress=progress)
 
-    def export(self, out: PathLike, at: When = None, *, progress: OnProgress = None) -> "Export":
-        """Writes a WARC file that needs no other."""
-        from harvester.exchange.export import export_state
+    def export(
+        self,
+        out: PathLike,
+        at: When = None,
+        *,
+        start: When = None,
+        changes_only: bool = False,
+        urls: Iterable[str] = (),
+        mimes: Iterable[str] = (),
+        format: str | None = None,  # noqa: A002 - as on the command line
+        roll: int | str | None = None,
+        title: str | None = None,
+        creator: str | None = None,
+        rights: str | None = None,
+        overwrite: bool = False,
+        progress: OnProgress = None,
+    ) -> "Export":
+        """Writes the state `at` a time, or with `start` the range up to it, as a collection that stands alone."""
+        from harvester.config import values
+        from harvester.exchange.cover import Credits
+        from harvester.exchange.export import Options, export
+        from harvester.exchange.selection import Request
 
+        if changes_only and start is None:
+            raise UsageError("only a range has changes; give its start with --from")
+        try:
+            options = Options(format, Credits(title, creator, rights), values.size(roll) if roll else None, overwrite)
+            patterns, types = values.patterns(_listed(urls)), _listed(mimes)
+        except ValueError as error:
+            raise UsageError(f"expected {error}") from None
         with self._reader() as reader:
-            return export_state(reader, self._layout.outside(out), reader.time_held(at), progress)
+            first, last = (None, reader.time_held(at)) if start is None else reader.period(start, at)
+            request = Request(last, first, changes_only, patterns, types)
+            return export(reader, self._layout.outside(out), request, options, progress)
 
     def history(self, url: str) -> "list[Event]":
         """A URL's versions and gaps, and those of its earlier and later URLs, oldest first."""
@@ -185,7 +217,7 @@ class Archive:
         from harvester.reports.trial import try_rule
 
         given = {name: value for name, value in (("css", css), ("xpath", xpath), ("pattern", pattern)) if value}
-        [rule] = checked(Settings(), {"noise": [{**given, "urls": list(urls)}]}).noise
+        [rule] = checked(Settings(), {"noise": [{**given, "urls": _listed(urls)}]}).noise
         with self._reader() as reader:
             yield from try_rule(reader, self._noise(reader), rule)
 

@@ -144,7 +144,7 @@ class _Verifier:
                 offset = file.tell()
                 try:
                     record = read_record(file)
-                    body = _checked(record)
+                    body = check_record(record)
                 except (DamageError, MessageError):
                     seek_member(file, offset + 1)
                     continue
@@ -180,7 +180,7 @@ class _Verifier:
         return damage
 
 
-def _checked(record: Record) -> str | None:
+def check_record(record: Record) -> str | None:
     """Reads the record through. For a response, returns the SHA-256 of its decoded body."""
     block, payload, body = (hashlib.new(name, usedforsecurity=False) for name in ("sha1", "sha1", "sha256"))
     record.block = _feeding(block.update, record.block)

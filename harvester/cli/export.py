@@ -4,25 +4,65 @@ from typing import Annotated
 import typer
 
 from harvester.cli.bars import counting_bar
-from harvester.cli.options import ArchiveOption, At, Json, open_archive, read_status
+from harvester.cli.options import ArchiveOption, From, Json, open_archive, read_status
 from harvester.cli.output import counted, emit, say, size, warn_each
-from harvester.errors import Exit
-from harvester.times import shown
+from harvester.errors import Exit, UsageError
 
 
 def export(
-    out: Annotated[Path, typer.Argument(help="A new file whose name ends in .warc.gz.")],
-    at: At = "latest",
+    out: Annotated[Path, typer.Argument(help="Ends in .warc.gz, .wacz, .cdxj, .cdx or .csv; or see --format.")],
+    at: Annotated[str | None, typer.Option(metavar="TIME", help="The site as of this time. Default: latest.")] = None,
+    start: From = None,
+    to: Annotated[str | None, typer.Option(metavar="TIME", help="The end of a range.")] = None,
+    changes_only: Annotated[
+        bool, typer.Option("--changes-only", help="Leave out the state at the range's start.")
+    ] = False,
+    urls: Annotated[
+        list[str] | None, typer.Option("--url", metavar="PATTERN", help="Only these, and what they embed.")
+    ] = None,
+    mimes: Annotated[
+        list[str] | None, typer.Option("--mime", metavar="TYPE", help="Only this type, e.g. image/*.")
+    ] = None,
+    form: Annotated[
+        str | None,
+        typer.Option("--format", metavar="NAME", help="warc, wacz, cdxj, cdx, bagit, changes-csv or inventory-csv."),
+    ] = None,
+    roll: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="Start a new WARC file at this size, e.g. 1GB.")
+    ] = None,
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="For the cover sheet.")] = None,
+    creator: Annotated[str | None, typer.Option(metavar="TEXT", help="For the cover sheet.")] = None,
+    rights: Annotated[str | None, typer.Option(metavar="TEXT", help="For the cover sheet.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a file of that name.")] = False,
     archive: ArchiveOption = None,
     json: Json = False,
 ) -> int:
-    """Write the site as of a time to a WARC file that needs no other."""
+    """Write the site as of a time, or a range of its history, as a collection that stands alone."""
+    if at and (start or to):
+        raise UsageError("give either --at, or --from and --to")
     opened = open_archive(archive)
     with counting_bar("exporting") as progress:
-        written = opened.export(out, at, progress=progress)
+        written = opened.export(
+            out,
+            at or to,
+            start=start or ("1970-01-01" if to else None),
+            changes_only=changes_only,
+            urls=urls or (),
+            mimes=mimes or (),
+            format=form,
+            roll=roll,
+            title=title,
+            creator=creator,
+            rights=rights,
+            overwrite=overwrite,
+            progress=progress,
+        )
     warn_each(written.damaged, "left out")
     if json:
         emit([written], damaged=len(written.damaged))
     else:
-        say(f"Wrote {counted(written.captures, 'capture')} as of {shown(written.at)} to {out} ({size(written.bytes)})")
+        where = (
+            written.files[0] if len(written.files) == 1 else f"{len(written.files)} files, from {written.files[0]} on"
+        )
+        say(f"Wrote {counted(written.captures, 'item')} to {where} ({size(written.bytes)})")
     return Exit.FAILED if written.damaged else read_status(opened)

@@ -1,22 +1,21 @@
-"""The site as of a time, as one WARC file that needs no other."""
+"""Chooses an export's format, and gives its files their names only once they have been read back."""
 
-import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
-from typing import IO
 
-from harvester.archive.index import Row
 from harvester.archive.reader import Reader
-from harvester.archive.warc_reading import Record, open_warc, read_record, scan
-from harvester.archive.warc_writing import RecordWriter
 from harvester.errors import DamageError, NotHeldError, UsageError
+from harvester.exchange import cdx, packages, tables
+from harvester.exchange.cover import Cover, Credits
+from harvester.exchange.selection import Request, Selection
+from harvester.exchange.warcs import write_warcs
 from harvester.files import new_output
-from harvester.times import shown, stamp
 
-_REMADE = {"WARC-Block-Digest", "Content-Length"}
-_OF_A_REVISIT = {"WARC-Profile", "WARC-Refers-To", "WARC-Refers-To-Target-URI", "WARC-Refers-To-Date", "WARC-Truncated"}
+_SUFFIXES = {".warc.gz": "warc", ".wacz": "wacz", ".cdxj": "cdxj", ".cdx": "cdx"}
+FORMATS = (*_SUFFIXES.values(), "bagit", "changes-csv", "inventory-csv")
 
 
 @dataclass(frozen=True)
@@ -24,63 +23,89 @@ class Export:
     path: Path
     at: datetime
     captures: int
+    """For a table, its rows."""
     bytes: int
     damaged: dict[str, str]
     """URL to reason, for what the archive should hold and cannot read."""
+    files: list[Path]
 
 
-def export_state(reader: Reader, out: Path, at: datetime, progress: Callable[[int, int], None] | None = None) -> Export:
-    if not out.name.lower().endswith(".warc.gz"):
-        raise UsageError(f"{out} must end in .warc.gz")
-    rows = list(reader.index.state(at))
-    if not rows:
-        raise NotHeldError(f"the archive holds nothing as of {shown(at)}")
-    damaged = {}
-    with new_output(out) as draft:
-        with draft.open("xb") as file:
-            exporter = _Exporter(reader, file, out.name, at)
-            for done, row in enumerate(rows, 1):
-                try:
-                    exporter.add(row)
-                except DamageError as error:
-                    damaged[row.entry.url] = str(error)
-                if progress:
-                    progress(done, len(rows))
-        if sum(record.get("WARC-Type") == "response" for record, _ in scan(draft)) != len(rows) - len(damaged):
-            raise DamageError(f"{out} did not read back as it was written")
-    return Export(out, at, len(rows) - len(damaged), out.stat().st_size, damaged)
+@dataclass(frozen=True)
+class Options:
+    format: str | None = None
+    credits: Credits = Credits()  # noqa: RUF009 - frozen
+    roll_at: int | None = None
+    overwrite: bool = False
 
 
-class _Exporter:
-    def __init__(self, reader: Reader, file: IO[bytes], name: str, at: datetime) -> None:
-        self._bodies, self._writer = reader.bodies, RecordWriter(file)
-        about = {"description": f"The site as it stood at {stamp(at)}", "archive-head": f"sha256:{reader.index.head()}"}
-        self._writer.write_info(name, datetime.now(UTC), about)
+def export(
+    reader: Reader, out: Path, request: Request, options: Options, progress: Callable[[int, int], None] | None = None
+) -> Export:
+    form, selection = _format(out, request, options), Selection(reader, request)
+    total = sum(1 for _ in selection)
+    if not total and form != "changes-csv":
+        raise NotHeldError(f"the archive holds nothing for this export: {request}")
+    files, count = [out], None
+    cover = Cover(selection, options.credits, lambda done: progress(done, total) if progress else None)
+    with closing(cover), ExitStack() as outputs:
 
-    def add(self, row: Row) -> None:
-        """Reads everything before it writes anything, so a damaged capture leaves no half record."""
-        bodies = self._bodies
-        for _ in bodies.decoded(row):
-            pass
-        with open_warc(*bodies.path(row, row.place)) as file:
-            response = read_record(file)
-            head = response.split()[0]
-            response.skip()
-            request = read_record(file)
-            request_block = b"".join(request.block)
-        fields = _fields(response)
-        if row.entry.original is not None:
-            # The same observation in another form, so a record of its own.
-            fields = {name: value for name, value in fields.items() if name not in _OF_A_REVISIT}
-            fields |= {"WARC-Type": "response", "WARC-Record-ID": _derived_id(row.entry.record)}
-        length = int(response.fields["Content-Length"]) - len(head.raw) or sum(map(len, bodies.raw(row)))
-        self._writer.write(fields, head.raw, lambda: bodies.raw(row), length)
-        self._writer.write(_fields(request) | {"WARC-Concurrent-To": fields["WARC-Record-ID"]}, request_block)
+        def draft(path: Path) -> Path:
+            return outputs.enter_context(
+                new_output(path, folder=form == "bagit", replace=options.overwrite and form != "bagit")
+            )
+
+        if form == "warc":
+            files = _write_warcs(out, selection, cover, options.roll_at, draft)
+        elif form in ("wacz", "bagit"):
+            (packages.write_wacz if form == "wacz" else packages.write_bag)(
+                draft(out), selection, cover, options.roll_at
+            )
+        elif form in ("cdxj", "cdx"):
+            _write_index(draft(out), selection, cover, classic=form == "cdx")
+        else:
+            count = (tables.write_changes if form == "changes-csv" else tables.write_inventory)(draft(out), selection)
+    size = sum(path.stat().st_size for each in files for path in (each, *each.glob("**/*")) if path.is_file())
+    return Export(out, request.end, cover.captures if count is None else count, size, cover.damaged, files)
 
 
-def _fields(record: Record) -> dict[str, str]:
-    return {name: value for name, value in record.fields.items() if name not in _REMADE}
+def _format(out: Path, request: Request, options: Options) -> str:
+    by_name = _SUFFIXES | {".csv": "changes-csv" if request.start else "inventory-csv"}
+    form = options.format or next((form for suffix, form in by_name.items() if out.name.lower().endswith(suffix)), None)
+    if form not in FORMATS:
+        raise UsageError(f"name an output that ends in {', '.join(by_name)}, or give --format: {', '.join(FORMATS)}")
+    if options.roll_at and form not in ("warc", "wacz", "bagit"):
+        raise UsageError("only WARC files can be rolled at a size")
+    return str(form)
 
 
-def _derived_id(record_id: str) -> str:
-    return f"<urn:uuid:{uuid.uuid5(uuid.NAMESPACE_URL, record_id)}>"
+def _write_warcs(
+    out: Path, selection: Selection, cover: Cover, roll_at: int | None, draft: Callable[[Path], Path]
+) -> list[Path]:
+    files: list[Path] = []
+
+    def next_file(number: int) -> tuple[str, Path]:
+        files.append(out.with_name(f"{out.name.removesuffix('.warc.gz')}-{number:05}.warc.gz") if roll_at else out)
+        return files[-1].name, draft(files[-1])
+
+    for _ in write_warcs(selection, cover, next_file, roll_at):
+        pass
+    return files
+
+
+def _write_index(out: Path, selection: Selection, cover: Cover, *, classic: bool) -> None:
+    """Indexes the archive's own WARC files. A revisit's line points at the record that holds its body."""
+
+    def lines() -> Iterator[str]:
+        for row in selection:
+            if row.body_place is None:
+                cover.leave_out(row, "its record is lost")
+            else:
+                cover.add(row)
+                yield (cdx.cdx_line if classic else cdx.cdxj_line)(row.entry, row.body_place)
+
+    with out.open("xb") as file:
+        file.write(f"{cdx.CDX_HEADING}\n".encode() * classic)
+        file.writelines(cdx.in_order(lines()))
+    with out.open("rb") as written:
+        if sum(1 for _ in written) != cover.captures + classic:
+            raise DamageError("the index did not read back as it was written")

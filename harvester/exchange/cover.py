@@ -1,0 +1,92 @@
+"""The cover sheet: what an export is, how well each part was known, and what it lacks."""
+
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import IO
+
+from harvester.archive.index import Row
+from harvester.archive.warc_writing import SOFTWARE, Fields
+from harvester.exchange.selection import Selection
+from harvester.times import shown
+
+_CONFIRMED = ("fetched", "not-modified", "equivalent")
+
+
+@dataclass(frozen=True)
+class Credits:
+    title: str | None = None
+    creator: str | None = None
+    rights: str | None = None
+
+
+class Cover:
+    """Is told of each capture as it is written. The list of them waits on disk."""
+
+    def __init__(self, selection: Selection, given: Credits, progress: Callable[[int], None]) -> None:
+        self._selection, self._given, self._progress = selection, given, progress
+        self._lines = tempfile.TemporaryFile()  # noqa: SIM115 - until `close`
+        self._checks: Counter[str] = Counter()
+        self.captures = 0
+        self.damaged: dict[str, str] = {}
+
+    def close(self) -> None:
+        self._lines.close()
+
+    def fields(self) -> Fields:
+        """The short form, for a warcinfo record or a package's own metadata."""
+        index = self._selection.reader.index
+        return {
+            "title": self._given.title or f"Archive of {', '.join(index.site().get('seeds', [])) or 'a website'}",
+            "description": str(self._selection.request),
+            "creator": self._given.creator,
+            "rights": self._given.rights,
+            "archive-head": f"sha256:{index.head()}",
+        }
+
+    def add(self, row: Row) -> None:
+        capture = self._selection.reader.capture(row, self._selection.request.end)
+        state = "deletion" if row.entry.kind == "deleted" else capture.check
+        self._checks[state] += 1
+        self._lines.write(f"{shown(capture.captured)}  {shown(capture.checked)}  {state:<12}  {capture.url}\n".encode())
+        self.captures += 1
+        self._progress(self.captures)
+
+    def leave_out(self, row: Row, reason: str) -> None:
+        self.damaged[row.entry.url] = reason
+
+    def text(self) -> IO[bytes]:
+        """A temporary file, at its start."""
+        sheet = tempfile.TemporaryFile()  # noqa: SIM115 - the caller closes it
+        sheet.writelines(f"{line}\n".encode(errors="replace") for line in self._front())
+        self._lines.seek(0)
+        shutil.copyfileobj(self._lines, sheet)
+        sheet.seek(0)
+        return sheet
+
+    def _front(self) -> Iterator[str]:
+        selection, checks = self._selection, self._checks
+        yield from (
+            f"{name.replace('-', ' ').capitalize()}: {' '.join(value.split())}"
+            for name, value in self.fields().items()
+            if value
+        )
+        yield f"Exported: {shown(datetime.now(UTC))} by {SOFTWARE}"
+        yield from ("", f"Captures: {self.captures:,}")
+        yield f"  confirmed by the site when last considered: {sum(checks[how] for how in _CONFIRMED):,}"
+        yield f"  only assumed from the sitemap's lastmod since their last confirmation: {checks['assumed']:,}"
+        doubtful = sum(checks[how] for how in ("failed", "excluded", "deferred"))
+        yield f"  last good versions, not confirmed since: {doubtful:,}"
+        yield from [f"  evidence of a deletion: {checks['deletion']:,}"] * bool(checks["deletion"])
+        gaps = selection.reader.index.never_captured(selection.request.end)
+        missing = {gap.url: gap.reason for gap in gaps if selection.could_cover(gap.url)} | self.damaged
+        yield from (
+            "",
+            f"Missing: {len(missing):,}",
+            *(f"  {url}: {reason}" for url, reason in sorted(missing.items())),
+        )
+        yield from (f"  The archive's log is damaged: {message}" for _, message in selection.reader.index.damage())
+        yield from ("", f"{'Captured':<22}{'Last confirmed':<22}{'Last run':<14}URL")

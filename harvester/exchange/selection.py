@@ -1,0 +1,103 @@
+"""Which captures go into an export."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from fnmatch import fnmatchcase
+from itertools import chain
+
+from harvester.archive.index import Row
+from harvester.archive.reader import Reader
+from harvester.content.links import links_of
+from harvester.content.references import Use
+from harvester.content.text import may_have_links
+from harvester.errors import DamageError
+from harvester.times import stamp
+from harvester.urls import Patterns, normalise
+
+_LARGEST_PAGE = 50_000_000
+
+
+@dataclass(frozen=True)
+class Request:
+    """Without `start`, the state at `end`. With it, the changes of (start, end], after the state at `start`."""
+
+    end: datetime
+    start: datetime | None = None
+    changes_only: bool = False
+    urls: Sequence[str] = ()
+    mimes: Sequence[str] = ()
+
+    def __str__(self) -> str:
+        if self.start is None:
+            what = f"The site as it stood at {stamp(self.end)}"
+        elif self.changes_only:
+            what = f"ONLY THE CHANGES after {stamp(self.start)} and up to {stamp(self.end)}; this is not a whole site"
+        else:
+            what = f"The site as it stood at {stamp(self.start)}, and every change up to {stamp(self.end)}"
+        chosen = " and ".join(" or ".join(each) for each in (self.urls, self.mimes) if each)
+        return what + (f", limited to {chosen} and what those embed" if chosen else "")
+
+
+class Selection:
+    """Can be gone through many times, and holds only URLs in memory."""
+
+    def __init__(self, reader: Reader, request: Request) -> None:
+        self.reader, self.request = reader, request
+        self._patterns = Patterns(request.urls)
+        self._chosen = self._choose() if request.urls or request.mimes else None
+
+    def __iter__(self) -> Iterator[Row]:
+        return (row for row in self._everything() if self.covers(row.entry.url))
+
+    def covers(self, url: str) -> bool:
+        return self._chosen is None or url in self._chosen
+
+    def could_cover(self, url: str) -> bool:
+        """For a URL that has no capture, and so no media type."""
+        return self.covers(url) or (not self.request.mimes and self._patterns.match(url))
+
+    def _everything(self) -> Iterator[Row]:
+        index, request = self.reader.index, self.request
+        if request.start is None:
+            return index.state(request.end)
+        return chain(
+            () if request.changes_only else index.state(request.start), index.between(request.start, request.end)
+        )
+
+    def _choose(self) -> set[str]:
+        """A URL is taken with all its versions, so that a deletion is never left out of its history."""
+        chosen = {row.entry.url for row in self._everything() if self._matches(row)}
+        waiting = list(chosen)
+        while waiting:
+            fresh = {url for row in self._versions(waiting.pop()) for url in self._needs(row)} - chosen
+            chosen |= fresh
+            waiting += fresh
+        return chosen
+
+    def _matches(self, row: Row) -> bool:
+        entry, mimes = row.entry, self.request.mimes
+        if self._patterns and not self._patterns.match(entry.url):
+            return False
+        # A deletion has the type of the error page, not that of what was deleted.
+        typed = self._versions(entry.url, ever=True) if mimes and entry.kind == "deleted" else [row]
+        return not mimes or any(fnmatchcase(each.entry.mime or "", mime.lower()) for each in typed for mime in mimes)
+
+    def _versions(self, url: str, *, ever: bool = False) -> list[Row]:
+        start, end = self.request.start or self.request.end, self.request.end
+        rows = (row for row in self.reader.index.versions(url) if row.entry.kind != "deleted" and row.entry.time <= end)
+        return [row for row in rows if ever or row.until is None or row.until > start]
+
+    def _needs(self, row: Row) -> list[str]:
+        entry = row.entry
+        if entry.location:
+            return list(filter(None, [normalise(entry.location)]))
+        if may_have_links(entry.mime) and entry.size <= _LARGEST_PAGE:
+            with suppress(DamageError):  # The export itself reports it.
+                return [
+                    url
+                    for url, use in links_of(entry.url, *self.reader.bodies.response(row)).items()
+                    if use is Use.EMBED
+                ]
+        return []

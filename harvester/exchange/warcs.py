@@ -1,0 +1,139 @@
+"""Copies captures into WARC files that need no other: every revisit becomes a full response."""
+
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO
+
+from harvester.archive.index import Row
+from harvester.archive.records import Place
+from harvester.archive.verification import check_record
+from harvester.archive.warc_reading import Record, open_warc, read_record
+from harvester.archive.warc_writing import Fields, RecordWriter, new_record_id
+from harvester.errors import DamageError
+from harvester.exchange.cover import Cover
+from harvester.exchange.selection import Selection
+from harvester.files import chunks_of
+from harvester.times import stamp
+
+_REMADE = {"WARC-Block-Digest", "Content-Length"}
+_OF_A_REVISIT = {"WARC-Profile", "WARC-Refers-To", "WARC-Refers-To-Target-URI", "WARC-Refers-To-Date", "WARC-Truncated"}
+
+NextFile = Callable[[int], tuple[str, Path]]
+"""From a file's number, starting at 1, to its final name and the path at which to write it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Copied:
+    row: Row
+    place: Place
+
+
+def write_warcs(selection: Selection, cover: Cover, next_file: NextFile, roll_at: int | None) -> Iterator[Copied]:
+    """The cover sheet is the last record, since only then is it known what could not be read."""
+    files = _Files(cover, next_file)
+    try:
+        for row in selection:
+            try:
+                parts = _read(selection, row)
+            except DamageError as error:
+                cover.leave_out(row, str(error))
+                continue
+            if roll_at and files.captures and files.file.tell() + _weight(row) > roll_at:
+                files.roll()
+            yield Copied(row, files.add(selection, row, *parts))
+            cover.add(row)
+        files.finish()
+    finally:
+        files.file.close()
+
+
+def _weight(row: Row) -> int:
+    return (row.body_place.length if row.body_place else 0) + 1500
+
+
+def _read(selection: Selection, row: Row) -> tuple[Record, bytes, Record, bytes]:
+    """Reads everything before anything is written, so a damaged capture leaves no half record."""
+    bodies = selection.reader.bodies
+    for _ in bodies.decoded(row):
+        pass
+    with open_warc(*bodies.path(row, row.place)) as file:
+        response = read_record(file)
+        head = response.split()[0]
+        response.skip()
+        request = read_record(file)
+        return response, head.raw, request, b"".join(request.block)
+
+
+class _Files:
+    def __init__(self, cover: Cover, next_file: NextFile) -> None:
+        self._cover, self._next_file, self._number = cover, next_file, 0
+        self._open()
+
+    def _open(self) -> None:
+        self._number += 1
+        self._name, self._path = self._next_file(self._number)
+        self.file: IO[bytes] = self._path.open("xb")
+        self.captures = 0
+        self._writer = RecordWriter(self.file)
+        self._writer.write_info(self._name, datetime.now(UTC), self._cover.fields())
+
+    def add(self, selection: Selection, row: Row, response: Record, head: bytes, request: Record, sent: bytes) -> Place:
+        bodies, fields, offset = selection.reader.bodies, _kept(response), self.file.tell()
+        if row.entry.original is not None:
+            # The same observation in another form, so a record of its own.
+            fields = {name: value for name, value in fields.items() if name not in _OF_A_REVISIT}
+            derived = f"<urn:uuid:{uuid.uuid5(uuid.NAMESPACE_URL, row.entry.record)}>"
+            fields |= {"WARC-Type": "response", "WARC-Record-ID": derived}
+        length = int(response.fields["Content-Length"]) - len(head) or sum(map(len, bodies.raw(row)))
+        self._writer.write({**fields, **_history(selection, row)}, head, lambda: bodies.raw(row), length)
+        place = Place(self._name, offset, self.file.tell() - offset)
+        self._writer.write(_kept(request) | {"WARC-Concurrent-To": fields["WARC-Record-ID"]}, sent)
+        self.captures += 1
+        return place
+
+    def roll(self) -> None:
+        self._close()
+        self._open()
+
+    def finish(self) -> None:
+        fields = {"WARC-Type": "warcinfo", "WARC-Record-ID": new_record_id(), "WARC-Date": stamp(datetime.now(UTC))}
+        with self._cover.text() as sheet:
+            length = sheet.seek(0, 2)
+
+            def body() -> Iterator[bytes]:
+                sheet.seek(0)
+                return chunks_of(sheet)
+
+            self._writer.write(fields | {"Content-Type": "text/plain; charset=utf-8"}, b"", body, length)
+        self._close()
+
+    def _close(self) -> None:
+        self.file.close()
+        responses = 0
+        with open_warc(self._path) as file:
+            while file.peek(1):
+                responses += bool(check_record(read_record(file)))
+        if responses != self.captures:
+            raise DamageError(f"{self._name} did not read back as it was written")
+
+
+def _kept(record: Record) -> dict[str, str]:
+    return {name: value for name, value in record.fields.items() if name not in _REMADE}
+
+
+def _history(selection: Selection, row: Row) -> Fields:
+    """What the log knows and a WARC record has no field for. A state at one time needs none of it."""
+    if selection.request.start is None:
+        return {}
+    entry, index = row.entry, selection.reader.index
+    source = index.entry(row.moved_from) if row.moved_from else None
+    return {
+        "Harvester-Change": entry.kind,
+        "Harvester-Extent": entry.extent,
+        "Harvester-Since": stamp(entry.since) if entry.since else None,
+        "Harvester-Confirmed": stamp(index.last_checks(row, selection.request.end)[0]),
+        "Harvester-Moved-From": source.entry.url if source and source.entry.time <= selection.request.end else None,
+    }
