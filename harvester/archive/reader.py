@@ -67,17 +67,19 @@ class Reader:
         checked, how = self.index.last_checks(row, at)
         gap = self.index.last_gap(entry.url, at) if how in (How.FAILED, How.EXCLUDED) else None
         return Capture(
-            *(
-                entry.url,
-                entry.status,
-                entry.mime,
-                entry.time,
-                checked,
-                how.value,
-                gap.reason if gap else None,
-                entry.sha256,
-            ),
-            *(entry.size, entry.location, entry.payload, row.place and str(row.place), entry.n),
+            url=entry.url,
+            status=entry.status,
+            mime=entry.mime,
+            captured=entry.time,
+            checked=checked,
+            check=how.value,
+            problem=gap.reason if gap else None,
+            sha256=entry.sha256,
+            size=entry.size,
+            location=entry.location,
+            digest=entry.payload,
+            warc=str(row.place) if row.place else None,
+            entry=entry.n,
         )
 
     def period(self, start: When, end: When) -> tuple[datetime, datetime]:

@@ -35,7 +35,12 @@ _VERBS = (
     "rebuild",
 )
 
-app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 for _verb in _VERBS:
     app.command(_verb)(getattr(import_module(f"harvester.cli.{_verb}"), _verb))
 

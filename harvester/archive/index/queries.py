@@ -4,7 +4,7 @@ import json
 import sqlite3
 from array import array
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -17,7 +17,9 @@ from harvester.times import from_micros, to_micros
 
 # Long answers are read a page at a time, so that a slow reader never keeps a writer out.
 _PAGE = 2000
-_SELECT = "SELECT e.*, o.file, o.offset, o.length FROM entries e LEFT JOIN entries o ON o.n = e.original"
+_ENTRY = [key.name for key in fields(Entry)]
+_REST = "e.run, e.until, e.confirmed, e.moved_from, e.moved_to, e.file, e.offset, e.length, o.file, o.offset, o.length"
+_SELECT = f"SELECT e.{', e.'.join(_ENTRY)}, {_REST} FROM entries e LEFT JOIN entries o ON o.n = e.original"
 _STANDS = "e.time <= :at AND (e.until IS NULL OR e.until > :at)"
 
 
@@ -256,15 +258,14 @@ class Index:
 
 
 def _row(row: Sequence[Any]) -> Row:
-    n, url, time, kind, status, record, size, sha256, xxh3, payload, since, mime, location, coding = row[:14]
-    original, extent, plumbing, run, until, confirmed = row[14:20]
-    entry = Entry(
-        *(n, url, from_micros(time), kind, status, record, size, sha256, xxh3, payload, since and from_micros(since)),
-        *(mime, location, coding, original, extent, bool(plumbing), row[26]),
-    )
-    place, body_place = (None if row[at] is None else Place(*row[at : at + 3]) for at in (20, 27))
-    body_place = place if original is None else body_place
-    return Row(entry, place, body_place, run, until and from_micros(until), from_micros(confirmed), *row[24:26])
+    values = dict(zip(_ENTRY, row, strict=False))
+    values["time"], values["since"] = from_micros(values["time"]), values["since"] and from_micros(values["since"])
+    values["plumbing"] = bool(values["plumbing"])
+    entry = Entry(**values)
+    run, until, confirmed, moved_from, moved_to, *places = row[len(_ENTRY) :]
+    own, originals = (Place(*each) if each[0] else None for each in (places[:3], places[3:]))
+    body_place = own if entry.original is None else originals
+    return Row(entry, own, body_place, run, until and from_micros(until), from_micros(confirmed), moved_from, moved_to)
 
 
 def _run(number: int, digest: str, started: int, finished: int, summary: str) -> Run:

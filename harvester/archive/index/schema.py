@@ -1,6 +1,6 @@
-"""The index's tables. Times are microseconds since 1970. Change VERSION with them, and every index is remade."""
+"""The index's tables. Times are microseconds since 1970."""
 
-VERSION = 1
+from zlib import crc32
 
 TABLES = """
 CREATE TABLE runs (number INTEGER PRIMARY KEY, digest TEXT NOT NULL, started INTEGER, finished INTEGER, summary TEXT);
@@ -34,3 +34,6 @@ CREATE TABLE notes (url TEXT PRIMARY KEY, data TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE site (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE damage (run INTEGER NOT NULL, file TEXT NOT NULL, message TEXT NOT NULL)
 """
+
+# Any edit above, even of a comment, has every index remade.
+VERSION = crc32(TABLES.encode()) >> 1
