@@ -13,6 +13,7 @@ from pipelines.base import Pipeline
 class WriteLog(Pipeline):
     async def process_item(self, item: Observation) -> Observation:
         harvest, known = self.harvest, self.harvest.ledger[item.url]
+        notes = _notes(known, item, item.received) if item.received else {}
         if item.problem:
             harvest.check(known, item.problem.how, item.time, item.problem.reason)
             # A page that could not be asked for is not assumed next time.
@@ -21,8 +22,9 @@ class WriteLog(Pipeline):
         elif item.verdict and item.verdict.is_stored:
             assert item.entry
             assert item.written
-            # A journal may end after any line. Until the notes follow the entry, no old validator may vouch for it.
-            harvest.ledger.note(known, lastmod=None, etag=None, last_modified=None, unread=not item.is_gone)
+            # A journal may end after any line. Where two versions are in play, no validator may vouch for either.
+            interim = {"lastmod": None, "etag": None, "last_modified": None} if item.held else notes
+            harvest.ledger.note(known, **interim, unread=not item.is_gone)
             harvest.run.log_entry(
                 item.entry,
                 item.written,
@@ -31,8 +33,7 @@ class WriteLog(Pipeline):
             harvest.ledger.enter(known, item.entry, item.written.place, item.original)
         elif item.received:
             self._check(known, item, item.received)
-        if item.received:
-            harvest.ledger.note(known, **_notes(known, item, item.received))
+        harvest.ledger.note(known, **notes)
         async with harvest.writing:
             harvest.run.checkpoint()
         return item

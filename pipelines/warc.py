@@ -1,6 +1,7 @@
 """Writes a change to WARC: in full, or as a revisit when those very bytes are already held."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from functools import partial
 from weakref import WeakValueDictionary
@@ -18,12 +19,19 @@ from harvester.times import from_micros
 from harvester.urls import origin_of
 from pipelines.base import Pipeline
 
+# zlib lets other threads run. Giving it a thread makes a first harvest about a seventh faster on two cores.
+_WORTH_A_THREAD = 8000
+
 
 class WriteWarc(Pipeline):
     def __init__(self, harvest: Harvest) -> None:
         super().__init__(harvest)
         # Of two equal bodies that arrive together, the second has to wait to become a revisit.
         self._twins: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._compressor = ThreadPoolExecutor(1)
+
+    def close_spider(self) -> None:
+        self._compressor.shutdown()
 
     async def process_item(self, item: Observation) -> Observation:
         if item.received and item.verdict and item.verdict.is_stored:
@@ -44,6 +52,10 @@ class WriteWarc(Pipeline):
                 not_found=item.soft_gone,
             )
             packed = await sized(exchange.length, pack)
+            if packed.is_plain and exchange.length > _WORTH_A_THREAD:
+                packed = await asyncio.get_running_loop().run_in_executor(self._compressor, packed.compressed)
+            elif packed.is_plain:
+                packed = packed.compressed()
             item.written = written = await self._append(packed)
         item.entry = Entry(
             n=harvest.run.next_entry_number(),

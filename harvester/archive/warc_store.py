@@ -3,9 +3,10 @@
 import os
 from dataclasses import dataclass
 from datetime import datetime
+from io import BytesIO
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
-from typing import IO
+from tempfile import TemporaryFile
+from typing import IO, cast
 
 from harvester.archive.records import Entry, Place
 from harvester.archive.warc_writing import (
@@ -14,6 +15,7 @@ from harvester.archive.warc_writing import (
     SAME_PAYLOAD,
     Fields,
     RecordWriter,
+    gzip_member,
     new_record_id,
     sha1_digest,
 )
@@ -35,6 +37,13 @@ class Packed:
     time: datetime
     spool: IO[bytes]
     length: int
+    is_plain: bool = False
+    """A small capture is left for `compressed`, which is nearly all work that another core can do."""
+
+    def compressed(self) -> "Packed":
+        data = cast("BytesIO", self.spool).getvalue()
+        response = gzip_member(data[: self.length])
+        return Packed(self.record, self.time, BytesIO(response + gzip_member(data[self.length :])), len(response))
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,9 +64,10 @@ class WarcStore:
         self._file: IO[bytes] | None = None
 
     def pack(self, exchange: Exchange, payload: str, original: Entry | None, *, not_found: bool) -> Packed:
-        """Compresses the response, or a revisit of `original`, and the request. Any thread may call it."""
-        spool = SpooledTemporaryFile(_IN_MEMORY, dir=str(self._folder))  # noqa: SIM115 - `append` closes it
-        writer, record_id = RecordWriter(spool), new_record_id()
+        """Makes records of the response, or a revisit of `original`, and the request. Any thread may call it."""
+        plain = exchange.length < _IN_MEMORY
+        spool: IO[bytes] = BytesIO() if plain else TemporaryFile(dir=self._folder)  # noqa: SIM115 - `append` closes it
+        writer, record_id = RecordWriter(spool, plain=plain), new_record_id()
         shared = {"WARC-Date": stamp(exchange.time), "WARC-Target-URI": exchange.url}
         response = {
             "WARC-Type": "revisit" if original else "response",
@@ -91,7 +101,7 @@ class WarcStore:
             "Content-Type": REQUEST,
         }
         writer.write(request, exchange.request)
-        return Packed(record_id, exchange.time, spool, length)
+        return Packed(record_id, exchange.time, spool, length, plain)
 
     def append(self, packed: Packed) -> Written:
         if self._file and self._file.tell() >= ROLL_AT:

@@ -39,10 +39,14 @@ def sha1_digest(chunks: Iterable[bytes]) -> str:
     return "sha1:" + base64.b32encode(digest.digest()).decode()
 
 
+def gzip_member(record: bytes) -> bytes:
+    return zlib_ng.compress(record, _LEVEL, 31)
+
+
 class RecordWriter:
-    def __init__(self, file: IO[bytes]) -> None:
-        self._member = _Member(file)
-        self._writer = WARCWriter(self._member, gzip=False, warc_version="1.1")
+    def __init__(self, file: IO[bytes], *, plain: bool = False) -> None:
+        """With `plain`, the caller makes each record a gzip member."""
+        self._writer = WARCWriter(file if plain else _Member(file), gzip=False, warc_version="1.1")
 
     def write(
         self, fields: Fields, head: bytes, body: Callable[[], Iterable[bytes]] = tuple, body_length: int = 0
@@ -111,5 +115,5 @@ class _Member:
         if self._compressor:
             self._file.write(self._compressor.compress(self._waiting) + self._compressor.flush())
         else:  # Most records are small, and one call is much cheaper than several.
-            self._file.write(zlib_ng.compress(self._waiting, _LEVEL, 31))
+            self._file.write(gzip_member(self._waiting))
         self._compressor, self._waiting = None, b""
