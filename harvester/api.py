@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from harvester.archive.verification import Verification
     from harvester.changes.noise.rules import Noise
     from harvester.exchange.export import Export
+    from harvester.exchange.importing import Import
     from harvester.harvest.progress import Progress, Report
     from harvester.reports.diff import Difference
     from harvester.reports.history import Event
@@ -164,6 +165,12 @@ class Archive:
             first, last = (None, reader.time_held(at)) if start is None else reader.period(start, at)
             request = Request(last, first, changes_only, patterns, types)
             return export(reader, self._layout.outside(out), request, options, progress)
+
+    def import_files(self, *files: PathLike, progress: OnProgress = None) -> "Import":
+        """Takes in WARC, ARC and WACZ files. What could not be read is in the result's `problems`."""
+        from harvester.exchange.importing import import_files
+
+        return import_files(self._layout, list(map(Path, files)), progress)
 
     def history(self, url: str) -> "list[Event]":
         """A URL's versions and gaps, and those of its earlier and later URLs, oldest first."""

@@ -74,6 +74,8 @@ def recover(layout: Layout) -> list[Manifest]:
             continue
         _withdraw(layout, folder)
         journal = read_journal(folder, {path.name: _sound_length(path) for path in folder.glob("*.warc.gz")})
+        # An import has its files still, and is simply made again.
+        journal = journal if journal and journal.header["kind"] != "import" else None
         if journal and journal.header["previous"] == (head and head.digest) and (journal.changes or journal.checks):
             recovered.append(commit(layout, folder, journal))
         else:

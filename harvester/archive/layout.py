@@ -10,7 +10,7 @@ from harvester.errors import UsageError
 _MANIFEST = re.compile(r"r(\d{6,})\.manifest\.json")
 _RUN_ID = re.compile(r"r(\d{1,12})", re.ASCII)
 _LITTER = {"lost+found", ".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep", ".keep"}
-_OURS = {"work", "harvester.partial"}
+_OURS = {"work", "cache", "harvester.partial"}
 
 
 def run_id(number: int) -> str:

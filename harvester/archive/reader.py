@@ -95,10 +95,13 @@ class Reader:
 
     def changes(self, start: When, end: When, run: str | None) -> Iterator[Change]:
         after, until = self.period(datetime.min.replace(tzinfo=UTC) if start is None else start, end)
-        if run is not None:
-            chosen = self.run(run)
+        if run is None:
+            return filter(None, map(self.change, self.index.between(after, until)))
+        chosen = self.run(run)
+        if chosen.kind != "import":
             after, until = max(after, chosen.started - TICK), min(until, chosen.finished)
-        return filter(None, map(self.change, self.index.between(after, until)))
+        rows = (row for row in self.index.between(after, until) if run_id(row.run) == chosen.run)
+        return filter(None, map(self.change, rows))
 
     def change(self, row: Row) -> Change | None:
         """A move is told once, at whichever half was seen last. Its other half, if of the same run, gives None."""
@@ -107,7 +110,7 @@ class Reader:
         if other and other.entry.time < time:
             old, entry = (other.entry, entry) if row.moved_from else (entry, other.entry)
             since = old.since
-        elif (other and other.run == row.run) or entry.kind == "restored":
+        elif (other and other.run == row.run) or row.repeats or entry.kind == "restored":
             return None
         gone = entry.kind == "deleted"
         return Change(

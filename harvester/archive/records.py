@@ -58,18 +58,24 @@ class Entry:
     extent: str | None = None
     plumbing: bool = False
     reading: str | None = None
+    source: str | None = None
+    """For an imported capture, the id of the other tool's record; empty if it had none."""
+    source_digest: str | None = None
+    seen_until: datetime | None = None
+    """The last confirmation that came with an imported capture."""
 
     def to_json(self) -> dict[str, Any]:
         data = {
             name: value for name in _ENTRY_FIELDS if (value := getattr(self, name)) is not None and value is not False
         }
+        data |= {"seen_until": stamp(self.seen_until)} if self.seen_until else {}
         return data | {"time": stamp(self.time), "since": self.since and stamp(self.since)}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Entry":
         known = {name: value for name, value in data.items() if name in _ENTRY_FIELDS}
         known["time"] = datetime.fromisoformat(data["time"])
-        known["since"] = data.get("since") and datetime.fromisoformat(data["since"])
+        known |= {name: datetime.fromisoformat(data[name]) for name in ("since", "seen_until") if data.get(name)}
         return cls(**known)
 
 

@@ -42,8 +42,8 @@ class Packed:
 
     def compressed(self) -> "Packed":
         data = cast("BytesIO", self.spool).getvalue()
-        response = gzip_member(data[: self.length])
-        return Packed(self.record, self.time, BytesIO(response + gzip_member(data[self.length :])), len(response))
+        response, request = gzip_member(data[: self.length]), data[self.length :]
+        return Packed(self.record, self.time, BytesIO(response + (request and gzip_member(request))), len(response))
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +63,9 @@ class WarcStore:
         self._count = 0
         self._file: IO[bytes] | None = None
 
-    def pack(self, exchange: Exchange, payload: str, original: Entry | None, *, not_found: bool) -> Packed:
+    def pack(
+        self, exchange: Exchange, payload: str, original: Entry | None, *, not_found: bool, marks: Fields | None = None
+    ) -> Packed:
         """Makes records of the response, or a revisit of `original`, and the request. Any thread may call it."""
         plain = exchange.length < _IN_MEMORY
         spool: IO[bytes] = BytesIO() if plain else TemporaryFile(dir=self._folder)  # noqa: SIM115 - `append` closes it
@@ -77,6 +79,7 @@ class WarcStore:
             "WARC-Payload-Digest": payload,
             WITHHELD: ", ".join(exchange.removed) or None,
             NOT_FOUND: "true" if not_found else None,
+            **(marks or {}),
             "Content-Type": RESPONSE,
         }
         if original:
@@ -100,7 +103,8 @@ class WarcStore:
             WITHHELD: ", ".join(exchange.withheld) or None,
             "Content-Type": REQUEST,
         }
-        writer.write(request, exchange.request)
+        if exchange.request:
+            writer.write(request, exchange.request)
         return Packed(record_id, exchange.time, spool, length, plain)
 
     def append(self, packed: Packed) -> Written:

@@ -24,6 +24,7 @@ _VERBS = (
     "diff",
     "snapshot",
     "export",
+    "import_",
     "status",
     "noise",
     "sitemap",
@@ -42,7 +43,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _verb in _VERBS:
-    app.command(_verb)(getattr(import_module(f"harvester.cli.{_verb}"), _verb))
+    app.command(_verb.rstrip("_"))(getattr(import_module(f"harvester.cli.{_verb}"), _verb))
 
 
 @app.callback(invoke_without_command=True)

@@ -54,7 +54,7 @@ def _weight(row: Row) -> int:
     return (row.body_place.length if row.body_place else 0) + 1500
 
 
-def _read(selection: Selection, row: Row) -> tuple[Record, bytes, Record, bytes]:
+def _read(selection: Selection, row: Row) -> tuple[Record, bytes, Record | None, bytes]:
     """Reads everything before anything is written, so a damaged capture leaves no half record."""
     bodies = selection.reader.bodies
     for _ in bodies.decoded(row):
@@ -63,7 +63,9 @@ def _read(selection: Selection, row: Row) -> tuple[Record, bytes, Record, bytes]
         response = read_record(file)
         head = response.split()[0]
         response.skip()
-        request = read_record(file)
+        request = read_record(file) if file.peek(1) else None
+        if request is None or request.get("WARC-Type") != "request":  # An imported capture may have none.
+            return response, head.raw, None, b""
         return response, head.raw, request, b"".join(request.block)
 
 
@@ -80,17 +82,20 @@ class _Files:
         self._writer = RecordWriter(self.file)
         self._writer.write_info(self._name, datetime.now(UTC), self._cover.fields())
 
-    def add(self, selection: Selection, row: Row, response: Record, head: bytes, request: Record, sent: bytes) -> Place:
+    def add(
+        self, selection: Selection, row: Row, response: Record, head: bytes, request: Record | None, sent: bytes
+    ) -> Place:
         bodies, fields, offset = selection.reader.bodies, _kept(response), self.file.tell()
-        if row.entry.original is not None:
+        if row.entry.original is not None or row.entry.n < 0:
             # The same observation in another form, so a record of its own.
             fields = {name: value for name, value in fields.items() if name not in _OF_A_REVISIT}
-            derived = f"<urn:uuid:{uuid.uuid5(uuid.NAMESPACE_URL, row.entry.record)}>"
+            derived = f"<urn:uuid:{uuid.uuid5(uuid.NAMESPACE_URL, row.entry.record + stamp(row.entry.time))}>"
             fields |= {"WARC-Type": "response", "WARC-Record-ID": derived}
         length = int(response.fields["Content-Length"]) - len(head) or sum(map(len, bodies.raw(row)))
         self._writer.write({**fields, **_history(selection, row)}, head, lambda: bodies.raw(row), length)
         place = Place(self._name, offset, self.file.tell() - offset)
-        self._writer.write(_kept(request) | {"WARC-Concurrent-To": fields["WARC-Record-ID"]}, sent)
+        if request and row.entry.n > 0:
+            self._writer.write(_kept(request) | {"WARC-Concurrent-To": fields["WARC-Record-ID"]}, sent)
         self.captures += 1
         return place
 
@@ -131,9 +136,11 @@ def _history(selection: Selection, row: Row) -> Fields:
     entry, index = row.entry, selection.reader.index
     source = index.entry(row.moved_from) if row.moved_from else None
     return {
-        "Harvester-Change": entry.kind,
+        "Harvester-Change": "none" if row.repeats else entry.kind,
+        "Harvester-Again": stamp(entry.time) if entry.n < 0 else None,
+        "Harvester-Plumbing": "true" if entry.plumbing else None,
         "Harvester-Extent": entry.extent,
         "Harvester-Since": stamp(entry.since) if entry.since else None,
-        "Harvester-Confirmed": stamp(index.last_checks(row, selection.request.end)[0]),
+        "Harvester-Confirmed": stamp(min(row.confirmed, index.last_checks(row, selection.request.end)[0])),
         "Harvester-Moved-From": source.entry.url if source and source.entry.time <= selection.request.end else None,
     }

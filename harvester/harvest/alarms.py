@@ -74,7 +74,7 @@ def _watched(harvest: Harvest, entries: list[Stored]) -> Iterator[str]:
     urls, phrases = Patterns(harvest.settings.watch_urls), harvest.settings.watch_phrases
     for stored in entries if urls or phrases else ():
         entry = stored.entry
-        if entry.plumbing or entry.kind == "restored":
+        if entry.plumbing or entry.kind == "restored" or entry.source is not None:
             continue
         if urls.match(entry.url) and entry.extent in (CONTENT, None):
             yield f"the watched {entry.url} was {entry.kind}"

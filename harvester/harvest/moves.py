@@ -41,7 +41,9 @@ def _entries(harvest: Harvest) -> list[Stored]:
     if last is None:
         return []
     earlier = (
-        harvest.index.between(last.started - TICK, last.finished) if last.outcome in ("stopped", "interrupted") else ()
+        harvest.index.between(last.started - TICK, last.finished)
+        if last.kind == "crawl" and last.outcome in ("stopped", "interrupted")
+        else ()
     )
     rows: list[Stored] = [row for row in earlier if not harvest.index.is_in_a_move(row.entry.n)]
     newest = {each.entry.url: each for each in (*rows, *harvest.ledger.fresh())}

@@ -15,7 +15,7 @@ class Event:
 
     url: str
     kind: str
-    """added, modified, deleted or gap."""
+    """added, modified, deleted, confirmed (stored again without a change) or gap."""
     time: datetime
     last: datetime
     """When a version was last confirmed, or a gap last seen."""
@@ -51,7 +51,7 @@ def _version(reader: Reader, row: Row) -> Event:
     earlier, later = (reader.index.entry(n) if n else None for n in (row.moved_from, row.moved_to))
     return Event(
         url=entry.url,
-        kind=entry.kind,
+        kind="confirmed" if row.repeats else entry.kind,
         time=entry.time,
         last=row.confirmed,
         since=entry.since,

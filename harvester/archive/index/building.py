@@ -8,6 +8,7 @@ from pathlib import Path
 
 from harvester.archive import log
 from harvester.archive.index import checks
+from harvester.archive.index.entries import add_entry
 from harvester.archive.index.queries import Index
 from harvester.archive.layout import Layout, run_id
 from harvester.archive.manifest import Manifest, read_manifest
@@ -56,7 +57,7 @@ def _add_from_warcs(db: sqlite3.Connection, number: int, files: list[Path]) -> N
     entries: dict[str, Entry] = {}
     for entry in entries_in(warcs, index.last_entry(), lambda record: entries.get(record) or index.by_record(record)):
         entries[entry.record], last = entry, max(entry.time, last or entry.time)
-        _add_entry(db, entry, number, places.get(entry.record))
+        add_entry(db, entry, number, places.get(entry.record))
     if last:
         times = to_micros(min(entry.time for entry in entries.values())), to_micros(last) + 1
         summary = json.dumps({"kind": "crawl", "outcome": "damaged", "counts": {}, "alarms": []})
@@ -97,49 +98,7 @@ def _add_changes(db: sqlite3.Connection, layout: Layout, manifest: Manifest, pla
             db.execute("UPDATE entries SET moved_from = ? WHERE n = ?", (old, new))
         else:
             entry = Entry.from_json(line)
-            _add_entry(db, entry, manifest.number, places.get(entry.record))
-
-
-def _add_entry(db: sqlite3.Connection, entry: Entry, run: int, place: Place | None) -> None:
-    """Kind and `since` come from the entry's neighbours in time, whichever runs logged those."""
-    time, gone = to_micros(entry.time), entry.kind == "deleted"
-    before = db.execute(
-        "SELECT n, kind, confirmed, time FROM entries WHERE url = ? AND time <= ? ORDER BY time DESC, n DESC LIMIT 1",
-        (entry.url, time),
-    ).fetchone()
-    after = db.execute(
-        "SELECT n, kind, time FROM entries WHERE url = ? AND time > ? ORDER BY time, n LIMIT 1", (entry.url, time)
-    ).fetchone()
-    since = to_micros(entry.since) if entry.since else None
-    if before:
-        db.execute("UPDATE entries SET until = ? WHERE n = ?", (time, before[0]))
-        # The log's own value is earlier where the writer had reason to doubt the last confirmations.
-        since = max(before[3], min(before[2], since or time, time))
-    if after:
-        kind = _kind(stood=not gone, gone=after[1] == "deleted")
-        db.execute("UPDATE entries SET kind = ?, since = ? WHERE n = ?", (kind, time, after[0]))
-    db.execute(
-        f"INSERT INTO entries VALUES ({', '.join('?' * 23)}, 0, NULL, NULL, ?)",
-        (
-            *(entry.n, entry.url, time, _kind(stood=bool(before) and before[1] != "deleted", gone=gone), entry.status),
-            *(entry.record, entry.size, entry.sha256, entry.xxh3, entry.payload, since, entry.mime, entry.location),
-            *(entry.coding, entry.original, entry.extent, entry.plumbing, run, after and after[2], time),
-            *(place or (None, None, None)),
-            entry.reading,
-        ),
-    )
-    if entry.kind == "restored":
-        # Every capture of this body that had lost its record can be read again.
-        db.execute("UPDATE entries SET kind = 'restored' WHERE n = ?", (entry.n,))
-        db.execute(
-            "UPDATE entries SET original = :n WHERE substr(sha256, 1, 12) = substr(:sha256, 1, 12) AND sha256 = :sha256"
-            " AND coding IS :coding AND coalesce(original, n) IN (SELECT n FROM entries WHERE file IS NULL)",
-            {"n": entry.original or entry.n, "sha256": entry.sha256, "coding": entry.coding},
-        )
-
-
-def _kind(*, stood: bool, gone: bool) -> str:
-    return "deleted" if gone else "modified" if stood else "added"
+            add_entry(db, entry, manifest.number, places.get(entry.record))
 
 
 def _add_checks(db: sqlite3.Connection, layout: Layout, manifest: Manifest) -> None:

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from array import array
+from base64 import b32encode
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
@@ -18,8 +19,11 @@ from harvester.times import from_micros, to_micros
 # Long answers are read a page at a time, so that a slow reader never keeps a writer out.
 _PAGE = 2000
 _ENTRY = [key.name for key in fields(Entry)]
-_REST = "e.run, e.until, e.confirmed, e.moved_from, e.moved_to, e.file, e.offset, e.length, o.file, o.offset, o.length"
+_REST = "e.run, e.until, e.confirmed, e.moved_from, e.moved_to, e.repeats"
+_REST += ", e.file, e.offset, e.length, o.file, o.offset, o.length"
 _SELECT = f"SELECT e.{', e.'.join(_ENTRY)}, {_REST} FROM entries e LEFT JOIN entries o ON o.n = e.original"
+ORDER = "time, status < 300, sha256"
+"""Of a URL's entries. Imports can have two in one second, and then a page outlasts a redirect."""
 _STANDS = "e.time <= :at AND (e.until IS NULL OR e.until > :at)"
 
 
@@ -30,6 +34,7 @@ class Row(Stored):
     confirmed: datetime
     moved_from: int | None
     moved_to: int | None
+    repeats: bool
 
 
 class Standing(NamedTuple):
@@ -81,7 +86,7 @@ class Index:
     def is_sound(self) -> bool:
         """Whether the file is whole, and each state still lasts until the next of its URL."""
         query = (
-            "SELECT 1 FROM (SELECT until, lead(time) OVER (PARTITION BY url ORDER BY time, n) AS next FROM entries)"
+            f"SELECT 1 FROM (SELECT until, lead(time) OVER (PARTITION BY url ORDER BY {ORDER}) AS next FROM entries)"
             " WHERE until IS NOT next"
         )
         return self._db.execute("PRAGMA quick_check").fetchone() == ("ok",) and not self._db.execute(query).fetchone()
@@ -109,7 +114,10 @@ class Index:
         )
 
     def entries_of_run(self, run: int) -> list[Row]:
-        return [_row(row) for row in self._db.execute(f"{_SELECT} WHERE e.run = ? ORDER BY e.n", (run,)).fetchall()]
+        return [
+            _row(row)
+            for row in self._db.execute(f"{_SELECT} WHERE e.run = ? AND e.n > 0 ORDER BY e.n", (run,)).fetchall()
+        ]
 
     def by_record(self, record: str) -> Entry | None:
         row = self._one("e.record = :record", record=record)
@@ -120,13 +128,39 @@ class Index:
 
     def at(self, url: str, at: datetime) -> Row | None:
         """The URL's state at that time, which may be a deletion."""
-        return self._one("e.url = :url AND e.time <= :at ORDER BY e.time DESC, e.n DESC", url=url, at=to_micros(at))
+        return self._one(f"e.url = :url AND {_STANDS} ORDER BY e.time DESC", url=url, at=to_micros(at))
 
     def versions(self, url: str) -> list[Row]:
-        return [_row(row) for row in self._db.execute(f"{_SELECT} WHERE e.url = ? ORDER BY e.time", (url,)).fetchall()]
+        return [
+            _row(row)
+            for row in self._db.execute(
+                f"{_SELECT} WHERE e.url = ? ORDER BY e.time, e.until IS NULL, e.until", (url,)
+            ).fetchall()
+        ]
+
+    def versions_at(self, url: str, time: datetime) -> list[Row]:
+        return [
+            _row(row)
+            for row in self._db.execute(f"{_SELECT} WHERE e.url = ? AND e.time = ?", (url, to_micros(time))).fetchall()
+        ]
+
+    def by_source(self, *, record: str | None = None, digest: str | None = None) -> list[Row]:
+        """Captures by the record id or payload digest that they had elsewhere, or have here."""
+        if record:
+            rows = self._db.execute(f"{_SELECT} WHERE e.source = ?", (record,))
+        else:
+            rows = self._db.execute(f"{_SELECT} WHERE e.source_digest = ? LIMIT 50", (digest,))
+        label, _, value = (digest or "").partition(":")
+        own = self.by_payload(f"sha1:{b32encode(bytes.fromhex(value)).decode()}") if label == "sha1" else []
+        return [*map(_row, rows.fetchall()), *own]
+
+    def confirmations(self, n: int) -> list[int]:
+        block = n // checks.BLOCK
+        slots = ((started, checks.read_slot(self._slots(block, run), n)) for run, started in self._block_runs(block))
+        return [started + found[1] * 10**6 for started, found in slots if found and found[0].confirms]
 
     def by_place(self, file: str, offset: int) -> Row | None:
-        return self._one("e.file = :file AND e.offset = :offset", file=file, offset=offset)
+        return self._one("e.file = :file AND e.offset = :offset AND e.n > 0", file=file, offset=offset)
 
     def by_sha256(self, sha256: str) -> Row | None:
         """The first capture with that body."""
@@ -135,7 +169,9 @@ class Index:
 
     def by_payload(self, payload: str) -> list[Row]:
         """The full records with that payload digest, oldest first."""
-        where = "substr(e.payload, 6, 10) = ? AND e.payload = ? AND e.original IS NULL ORDER BY e.time LIMIT 20"
+        where = (
+            "substr(e.payload, 6, 10) = ? AND e.payload = ? AND e.original IS NULL AND e.n > 0 ORDER BY e.time LIMIT 20"
+        )
         return [_row(row) for row in self._db.execute(f"{_SELECT} WHERE {where}", (payload[5:15], payload)).fetchall()]
 
     def state(self, at: datetime) -> Iterator[Row]:
@@ -172,7 +208,7 @@ class Index:
                     return from_micros(time), last
                 if row.confirmed <= at:
                     return row.confirmed, last
-        return row.entry.time, last or How.FETCHED
+        return row.confirmed if row.confirmed <= at else row.entry.time, last or How.FETCHED
 
     def last_fetch(self, row: Row) -> datetime:
         """When the site last sent this very body, as against vouching for it."""
@@ -259,13 +295,23 @@ class Index:
 
 def _row(row: Sequence[Any]) -> Row:
     values = dict(zip(_ENTRY, row, strict=False))
-    values["time"], values["since"] = from_micros(values["time"]), values["since"] and from_micros(values["since"])
+    values |= {name: from_micros(values[name]) for name in ("time", "since", "seen_until") if values[name] is not None}
     values["plumbing"] = bool(values["plumbing"])
     entry = Entry(**values)
-    run, until, confirmed, moved_from, moved_to, *places = row[len(_ENTRY) :]
+    run, until, confirmed, moved_from, moved_to, repeats, *places = row[len(_ENTRY) :]
     own, originals = (Place(*each) if each[0] else None for each in (places[:3], places[3:]))
     body_place = own if entry.original is None else originals
-    return Row(entry, own, body_place, run, until and from_micros(until), from_micros(confirmed), moved_from, moved_to)
+    return Row(
+        entry,
+        own,
+        body_place,
+        run,
+        until and from_micros(until),
+        from_micros(confirmed),
+        moved_from,
+        moved_to,
+        bool(repeats),
+    )
 
 
 def _run(number: int, digest: str, started: int, finished: int, summary: str) -> Run:

@@ -1,0 +1,33 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harvester.cli.bars import counting_bar
+from harvester.cli.options import ArchiveOption, Json, open_archive
+from harvester.cli.output import counted, emit, say, warn
+from harvester.errors import Exit
+
+_SHOWN_PROBLEMS = 20
+
+
+def import_(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...")], archive: ArchiveOption = None, json: Json = False
+) -> int:
+    """Take in WARC, ARC and WACZ files, in any order. It creates the archive if need be."""
+    with counting_bar("importing files") as progress:
+        done = open_archive(archive).import_files(*files, progress=progress)
+    for problem in done.problems[:_SHOWN_PROBLEMS]:
+        warn(problem)
+    if len(done.problems) > _SHOWN_PROBLEMS:
+        warn(f"... and {len(done.problems) - _SHOWN_PROBLEMS:,} more; --json lists them")
+    if done.waiting:
+        warn(f"{counted(done.waiting, 'revisit')} will count once an import brings the original")
+    if json:
+        emit([done])
+    else:
+        rest = f"{done.already_held:,} already held, {done.passed_over:,} passed over"
+        say(f"Imported {counted(done.imported, 'capture')}; {rest}.")
+    if done.problems and not (done.imported or done.already_held or done.waiting or done.passed_over):
+        return Exit.FAILED
+    return Exit.PARTIAL if done.problems or done.waiting else Exit.DONE

@@ -1,0 +1,175 @@
+"""The records in other tools' files: WARC, ARC and WACZ, gzipped in any way or not at all."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
+
+from harvester.archive.warc_reading import seek_member
+from harvester.files import CHUNK
+
+Complain = Callable[[str], None]
+
+_WARC = re.compile(rb"WARC/\d+\.\d+\s*$")
+_ARC = re.compile(rb"(\w+:.*) (\S+) (\d{12,14}) (\S+)(?: \S+ \S+ \S+ \d+ \S+)? (\d{1,18})\s*$")
+_LONGEST_LINE = 1 << 16
+_MOST_FIELDS = 500
+
+
+@dataclass
+class Foreign:
+    """An ARC record is given the fields of a WARC one. Field names are lower case."""
+
+    where: str
+    fields: dict[str, str]
+    block: IO[bytes]
+
+    def get(self, name: str) -> str:
+        return self.fields.get(name, "")
+
+    def uri(self, name: str) -> str:
+        return self.get(name).removeprefix("<").removesuffix(">")
+
+
+class _BrokenError(Exception):
+    def __init__(self, offset: int, what: str) -> None:
+        super().__init__(what)
+        self.offset = offset
+
+
+class _Inflated(io.RawIOBase):
+    """Gzip members, one after another. A damaged one raises once, and reading then goes on from the next."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._inflater = file, zlib.decompressobj(31)
+        self._fresh, self._unread = True, b""
+        self.member = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = b""
+        while not data:
+            packed = self._unread or self._file.read(1 << 14)
+            if self._fresh:
+                if not packed:
+                    return 0
+                self.member, self._fresh = self._file.tell() - len(packed), False
+                self._inflater = zlib.decompressobj(31)
+            try:
+                data = self._inflater.decompress(packed, len(buffer))
+                if not (data or packed or self._inflater.eof):
+                    raise zlib.error
+            except zlib.error:
+                self._fresh, self._unread = True, b""
+                seek_member(self._file, self.member + 1)
+                raise _BrokenError(self.member, "the gzip data is damaged or cut short") from None
+            self._fresh = self._inflater.eof
+            self._unread = self._inflater.unused_data if self._fresh else self._inflater.unconsumed_tail
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def records_in(path: Path, spool_folder: Path, complain: Complain) -> Iterator[Foreign]:
+    with path.open("rb") as file:
+        if file.peek(2)[:2] != b"PK":
+            yield from _Parser(str(path), file, spool_folder, complain).records()
+            return
+    try:
+        # Members are read as streams, and their names are only ever printed.
+        with zipfile.ZipFile(path) as wacz:
+            members = [
+                each for each in wacz.infolist() if re.search(r"\.w?arc(?:\.gz)?$", each.filename, re.IGNORECASE)
+            ]
+            if not members:
+                complain(f"{path} holds no WARC file")
+            for member in members:
+                with wacz.open(member) as inner:
+                    yield from _Parser(f"{path} ({member.filename})", inner, spool_folder, complain).records()
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
+        complain(f"{path} cannot be read to its end: {error}")
+
+
+class _Parser:
+    def __init__(self, name: str, file: IO[bytes], spool_folder: Path, complain: Complain) -> None:
+        self._name, self._spool_folder, self._complain = name, spool_folder, complain
+        self._gzip = _Inflated(file) if file.read(2) == b"\x1f\x8b" else None
+        file.seek(0)
+        self._stream = io.BufferedReader(self._gzip) if self._gzip else file
+        self._lost = False
+        """Between some damage and the next whole record."""
+        self._is_arc = name.lower().rstrip(")").endswith((".arc", ".arc.gz"))
+
+    def records(self) -> Iterator[Foreign]:
+        """A record is whole only if the next one, or the end, follows where its length says."""
+        waiting: Foreign | None = None
+        start, seen = 0, False
+        while True:
+            try:
+                offset, line = self._next_line()
+                self._is_arc |= line.startswith(b"filedesc:")
+                if line and not (_WARC.match(line) or (self._is_arc and _ARC.match(line))):
+                    own_member = self._gzip is not None and offset != start
+                    raise _BrokenError(offset if own_member or not waiting else start, "this is not a whole record")
+                if waiting:
+                    self._lost, seen = False, True
+                    yield waiting
+                waiting, start = None, offset
+                if not line:
+                    break
+                waiting = self._record(offset, line)
+            except _BrokenError as error:
+                if waiting and error.offset != start:
+                    self._lost = False
+                    yield waiting
+                if not self._lost:
+                    self._complain(f"{self._name} at offset {error.offset}: {error}")
+                waiting, self._lost = None, True
+        if not seen and not self._lost:
+            self._complain(f"{self._name} holds no record")
+
+    def _next_line(self) -> tuple[int, bytes]:
+        while True:
+            offset = 0 if self._gzip else self._stream.tell()
+            line = self._stream.readline(_LONGEST_LINE)
+            if not line or line.strip(b"\r\n\0"):
+                return self._gzip.member if self._gzip else offset, line.removeprefix(b"\xef\xbb\xbf")
+
+    def _record(self, offset: int, line: bytes) -> Foreign:
+        if arc := not line.startswith(b"WARC/") and _ARC.match(line):
+            url, address, date, mime, length = (each.decode(errors="replace") for each in arc.groups())
+            fields = {"warc-type": "response", "warc-target-uri": url, "warc-ip-address": address, "warc-date": date}
+            fields |= {"content-type": mime, "content-length": length}
+        else:
+            fields = self._fields(offset)
+        if not re.fullmatch(r"\d{1,18}", fields.get("content-length", ""), re.ASCII):
+            raise _BrokenError(offset, "the record has no length")
+        block, left = SpooledTemporaryFile(1 << 20, dir=str(self._spool_folder)), int(fields["content-length"])  # noqa: SIM115
+        while left:
+            if not (data := self._stream.read(min(left, CHUNK))):
+                raise _BrokenError(offset, "the record is cut short")
+            left -= block.write(data)
+        if fields.get("warc-target-uri", "").startswith("filedesc:"):
+            # Writers disagree on whether this record's length counts its last line ends.
+            fields["warc-type"] = "warcinfo"
+        return Foreign(f"{self._name} at offset {offset}", fields, block)
+
+    def _fields(self, offset: int) -> dict[str, str]:
+        fields: dict[str, str] = {}
+        name = ""
+        for _count in range(_MOST_FIELDS):
+            line = self._stream.readline(_LONGEST_LINE).decode(errors="replace")
+            if not line.strip():
+                return fields
+            if line[0] in " \t" and name:
+                fields[name] += " " + line.strip()
+            else:
+                name, _, value = line.partition(":")
+                fields[name := name.strip().lower()] = value.strip()
+        raise _BrokenError(offset, "the record's header has no end")

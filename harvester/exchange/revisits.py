@@ -1,0 +1,59 @@
+"""Finds the capture whose body another tool's revisit, or stored 304, stands for."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from harvester.archive.index import Index, Row
+from harvester.exchange.containers import Foreign
+from harvester.exchange.foreign import date_of, plain_digest
+from harvester.http.head import Head
+from harvester.times import stamp
+from harvester.urls import normalise
+
+_EMPTY = "sha1:da39a3ee5e6b4b0d3255bfef95601890afd80709"
+
+
+class Revisit(NamedTuple):
+    """Made of plain values, since one whose original has not come yet waits in the log."""
+
+    url: str
+    time: str
+    head: str | None
+    digest: str | None
+    refers_to: str
+    refers_to_url: str | None
+    refers_to_time: str | None
+
+    @classmethod
+    def of(cls, record: Foreign, url: str, time: datetime, head: Head | None) -> "Revisit":
+        # A 304 has no body, so a digest on it is that of the earlier body at best.
+        not_modified = "not-modified" in record.get("warc-profile") or (head is not None and head.status == 304)
+        digest = plain_digest(record.get("warc-payload-digest"))
+        earlier = date_of(record.get("warc-refers-to-date")) if record.get("warc-refers-to-date") else None
+        return cls(
+            url=url,
+            time=stamp(time),
+            head=head.raw.decode("latin-1") if head and not not_modified else None,
+            digest=None if not_modified and (digest == _EMPTY or record.get("warc-type") == "response") else digest,
+            refers_to=record.uri("warc-refers-to"),
+            refers_to_url=normalise(record.uri("warc-refers-to-target-uri")),
+            refers_to_time=stamp(earlier) if earlier else None,
+        )
+
+    def original(self, index: Index) -> Row | None:
+        if self.refers_to and (rows := index.by_source(record=self.refers_to)):
+            return rows[0]
+        bound = datetime.fromisoformat(self.refers_to_time or self.time)
+        versions = [row for row in index.versions(self.refers_to_url or self.url) if row.entry.kind != "deleted"]
+        if self.refers_to_time:
+            for row in versions:
+                fits = self.digest is None or row.entry.source_digest in (self.digest, None)
+                if fits and abs((row.entry.time - bound).total_seconds()) < 1:
+                    return row
+        if self.digest:
+            rows = index.by_source(digest=self.digest)
+            return min(rows, key=lambda row: (row.entry.url != self.url, row.entry.time), default=None)
+        # A reference that leads nowhere must not be traded for some other version.
+        named = self.refers_to or self.refers_to_time
+        earlier = [row for row in versions if row.entry.time <= bound and row.entry.status == 200]
+        return earlier[-1] if earlier and not named else None
