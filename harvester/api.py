@@ -9,8 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from harvester.archive.layout import Layout
+from harvester.archive.layout import Layout, run_id, run_number
 from harvester.archive.reader import Reader, When
+from harvester.archive.restrictions import Order, all_orders
 from harvester.archive.views import Capture, Change, Run
 from harvester.errors import HarvesterError, NotHeldError, UsageError
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from harvester.changes.noise.rules import Noise
     from harvester.exchange.export import Export
     from harvester.exchange.importing import Import
+    from harvester.exchange.takedown import Reach
     from harvester.harvest.progress import Progress, Report
     from harvester.reports.diff import Difference
     from harvester.reports.history import Event
@@ -171,6 +173,43 @@ class Archive:
         from harvester.exchange.importing import import_files
 
         return import_files(self._layout, list(map(Path, files)), progress)
+
+    def restrict(self, target: str, reason: str, start: When = None, end: When = None) -> "tuple[Order, Reach]":
+        """Hides a URL or a pattern, or only its versions that stood in a span, from every reader and export."""
+        made = self._order("restriction", target, reason, start, end, lambda reach: True)
+        assert made
+        return made
+
+    def erase(
+        self, target: str, reason: str, start: When = None, end: When = None, *, confirm: "Callable[[Reach], bool]"
+    ) -> "tuple[Order, Reach] | None":
+        """Removes the bytes for good, if `confirm` agrees once it has seen what that covers."""
+        return self._order("erasure", target, reason, start, end, confirm)
+
+    def hold(self, reason: str, target: str = "*") -> "Order":
+        """Forbids erasure until it is lifted."""
+        made = self._order("hold", target, reason, None, None, lambda reach: True)
+        assert made
+        return made[0]
+
+    def lift(self, order_id: str, *, kind: str = "restriction") -> "Order":
+        from harvester.exchange.takedown import lift
+
+        return lift(self._layout, run_id(run_number(order_id) or 0), kind)
+
+    def orders(self) -> "list[Order]":
+        """Every restriction, erasure and hold, lifted or not."""
+        with self._reader() as reader:
+            return all_orders(reader.index.site())
+
+    def _order(
+        self, kind: str, target: str, reason: str, start: When, end: When, confirm: "Callable[[Reach], bool]"
+    ) -> "tuple[Order, Reach] | None":
+        from harvester.exchange.takedown import draft_order, make_order
+
+        with self._reader() as reader:
+            draft = draft_order(reader, kind, target, reason, start, end)
+        return make_order(self._layout, draft, confirm)
 
     def history(self, url: str) -> "list[Event]":
         """A URL's versions and gaps, and those of its earlier and later URLs, oldest first."""

@@ -63,7 +63,7 @@ def link_exclusively(source: Path, target: Path) -> None:
 def new_output(target: Path, *, folder: bool = False, replace: bool = False) -> Iterator[Path]:
     """Yields a temporary path that takes the target's name only once the block has succeeded."""
     empty_folder = folder and target.is_dir() and not any(target.iterdir())
-    if os.path.lexists(target) and not empty_folder and not replace:
+    if os.path.lexists(target) and not empty_folder and (not replace or target.is_dir()):
         raise UsageError(f"{target} already exists; name another output, or remove it first")
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -33,7 +33,7 @@ class Links:
         for known in unread:
             stored = harvest.ledger.stored(known)
             try:
-                if stored:
+                if stored and stored.body_place:
                     self._take(known, stored.entry, partial(harvest.bodies.response, stored))
             except DamageError as error:
                 harvest.warn(f"the links of {known.url} cannot be read: {error}")

@@ -5,7 +5,7 @@ import secrets
 from collections import Counter
 from dataclasses import dataclass
 
-from harvester.changes.impostors import NOTICE_WORDS, Gist, probe_for
+from harvester.changes.impostors import NOTICE_WORDS, Gist, probe_for, share_lost
 from harvester.changes.similarity import resemblance, shingles, sketch
 from harvester.harvest.context import Harvest
 from harvester.urls import origin_of, target_of
@@ -36,7 +36,8 @@ class Probe:
             return False
         both_say_so = gist.says_not_found and self.gist.says_not_found
         # Suggestions on the page may vary, and a wiki words "no longer exists" otherwise than "does not exist yet".
-        reworded = gist.heading == self.gist.heading or (was_held and len(gist.words) <= NOTICE_WORDS)
+        mostly = share_lost(self.gist, gist) < 0.5 and len(gist.words) < 2 * len(self.gist.words) + NOTICE_WORDS
+        reworded = mostly or (was_held and len(gist.words) <= NOTICE_WORDS)
         return (bool(gist.words) and gist.same_as(self.gist)) or (both_say_so and reworded)
 
 

@@ -13,6 +13,7 @@ from datetime import datetime, timedelta
 from protego import Protego
 
 from harvester.archive.records import How
+from harvester.archive.restrictions import in_force
 from harvester.errors import DamageError, Remark
 from harvester.harvest.context import Harvest
 from harvester.harvest.observation import Observation, Problem
@@ -28,6 +29,7 @@ _MOST_HOPS = 10
 _FRESH_SECONDS = 24 * 3600
 _PATIENCE = timedelta(days=30)
 _AGENT_LINE = re.compile(r"user[- ]?agent\s*:\s*(\*(?!\S)|[\w-]*).*", re.IGNORECASE)
+_ERASED = Problem("it was erased from the archive", How.EXCLUDED)
 _FORBIDDEN = Problem("robots.txt forbids it", How.EXCLUDED)
 
 
@@ -76,11 +78,13 @@ class Robots:
     def __init__(self, harvest: Harvest, fetcher: Fetcher, recorder: Recorder) -> None:
         self._harvest, self._fetcher, self._recorder = harvest, fetcher, recorder
         self._rules: dict[str, tuple[float, Rules]] = {}
+        self._erasures = in_force(harvest.index.site(), "erasure")
         self._locks = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
     async def observe(self, url: str, *, conditional: bool = True) -> Observation:
         """Asks for a URL, if that is allowed."""
-        if refusal := (await self.rules(url)).refusal(url):
+        erased = any(order.names(url) for order in self._erasures)
+        if refusal := _ERASED if erased else (await self.rules(url)).refusal(url):
             return Observation(url, self._harvest.run.clock.now(), None, problem=refusal)
         return await self._fetcher.observe(url, conditional=conditional)
 

@@ -83,7 +83,11 @@ class Scrutiny:
             refuse_if_gate(self._harvest, observation)
         elif observation.mime == "text/html":
             start = next(received.exchange.decoded(), b"")[:4096]
-            if impostors.is_known_challenge(received.exchange.head, start):
+            small = received.digests.size <= len(start) and observation.held is None
+            gist = received_gist(self._harvest, observation) if small and impostors.may_be_a_challenge(start) else None
+            if impostors.is_known_challenge(received.exchange.head, start) or (
+                gist and gist.certain_kind == "a bot challenge"
+            ):
                 observation.refuse(f"the answer is a bot challenge; {ADVICE}")
         return observation.problem is not None
 

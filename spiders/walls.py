@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from harvester.changes.impostors import Gist, share_lost
+from harvester.changes.impostors import NOTICE_WORDS, Gist, share_lost
 from harvester.harvest.context import Harvest
 from harvester.harvest.observation import Observation
 from harvester.times import TICK
-from harvester.urls import folder_of
+from harvester.urls import folder_of, target_of
 from spiders.documents import received_gist, stored_gist
 from spiders.probes import Probe, Probes
 from spiders.robots import Robots
@@ -48,6 +48,8 @@ class Walls:
             not_found = probe if probe.matches(first.new, was_held=self._was_held(first)) else None
             if not_found and first.old and not first.new.says_not_found and "?" in probe.key:
                 not_found = probe if share_lost(first.old, first.new) > 0.5 else None
+            if not_found and self._may_be_the_fallback(first, probe) and not self._has_entrance(group):
+                not_found = None
             if reason := self._why_a_wall(first, group, not_found):
                 for each in group:
                     each.observation.refuse(f"{reason}; {ADVICE}")
@@ -55,6 +57,19 @@ class Walls:
                 self.probes.believe(probe)
                 for each in group:
                     await self._confirm_gone(each)
+
+    def _may_be_the_fallback(self, first: Suspect, probe: Probe) -> bool:
+        """Some sites answer unknown URLs with one of their real pages, and this may be that page."""
+        gist = first.new
+        if gist.says_not_found or len(self._replaced[gist.key]) > 1:
+            return False
+        if first.old:
+            return probe.is_new and len(gist.words) > NOTICE_WORDS
+        is_index = target_of(gist.url).endswith(("/", "/index.html", "/index.php"))
+        return not self._was_held(first) and (is_index or len(gist.words) > NOTICE_WORDS)
+
+    def _has_entrance(self, group: list[Suspect]) -> bool:
+        return any(each.new.url in self._harvest.scope.entrances for each in group)
 
     def _was_held(self, suspect: Suspect) -> bool:
         return self._harvest.ledger[suspect.new.url].standing is not None
@@ -68,13 +83,17 @@ class Walls:
                 if gist.certain_kind
                 else "many pages now give one and the same answer"
             )
-        is_sudden = first.old and not first.old.is_worded_as_a_notice and share_lost(first.old, gist) > 0.7
+        if not_found and gist.says_not_found:
+            return "the seed answers with the not-found page" if self._has_entrance(group) else None
+        is_sudden = (
+            first.old and not (first.old.has_password or first.old.certain_kind) and share_lost(first.old, gist) > 0.7
+        )
         return f"the answer is {gist.certain_kind}" if is_sudden and gist.certain_kind else None
 
     def _is_shared(self, gist: Gist, group: list[Suspect], not_found: Probe | None) -> bool:
         """Whether enough different pages have turned into this one answer. Aliases of one page change together."""
         distinct, urls = len(self._replaced[gist.key]), [each.new.url for each in group if each.old]
-        has_entrance = bool(self._harvest.scope.entrances.intersection(urls))
+        has_entrance = self._has_entrance(group)
         if not_found and has_entrance and not_found.was_honest:
             return True
         if distinct < 2 or (not_found and not has_entrance and (gist.says_not_found or not not_found.is_new)):

@@ -80,7 +80,17 @@ def recover(layout: Layout) -> list[Manifest]:
             recovered.append(commit(layout, folder, journal))
         else:
             shutil.rmtree(folder)
+    if head := read_head(layout):
+        remove_retired(layout, head)
     return recovered
+
+
+def remove_retired(layout: Layout, manifest: Manifest) -> None:
+    """The last step of an erasure. It follows the commit, so every writer makes sure of it first."""
+    if manifest.erasure:
+        for name in manifest.erasure["retired"]:
+            (layout.warcs / Path(name).name).unlink(missing_ok=True)
+        sync(layout.warcs)
 
 
 def _is_committed(layout: Layout, folder: Path, number: int) -> bool:
@@ -145,6 +155,7 @@ def _manifest(journal: Journal, files: dict[str, dict[str, Any]]) -> Manifest:
         counts=counts | ending.get("counts", {}),
         alarms=ending.get("alarms", []),
         losses=ending.get("losses", []),
+        erasure=ending.get("erasure"),
         last_entry=max(chain([header["last_entry"]], (line["n"] for line in journal.changes if "n" in line))),
         files=files,
     )

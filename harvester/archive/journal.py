@@ -87,6 +87,8 @@ class Journal:
             # A half that an earlier run logged stays counted there.
             here = [url for url in urls if self.tallies.get(url) in ("added", "modified", "deleted")]
             self.tallies |= dict.fromkeys(here) | dict.fromkeys(here[-1:], "moved")
+        elif kind == "file":
+            self.warc_ends[line[0]] = line[1]
         elif kind == "notes":
             self.notes[line[0]] = line[1]
         elif kind == "site":

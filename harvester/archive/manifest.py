@@ -28,6 +28,8 @@ class Manifest:
     alarms: list[str] = field(default_factory=list)
     losses: list[dict[str, Any]] = field(default_factory=list)
     """The damage that a repair found."""
+    erasure: dict[str, Any] | None = None
+    """Its `reason`, the WARC files `retired`, and the ids of the `records` erased and of those `promoted`."""
     last_entry: int = 0
     files: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Path within the archive to its `bytes` and `sha256`."""

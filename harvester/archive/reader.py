@@ -7,6 +7,7 @@ from pathlib import PurePath
 
 from harvester.archive.bodies import Bodies
 from harvester.archive.index import Row, open_index
+from harvester.archive.index.visible import VisibleIndex
 from harvester.archive.layout import Layout, run_id, run_number
 from harvester.archive.records import How
 from harvester.archive.views import Capture, Change, Run
@@ -27,7 +28,7 @@ class Reader:
     def __init__(self, layout: Layout, *, rebuild: bool = False) -> None:
         layout.require()
         self.layout = layout
-        self.index = open_index(layout, rebuild=rebuild)
+        self.index = VisibleIndex(open_index(layout, rebuild=rebuild))
         self.bodies = Bodies(layout.warcs)
         self.span = self.index.span()
 
@@ -132,6 +133,8 @@ class Reader:
         """By URL, what stood there at that time. By place or hash, any capture made by then."""
         key = key.strip()
         if (place := _PLACE.fullmatch(key)) and not key.startswith(("http://", "https://")):
+            if erasure := self.index.site().get("retired", {}).get(PurePath(place[1]).name):
+                raise NotHeldError(f"{place[1]} was retired by the erasure {erasure}; find the capture by URL or hash")
             row = self.index.by_place(PurePath(place[1]).name, int(place[2]))
         elif digest := _SHA256.fullmatch(key):
             row = self.index.by_sha256(digest[1].lower())
@@ -142,7 +145,7 @@ class Reader:
         else:
             return self.standing(self.held_url(key), at)
         if row is None:
-            raise NotHeldError(f"the archive holds no capture {key}")
+            raise NotHeldError(f"the archive holds no capture {key}" + ", or withholds it" * bool(self.index.orders))
         if row.entry.time > at:
             raise NotHeldError(f"{key} was first captured at {shown(row.entry.time)}, after {shown(at)}")
         return row
@@ -163,6 +166,8 @@ class Reader:
 
     def absence(self, url: str, at: datetime) -> str:
         """Why nothing stands at a URL, using nothing that was learnt later."""
+        if order := self.index.withholder(url, at):
+            return f"it is withheld by the {order.kind} {order.id}"
         if row := self.index.at(url, at):
             sign = "the site's not-found page" if row.entry.status < 400 else f"HTTP {row.entry.status}"
             new = self.index.entry(row.moved_to) if row.moved_to else None

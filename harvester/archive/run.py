@@ -64,6 +64,10 @@ class RunWriter:
     def log_move(self, old: Entry, new: Entry) -> None:
         self._journal.add("move", {"move": [old.n, new.n]}, old.url, new.url)
 
+    def log_file(self, name: str, size: int) -> None:
+        """For a WARC file that was written whole, and has no new entry."""
+        self._journal.add("file", name, size)
+
     def log_check(self, check: Check, tally: str | None) -> None:
         self._journal.add("check", check.url, check.entry, check.how, to_micros(check.time), check.reason, tally)
 
@@ -86,9 +90,17 @@ class RunWriter:
             self.warcs.sync()
             os.fsync(self._journal.fileno())
 
-    def end(self, outcome: str, counts: dict[str, int], alarms: list[str], losses: Sequence[object] = ()) -> None:
+    def end(
+        self,
+        outcome: str,
+        counts: dict[str, int],
+        alarms: list[str],
+        losses: Sequence[object] = (),
+        *,
+        erasure: object = None,
+    ) -> None:
         self.warcs.close()
-        ending = {"outcome": outcome, "counts": counts, "alarms": alarms, "losses": losses}
+        ending = {"outcome": outcome, "counts": counts, "alarms": alarms, "losses": losses, "erasure": erasure}
         self._journal.add("end", ending | {"finished": stamp(self.clock.now())})
         self._journal.flush()
         os.fsync(self._journal.fileno())

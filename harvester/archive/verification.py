@@ -38,6 +38,15 @@ class Damage:
     """The run that put this very loss on record."""
 
 
+@dataclass(frozen=True)
+class Erasure:
+    run: str
+    reason: str
+    records: int
+    finished: bool
+    """False while a retired file is still there; the next writer removes it."""
+
+
 @dataclass
 class Verification:
     head: str | None = None
@@ -45,6 +54,7 @@ class Verification:
     files: int = 0
     records: int = 0
     damage: list[Damage] = field(default_factory=list)
+    erasures: list[Erasure] = field(default_factory=list)
     lodged_at: str | None = None
     """The run whose manifest has the hash that the user gave."""
 
@@ -55,6 +65,7 @@ class Verification:
 
 def verify(layout: Layout, lodged: str | None, progress: Callable[[int, int], None] | None = None) -> Verification:
     verifier, last = _Verifier(layout), layout.last_number()
+    verifier.read_erasures(last)
     for number in range(1, last + 1):
         verifier.check_run(number)
         if progress:
@@ -81,6 +92,28 @@ class _Verifier:
         self._bodies: dict[str, str] = {}
         """Each sound full record's id, to the SHA-256 of its decoded body."""
         self._lost: dict[int, Damage] = {}
+        self._retired: set[str] = set()
+        self._erased: set[str] = set()
+        self._rehoused: dict[str, tuple[str, ...]] = {}
+
+    def read_erasures(self, last: int) -> None:
+        """Earlier runs' records may now lie in an erasure's files."""
+        replacements = []
+        for number in range(1, last + 1):
+            with suppress(DamageError):
+                manifest = read_manifest(self._layout, number)
+                if erasure := manifest.erasure:
+                    retired = {f"warcs/{name}" for name in erasure["retired"]}
+                    finished = not any((self._layout.root / name).exists() for name in retired)
+                    self.result.erasures.append(
+                        Erasure(manifest.run, erasure["reason"], len(erasure["records"]), finished)
+                    )
+                    self._retired |= retired
+                    self._erased.update(erasure["records"])
+                    replacements += [name for name in manifest.files if name.endswith(".warc.gz")]
+        for name in set(replacements) - self._retired:
+            if (self._layout.root / name).is_file():
+                self._rehoused.update(self._sound_records(self._layout.root / name))
 
     def check_run(self, number: int) -> None:
         path, previous = self._layout.manifest(number), self._previous
@@ -111,10 +144,12 @@ class _Verifier:
         for name, expected in manifest.files.items():
             path = self._layout.root / name
             self._named.add(name)
+            if name in self._retired:
+                continue
             self.result.files += 1
             if not path.is_file() or sha256_of(path) != expected["sha256"]:
                 damaged[name] = self._note(path, manifest.number)
-            if path in warcs and path.is_file():
+            if path in warcs and path.is_file() and not manifest.erasure:
                 records |= self._sound_records(path)
         if (changes := manifest.file(log.CHANGES)) in damaged:
             damaged[str(changes)].touches += _captures_in(warcs)
@@ -131,9 +166,10 @@ class _Verifier:
                 self._lost[entry.n] = damage
 
     def _is_backed(self, entry: Entry, records: dict[str, tuple[str, ...]]) -> bool:
-        if entry.record not in records:
-            return False
-        url, date, payload, holder = records[entry.record]
+        found = records.get(entry.record) or self._rehoused.get(entry.record)
+        if found is None:
+            return entry.record in self._erased
+        url, date, payload, holder = found
         agrees = (url, datetime.fromisoformat(date), payload) == (entry.url, entry.time, entry.payload)
         return agrees and self._bodies.get(holder) == entry.sha256
 

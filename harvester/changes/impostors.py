@@ -6,7 +6,7 @@ likeness would confuse real pages whose template outweighs their own text.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
 from harvester.changes.similarity import shingles
@@ -30,20 +30,24 @@ _CHALLENGE = re.compile(
     r"|checking your browser|checking if the site connection|request (?:was )?(?:blocked|rejected|unsuccessful)"
 )
 _SITE_DOWN = re.compile(
-    r"(?:site|server|service|we)\b[^.]{0,40}(?:maintenance|temporarily (?:unavailable|down|offline))|maintenance mode"
-    r"|down for maintenance|error establishing a database|wartungsmodus|site (?:est )?en maintenance"
+    r"(?:site|server|service|we)\b.{0,25}(?:(?:down for|under|undergoing|performing)(?: \w+)? maintenance"
+    r"|temporarily (?:unavailable|down|offline))|maintenance mode|down for maintenance|error establishing a database"
+    r"|wartungsmodus|site (?:est )?en maintenance"
 )
 # Words that a single real page may well use.
 _NOTICE = re.compile(
-    r"maintenance|captcha|access denied|unavailable|be (?:right )?back|wartung|mantenimiento|manutenzione|manutenção"
+    r"maintenance|captcha|access denied|be (?:right )?back|wartung|mantenimiento|manutenzione|manutenção"
     r"|メンテナンス|维护|технические работы"
 )
 _NOT_FOUND = re.compile(
     r"^\W*(?:error\W*)?404\b|^not found$|страница не найдена|ページが見つかりません|页面不存在"
-    r"|(?:page|topic|article|document|file)\b[^.]{0,30}(?:not (?:be )?found|(?:not|n't|no longer) exist)"
+    r"|^(?:\W*(?:this|the|that|requested|sorry|oops))*\W*(?:page|topic|article|document|file)\b"
+    r"[^.]{0,30}(?:not (?:be )?found|(?:not|n't|no longer) exist)"
     r"|seite\b[^.]{0,30}(?:nicht gefunden|existiert nicht)|page\b[^.]{0,30}(?:introuvable|n'existe)"
     r"|página\b[^.]{0,30}(?:no encontrada|no existe|não encontrada)"
 )
+_CANNOT_FIND = re.compile(r"we (?:could|can) ?n[o ]?t (?:seem to )?find (?:the|that|this|what)")
+_CLOCK = re.compile(r"\b\d\d?:\d\d:\d\d\b")
 _GATE = re.compile(
     r"(?:/|^|=)(?:wp-|users?[-_]|accounts?[-_])?"
     r"(?:log[_-]?[io]n|sign[_-]?in|sso|oauth2?|auth(?:orize)?|maintenance|captcha|challenge)(?:[/.?&;]|$)",
@@ -67,10 +71,15 @@ class Gist:
     has_password: bool = False
     is_shell: bool = False
     """Nothing but a script, as a single-page app sends for every URL, real or not."""
+    title: str = ""
+    images: tuple[str, ...] = ()
 
     @property
     def says_not_found(self) -> bool:
-        return bool(_ERROR_ADDRESS.search(self.leads_to) if self.leads_to else _NOT_FOUND.search(self.heading))
+        if self.leads_to:
+            return bool(_ERROR_ADDRESS.search(self.leads_to))
+        apologises = len(self.words) <= NOTICE_WORDS and _CANNOT_FIND.search(" ".join(self.words))
+        return bool(apologises or _NOT_FOUND.search(self.heading) or _NOT_FOUND.search(self.title))
 
     @property
     def leads_to_a_gate(self) -> bool:
@@ -98,7 +107,7 @@ class Gist:
             return self.key == other.key
         echoes = set(_words(unquote(f"{target_of(self.url)} {target_of(other.url)}")))
         ours, theirs = ([word for word in each.words if word not in echoes] for each in (self, other))
-        return len(ours) >= 3 and ours == theirs
+        return len(ours) >= 3 and ours == theirs and self.images == other.images
 
 
 def redirect_gist(url: str, location: str) -> Gist:
@@ -112,19 +121,25 @@ def gist_of(version: Version) -> Gist:
         return Gist(url, words, " ".join(words) or f"{len(version.body)} {hash(version.body)}")
     if len(page.words) <= NOTICE_WORDS and (target := forwards_to(url, page.source)):
         return redirect_gist(url, target)
-    text = " ".join(page.blocks)
+    text = _CLOCK.sub(" ", " ".join(page.blocks))
     for echo in (url, unquote(url), target_of(url), unquote(target_of(url))):
         text = text.replace(echo, " ") if len(echo) > 1 else text
     words, heading = _words(text), page.heading.casefold()
-    is_shell = (
-        len(words) <= 25 and not heading and page.has("//script | //iframe") and not _NOT_FOUND.search(text.casefold())
-    )
-    key = " ".join(words or page.main.xpath(".//img/@src | .//a/@href"))
-    return Gist(url, words, key, heading, None, bool(page.main.xpath(_PASSWORD)), is_shell)
+    images = tuple(source.partition("?")[0] for source in page.main.xpath(".//img/@src"))
+    key = " ".join([*(words or page.main.xpath(".//a/@href")), *images])
+    gist = Gist(url, words, key, heading, None, bool(page.main.xpath(_PASSWORD)), False, page.title.casefold(), images)
+    is_bare = len(words) <= 25 and not heading and not gist.says_not_found and not _NOT_FOUND.search(text.casefold())
+    return replace(gist, is_shell=is_bare and page.has("//script | //iframe"))
 
 
 def _words(text: str) -> list[str]:
-    return [word for word in WORD.findall(text.casefold().replace("_", " ")) if len(word) < 6 or word.isalpha()]
+    words = WORD.findall(text.casefold().replace("_", " "))
+    return [word for word in words if len(word) < (10 if word.isdigit() else 6) or word.isalpha()]
+
+
+def may_be_a_challenge(start: bytes) -> bool:
+    """A cheap look at a small page's source, before it is parsed."""
+    return bool(_CHALLENGE.search(start.decode("latin-1").lower()))
 
 
 def share_lost(old: Gist, new: Gist) -> float:

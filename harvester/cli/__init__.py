@@ -33,6 +33,8 @@ _VERBS = (
     "metrics",
     "verify",
     "repair",
+    "redact",
+    "hold",
     "rebuild",
 )
 

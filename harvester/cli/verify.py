@@ -30,6 +30,9 @@ def verify(
             print_damage(damage)
         checked = f"{counted(found.runs, 'run')}, {counted(found.files, 'file')} and {counted(found.records, 'record')}"
         say(f"Checked {checked}" + ("." if found.unrepaired else f": no {'new ' * bool(found.damage)}damage."))
+        for erasure in found.erasures:
+            unfinished = "" if erasure.finished else " Not finished: the next crawl or `repair` removes the old files."
+            say(f'Run {erasure.run} erased {counted(erasure.records, "capture")}: "{erasure.reason}".{unfinished}')
         if found.lodged_at:
             say(f"The lodged hash is that of run {found.lodged_at}, and vouches for the archive up to there.")
         say(f"Head: {found.head or 'none'}")

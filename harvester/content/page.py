@@ -87,7 +87,7 @@ class Page:
 
     @property
     def heading(self) -> str:
-        return next((" ".join("".join(each.itertext()).split()) for each in self.main.iter("h1", "h2")), "")
+        return next((" ".join("".join(each.itertext()).split()) for each in self.main.iter("h1", "h2", "h3")), "")
 
     def content(self) -> tuple[list[str], ...]:
         """All that the main region says and points to. A script there may well be what draws it."""

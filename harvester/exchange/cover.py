@@ -82,11 +82,17 @@ class Cover:
         yield f"  last good versions, not confirmed since: {doubtful:,}"
         yield from [f"  evidence of a deletion: {checks['deletion']:,}"] * bool(checks["deletion"])
         gaps = selection.reader.index.never_captured(selection.request.end)
-        missing = {gap.url: gap.reason for gap in gaps if selection.could_cover(gap.url)} | self.damaged
+        missing = (
+            {gap.url: gap.reason for gap in gaps if selection.could_cover(gap.url)} | selection.absent() | self.damaged
+        )
         yield from (
             "",
             f"Missing: {len(missing):,}",
             *(f"  {url}: {reason}" for url, reason in sorted(missing.items())),
         )
+        for order in selection.reader.index.orders:
+            yield f"  Withheld by the {order.kind} {order.id}: {order.target}" + " in part" * bool(
+                order.start or order.end
+            )
         yield from (f"  The archive's log is damaged: {message}" for _, message in selection.reader.index.damage())
         yield from ("", f"{'Captured':<22}{'Last confirmed':<22}{'Last run':<14}URL")

@@ -1,5 +1,6 @@
 """Chooses an export's format, and gives its files their names only once they have been read back."""
 
+import glob
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -55,7 +56,7 @@ def export(
             )
 
         if form == "warc":
-            files = _write_warcs(out, selection, cover, options.roll_at, draft)
+            files = _write_warcs(out, selection, cover, options.roll_at, options.overwrite, draft)
         elif form in ("wacz", "bagit"):
             (packages.write_wacz if form == "wacz" else packages.write_bag)(
                 draft(out), selection, cover, options.roll_at
@@ -64,6 +65,8 @@ def export(
             _write_index(draft(out), selection, cover, classic=form == "cdx")
         else:
             count = (tables.write_changes if form == "changes-csv" else tables.write_inventory)(draft(out), selection)
+    for stale in set(_parts(out)) - set(files) if form == "warc" and options.roll_at else ():
+        stale.unlink()
     size = sum(path.stat().st_size for each in files for path in (each, *each.glob("**/*")) if path.is_file())
     return Export(out, request.end, cover.captures if count is None else count, size, cover.damaged, files)
 
@@ -75,13 +78,24 @@ def _format(out: Path, request: Request, options: Options) -> str:
         raise UsageError(f"name an output that ends in {', '.join(by_name)}, or give --format: {', '.join(FORMATS)}")
     if options.roll_at and form not in ("warc", "wacz", "bagit"):
         raise UsageError("only WARC files can be rolled at a size")
+    if options.credits != Credits() and form not in ("warc", "wacz", "bagit"):
+        raise UsageError("an index or a table has no cover sheet for a title, creator or rights")
+    if request.changes_only and form in ("cdxj", "cdx"):
+        raise UsageError("an index cannot say that it holds only changes; export a WARC or a WACZ")
     return str(form)
 
 
+def _parts(out: Path) -> list[Path]:
+    """Left by an earlier rolled export of that name, they would pass for parts of this one."""
+    return sorted(out.parent.glob(f"{glob.escape(out.name.removesuffix('.warc.gz'))}-{'[0-9]' * 5}.warc.gz"))
+
+
 def _write_warcs(
-    out: Path, selection: Selection, cover: Cover, roll_at: int | None, draft: Callable[[Path], Path]
+    out: Path, selection: Selection, cover: Cover, roll_at: int | None, overwrite: bool, draft: Callable[[Path], Path]
 ) -> list[Path]:
     files: list[Path] = []
+    for part in _parts(out) if roll_at and not overwrite else ():
+        raise UsageError(f"{part} already exists; name another output, or give --overwrite")
 
     def next_file(number: int) -> tuple[str, Path]:
         files.append(out.with_name(f"{out.name.removesuffix('.warc.gz')}-{number:05}.warc.gz") if roll_at else out)
@@ -97,9 +111,14 @@ def _write_index(out: Path, selection: Selection, cover: Cover, *, classic: bool
 
     def lines() -> Iterator[str]:
         for row in selection:
-            if row.body_place is None:
-                cover.leave_out(row, "its record is lost")
-            else:
+            try:
+                for _ in selection.reader.bodies.decoded(row):
+                    pass
+            except DamageError as error:
+                cover.leave_out(row, str(error))
+                continue
+            # A line has no way to say that its 200 is a not-found page.
+            if row.body_place and (row.entry.kind != "deleted" or row.entry.status >= 400):
                 cover.add(row)
                 yield (cdx.cdx_line if classic else cdx.cdxj_line)(row.entry, row.body_place)
 

@@ -19,6 +19,7 @@ from harvester.archive.layout import Layout
 from harvester.archive.lock import writer_lock
 from harvester.archive.manifest import read_head
 from harvester.archive.records import Entry
+from harvester.archive.restrictions import in_force
 from harvester.archive.run import RunWriter
 from harvester.archive.warc_writing import sha1_digest
 from harvester.changes.compare import GONE, unusable
@@ -41,7 +42,7 @@ class Import:
     imported: int = 0
     already_held: int = 0
     passed_over: int = 0
-    """Error responses, answers to POST and the like, and records that are not of the web."""
+    """Error responses, answers to POST and the like, erased URLs, and records that are not of the web."""
     waiting: int = 0
     """Revisits whose original no import has brought yet."""
     problems: list[str] = field(default_factory=list)
@@ -95,6 +96,7 @@ class _Importer:
         self._index, self._bodies, self._run, self._result = index, bodies, run, result
         self._notes = {url: notes for url, notes, _ in index.known()}
         self._waiting = [Revisit(*each) for each in index.site().get(WAITING, [])]
+        self._erasures = in_force(index.site(), "erasure")
         self._taken: dict[str, list[Entry]] = {}
         self._originals: dict[tuple[str, str | None], Entry] = {}
         self._moves: list[tuple[str, Entry]] = []
@@ -146,7 +148,7 @@ class _Importer:
     def resolve_revisits(self) -> None:
         left = []
         for revisit in self._waiting:
-            if original := revisit.original(self._index):
+            if (original := revisit.original(self._index)) and original.body_place:
                 self._repeat(revisit, original)
             else:
                 left.append(revisit)
@@ -174,6 +176,9 @@ class _Importer:
 
     def _log(self, exchange: Exchange, digests: Digests, record: Foreign | None, *, mended: bool) -> None:
         url, head, fields = exchange.url, exchange.head, record.fields if record else {}
+        if any(order.names(url) for order in self._erasures):
+            self._result.passed_over += 1
+            return
         if self._is_held(url, exchange.time, (head.status, digests.sha256)):
             self._result.already_held += 1
             return

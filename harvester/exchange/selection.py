@@ -13,7 +13,7 @@ from harvester.content.links import links_of
 from harvester.content.references import Use
 from harvester.content.text import may_have_links
 from harvester.errors import DamageError
-from harvester.times import stamp
+from harvester.times import EPOCH, stamp
 from harvester.urls import Patterns, normalise
 
 _LARGEST_PAGE = 50_000_000
@@ -32,6 +32,8 @@ class Request:
     def __str__(self) -> str:
         if self.start is None:
             what = f"The site as it stood at {stamp(self.end)}"
+        elif self.start <= EPOCH:
+            what = f"The site's whole history up to {stamp(self.end)}"
         elif self.changes_only:
             what = f"ONLY THE CHANGES after {stamp(self.start)} and up to {stamp(self.end)}; this is not a whole site"
         else:
@@ -56,7 +58,16 @@ class Selection:
 
     def could_cover(self, url: str) -> bool:
         """For a URL that has no capture, and so no media type."""
-        return self.covers(url) or (not self.request.mimes and self._patterns.match(url))
+        return self.covers(url) or not self._patterns or self._patterns.match(url)
+
+    def absent(self) -> dict[str, str]:
+        """What the chosen pages embed and did not stand at the end, with the reason."""
+        rows = ((url, self.reader.index.at(url, self.request.end)) for url in self._chosen or ())
+        return {
+            url: self.reader.absence(url, self.request.end)
+            for url, row in rows
+            if not row or row.entry.kind == "deleted"
+        }
 
     def _everything(self) -> Iterator[Row]:
         index, request = self.reader.index, self.request
@@ -68,7 +79,8 @@ class Selection:
 
     def _choose(self) -> set[str]:
         """A URL is taken with all its versions, so that a deletion is never left out of its history."""
-        chosen = {row.entry.url for row in self._everything() if self._matches(row)}
+        at_start = self.reader.index.state(self.request.start) if self.request.start else ()
+        chosen = {row.entry.url for row in chain(at_start, self._everything()) if self._matches(row)}
         waiting = list(chosen)
         while waiting:
             fresh = {url for row in self._versions(waiting.pop()) for url in self._needs(row)} - chosen

@@ -88,9 +88,8 @@ class _Files:
         bodies, fields, offset = selection.reader.bodies, _kept(response), self.file.tell()
         if row.entry.original is not None or row.entry.n < 0:
             # The same observation in another form, so a record of its own.
-            fields = {name: value for name, value in fields.items() if name not in _OF_A_REVISIT}
-            derived = f"<urn:uuid:{uuid.uuid5(uuid.NAMESPACE_URL, row.entry.record + stamp(row.entry.time))}>"
-            fields |= {"WARC-Type": "response", "WARC-Record-ID": derived}
+            derived = uuid.uuid5(uuid.NAMESPACE_URL, row.entry.record + stamp(row.entry.time))
+            fields = as_response(response) | {"WARC-Record-ID": f"<urn:uuid:{derived}>"}
         length = int(response.fields["Content-Length"]) - len(head) or sum(map(len, bodies.raw(row)))
         self._writer.write({**fields, **_history(selection, row)}, head, lambda: bodies.raw(row), length)
         place = Place(self._name, offset, self.file.tell() - offset)
@@ -123,6 +122,12 @@ class _Files:
                 responses += bool(check_record(read_record(file)))
         if responses != self.captures:
             raise DamageError(f"{self._name} did not read back as it was written")
+
+
+def as_response(revisit: Record) -> dict[str, str]:
+    return {name: value for name, value in _kept(revisit).items() if name not in _OF_A_REVISIT} | {
+        "WARC-Type": "response"
+    }
 
 
 def _kept(record: Record) -> dict[str, str]:

@@ -100,6 +100,8 @@ class Differ:
         return last if self._source(last) == url else url
 
     def _between(self, old_url: str, url: str) -> Difference | None:
+        if self._reader.index.withholder(old_url, self._start) or self._reader.index.withholder(url, self._end):
+            return None
         old, new = self._standing(old_url, self._start), self._standing(url, self._end)
         if old_url == url and _state(old) == _state(new):
             return None

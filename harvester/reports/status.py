@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from harvester.archive.reader import Reader
-from harvester.archive.records import Role
+from harvester.archive.records import Notes, Role
 from harvester.archive.views import Run
 from harvester.changes.policy import is_restless
 from harvester.content.links import links_of
@@ -116,7 +116,7 @@ def _coverage(reader: Reader) -> Coverage:
             linked.add(normalise(entry.location) or "")
         elif may_have_links(entry.mime) and entry.size <= _LARGEST_PAGE and not entry.plumbing:
             linked |= links_of(entry.url, *reader.bodies.response(row)).keys() - {entry.url}
-        if entry.mime == "text/html" and not entry.location and notes[entry.url].role == Role.PAGE:
+        if entry.mime == "text/html" and not entry.location and notes.get(entry.url, Notes()).role == Role.PAGE:
             pages.add(entry.url)
     seeds = set(reader.index.site().get("seeds", []))
     return Coverage(

@@ -56,7 +56,7 @@ def test_the_shell_of_an_app_is_no_soft_404(driver, site, words):
         "<h1>Down for maintenance</h1>",
         redirect("/login?next=1", 302),
         UNKNOWN_WORDING,
-        lambda hit: f"{UNKNOWN_WORDING}<p>{hit.path} {hash(hit.time):x}</p>",
+        lambda hit: f"{UNKNOWN_WORDING}<p>{hit.path} f{hash(hit.time):x}0 12:00:{hash(hit.time) % 50 + 10}</p>",
         Reply(""),
         Reply("Down for maintenance", headers={"Content-Type": "text/plain"}),
         "<script>challenge()</script><noscript>Please enable JavaScript to go on</noscript>",
@@ -171,3 +171,50 @@ def test_a_page_that_ignores_its_query_or_its_title_is_no_soft_404(driver, site)
         site.intercept = lambda hit, texts=texts: next((texts[key] for key in texts if hit.path.startswith(key)), None)
         driver.crawl()
         assert set(driver.state()) == {"/", "/about?ref=nav", "/item/123/title"}
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        ["<h1>Fixing the file not found error</h1><p>Now with quite another ending than before.</p>"],
+        ["<p>We offer heating repairs and annual maintenance for homes and offices.</p>"],
+        ["<p>Sold out. This item is currently unavailable.</p>"] * 2,
+        [f"<p>The winning number is {1234560 + n}</p>" for n in range(5)],
+        [f'<p>From our gallery</p><img src="/{n}.png">' for n in range(5)],
+    ],
+    ids=range(5),
+)
+def test_ordinary_short_edits_on_a_site_with_soft_404s(driver, site, edits):
+    Publisher(site, [("docs", 8)])
+    site.fallback = lambda hit: (
+        "i" if hit.path.endswith(".png") and "probe" not in hit.path else "<h1>Page not found</h1>"
+    )
+    driver.crawl()
+    site.update({f"/docs/{number}.html": edit for number, edit in enumerate(edits, 1)})
+    assert driver.crawl(lastmod="ignore").run.modified == len(edits)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<title>404 Not Found</title><p>Oops, nothing here.</p><script>count()</script>",
+        "<h1>Oops</h1><p>Sorry, we could not find what you were looking for</p>",
+        '<h1>Page not found</h1><p>Sign in to search</p><input type="password">',
+    ],
+)
+def test_a_new_not_found_page_of_any_make(driver, site, page):
+    Publisher(site, [("docs", 4)])
+    driver.crawl()
+    site.fallback = page
+    del site["/docs/1.html"], site["/docs/2.html"]
+    driver.crawl(lastmod="ignore")
+    assert driver.kinds() == {"/docs/1.html": "deleted", "/docs/2.html": "deleted"}
+
+
+def test_the_real_page_that_a_section_falls_back_on_is_stored(driver, site):
+    site.update(
+        {"/": links("/blog/index.html", "/new"), "/blog/index.html": links("/post", text="All our posts"), "/post": "p"}
+    )
+    site["/new"] = "<h1>Verify you are human</h1>"
+    site.intercept = lambda hit: hit.path.startswith("/blog/") and site["/blog/index.html"]
+    assert (driver.crawl().status, set(driver.state())) == (3, {"/", "/blog/index.html", "/post"})

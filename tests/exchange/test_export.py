@@ -64,6 +64,7 @@ def test_a_range_starts_with_its_state_unless_only_changes_are_asked_for(history
     ("flags", "paths"),
     [
         (["--url", "/news"], ["/b.png", "/i.png", "/moved", "/news", "/s.css"]),
+        (["--url", "/news", "--from", "r1", "--changes-only"], ["/i.png"]),
         (["--mime", "image/*"], ["/b.png", "/i.png"]),
         (["--mime", "application/pdf", "--from", "r1", "--changes-only"], ["/a.pdf"]),
     ],
@@ -77,6 +78,8 @@ def test_rolled_files_hold_everything_once(history, tmp_path):
         history.captures()
     )
     assert len(list(tmp_path.glob("out-0000?.warc.gz"))) > 2
+    history.archive.export(tmp_path / "out.warc.gz", roll="1GB", overwrite=True)
+    assert len(list(tmp_path.glob("out-*"))) == 1
 
 
 def test_the_cover_sheet(history, site, tmp_path):

@@ -9,19 +9,12 @@ import pytest
 
 from harvester import UsageError
 from harvester.config.secrets import read_cookies
-from tests.support.driver import QUICK_FLAGS, Driver, assert_warcio_check
+from tests.support.driver import QUICK_FLAGS, Driver, assert_warcio_check, everything_in
 from tests.support.server import Reply, links, redirect
 
 SECRET = "correct-horse-battery"
 BASIC = base64.b64encode(f"ann:{SECRET}".encode()).decode()
 COOKIES = f"# Netscape HTTP Cookie File\n#HttpOnly_127.0.0.1\tFALSE\t/\tFALSE\t0\tsid\t{SECRET}\n"
-
-
-def everything_in(folder):
-    contents = (path.read_bytes() for path in folder.rglob("*") if path.is_file())
-    return b"".join(gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data for data in contents).decode(
-        "latin-1"
-    )
 
 
 @pytest.mark.parametrize(

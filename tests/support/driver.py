@@ -1,5 +1,6 @@
 """Drives the product against one site, naming URLs by their paths."""
 
+import gzip
 import io
 import json
 import os
@@ -64,6 +65,13 @@ def on_a_terminal(*arguments):
         except OSError:
             pass
     return shown.decode()
+
+
+def everything_in(folder):
+    contents = (path.read_bytes() for path in folder.rglob("*") if path.is_file())
+    return b"".join(gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data for data in contents).decode(
+        "latin-1"
+    )
 
 
 def warc_records(*paths):

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from harvester.archive import log
 from harvester.archive.index import checks
@@ -34,6 +35,8 @@ def add_run(db: sqlite3.Connection, layout: Layout, number: int, places: Mapping
         return
     _add_summary(db, manifest)
     warcs = [layout.root / name for name in manifest.files if name.endswith(".warc.gz")]
+    if manifest.erasure:
+        _add_erasure(db, manifest.erasure, _find_places(warcs))
     try:
         _add_changes(db, layout, manifest, _find_places(warcs) if places is None else places)
     except DamageError as error:
@@ -45,6 +48,17 @@ def add_run(db: sqlite3.Connection, layout: Layout, number: int, places: Mapping
         except DamageError as error:
             _note(db, number, error)
     db.executemany("DELETE FROM damage WHERE file = ?", [(Path(loss["file"]).name,) for loss in manifest.losses])
+
+
+def _add_erasure(db: sqlite3.Connection, erasure: dict[str, Any], places: Mapping[str, Place]) -> None:
+    """In an index that is being remade, the retired files are gone already, and their records have no place yet."""
+    retired, erased, promoted = (set(erasure[name]) for name in ("retired", "records", "promoted"))
+    for n, record, file in db.execute("SELECT n, record, file FROM entries").fetchall():
+        if file is None or file in retired:
+            place = places.get(record) or (None, None, None)
+            db.execute("UPDATE entries SET file = ?, offset = ?, length = ? WHERE n = ?", (*place, n))
+        if record in erased or record in promoted:
+            db.execute("UPDATE entries SET original = NULL, erased = ? WHERE n = ?", (record in erased or None, n))
 
 
 def _note(db: sqlite3.Connection, number: int, error: DamageError) -> None:

@@ -4,7 +4,7 @@ import json
 import sqlite3
 from array import array
 from base64 import b32encode
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, fields
 from datetime import datetime
 from functools import lru_cache
@@ -19,7 +19,7 @@ from harvester.times import from_micros, to_micros
 # Long answers are read a page at a time, so that a slow reader never keeps a writer out.
 _PAGE = 2000
 _ENTRY = [key.name for key in fields(Entry)]
-_REST = "e.run, e.until, e.confirmed, e.moved_from, e.moved_to, e.repeats"
+_REST = "e.run, e.until, e.confirmed, e.moved_from, e.moved_to, e.repeats, e.erased"
 _REST += ", e.file, e.offset, e.length, o.file, o.offset, o.length"
 _SELECT = f"SELECT e.{', e.'.join(_ENTRY)}, {_REST} FROM entries e LEFT JOIN entries o ON o.n = e.original"
 ORDER = "time, status < 300, sha256"
@@ -35,6 +35,7 @@ class Row(Stored):
     moved_from: int | None
     moved_to: int | None
     repeats: bool
+    erased: bool
 
 
 class Standing(NamedTuple):
@@ -94,17 +95,19 @@ class Index:
     def lost(self) -> set[str]:
         """The URLs whose standing capture cannot be read, for want of a record."""
         query = (
-            "WITH lost AS (SELECT n FROM entries WHERE file IS NULL)"
+            "WITH lost AS (SELECT n FROM entries WHERE file IS NULL AND erased IS NULL)"
             " SELECT url FROM entries WHERE until IS NULL AND kind != 'deleted' AND (n IN lost OR original IN lost)"
         )
-        any_lost = self._db.execute("SELECT 1 FROM entries WHERE file IS NULL").fetchone()
+        any_lost = self._db.execute("SELECT 1 FROM entries WHERE file IS NULL AND erased IS NULL").fetchone()
         return {url for (url,) in self._db.execute(query).fetchall()} if any_lost else set()
 
     def lost_unrecorded(self) -> int:
         """How many records of the runs since the last repair are lost."""
         repaired = max((int(run.run[1:]) for run in self.runs() if run.kind == "repair"), default=0)
         return int(
-            self._db.execute("SELECT count(*) FROM entries WHERE file IS NULL AND run > ?", (repaired,)).fetchone()[0]
+            self._db.execute(
+                "SELECT count(*) FROM entries WHERE file IS NULL AND erased IS NULL AND run > ?", (repaired,)
+            ).fetchone()[0]
         )
 
     def warc_files(self) -> dict[str, int]:
@@ -153,6 +156,15 @@ class Index:
         label, _, value = (digest or "").partition(":")
         own = self.by_payload(f"sha1:{b32encode(bytes.fromhex(value)).decode()}") if label == "sha1" else []
         return [*map(_row, rows.fetchall()), *own]
+
+    def with_records(self, records: Set[str]) -> list[Row]:
+        found = self._db.execute("SELECT n, record FROM entries").fetchall()
+        return [row for n, record in found if record in records and (row := self.entry(n))]
+
+    def resting_on(self, originals: Set[int]) -> list[Row]:
+        """The revisits of those entries."""
+        found = self._db.execute("SELECT n, original FROM entries WHERE original NOT NULL AND n > 0").fetchall()
+        return [row for n, original in found if original in originals and (row := self.entry(n))]
 
     def confirmations(self, n: int) -> list[int]:
         block = n // checks.BLOCK
@@ -298,7 +310,7 @@ def _row(row: Sequence[Any]) -> Row:
     values |= {name: from_micros(values[name]) for name in ("time", "since", "seen_until") if values[name] is not None}
     values["plumbing"] = bool(values["plumbing"])
     entry = Entry(**values)
-    run, until, confirmed, moved_from, moved_to, repeats, *places = row[len(_ENTRY) :]
+    run, until, confirmed, moved_from, moved_to, repeats, erased, *places = row[len(_ENTRY) :]
     own, originals = (Place(*each) if each[0] else None for each in (places[:3], places[3:]))
     body_place = own if entry.original is None else originals
     return Row(
@@ -311,6 +323,7 @@ def _row(row: Sequence[Any]) -> Row:
         moved_from,
         moved_to,
         bool(repeats),
+        bool(erased),
     )
 
 

@@ -14,7 +14,7 @@ CREATE TABLE entries (
     since INTEGER, mime TEXT, location TEXT, coding TEXT, original INTEGER, extent TEXT, plumbing INTEGER NOT NULL,
     run INTEGER NOT NULL, until INTEGER, confirmed INTEGER NOT NULL, file TEXT, offset INTEGER, length INTEGER,
     looks INTEGER NOT NULL DEFAULT 0, moved_from INTEGER, moved_to INTEGER, reading TEXT,
-    source TEXT, source_digest TEXT, seen_until INTEGER, repeats INTEGER NOT NULL
+    source TEXT, source_digest TEXT, seen_until INTEGER, repeats INTEGER NOT NULL, erased INTEGER
 );
 CREATE INDEX entries_by_url ON entries (url, time);
 CREATE INDEX entries_by_time ON entries (time);

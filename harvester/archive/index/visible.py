@@ -1,0 +1,58 @@
+"""The index as readers see it: without what is restricted or erased."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from harvester.archive.index.queries import Index, Row, Standing
+from harvester.archive.records import Notes
+from harvester.archive.restrictions import Order, in_force
+from harvester.archive.views import Gap
+
+
+class VisibleIndex(Index):
+    def __init__(self, index: Index) -> None:
+        super().__init__(index._db)
+        self.orders = in_force(self.site(), "restriction", "erasure")
+
+    def withholder(self, url: str, at: datetime) -> Order | None:
+        """The order that hides what stood at the URL then."""
+        row = Index(self._db).at(url, at) if any(order.names(url) for order in self.orders) else None
+        return self._order_for(row) if row else None
+
+    def _order_for(self, row: Row) -> Order | None:
+        return next((each for each in self.orders if each.covers(row.entry.url, row.entry.time, row.until)), None)
+
+    def _shown(self, rows: Iterable[Row]) -> Iterator[Row]:
+        return (row for row in rows if not (self.orders and self._order_for(row)))
+
+    def _open(self, gaps: list[Gap]) -> list[Gap]:
+        return [gap for gap in gaps if not any(order.covers(gap.url, gap.first, gap.last) for order in self.orders)]
+
+    def _one(self, where: str, **values: object) -> Row | None:
+        row = super()._one(where, **values)
+        return next(self._shown([row]), None) if row else None
+
+    def versions(self, url: str) -> list[Row]:
+        return list(self._shown(super().versions(url)))
+
+    def by_payload(self, payload: str) -> list[Row]:
+        return list(self._shown(super().by_payload(payload)))
+
+    def state(self, at: datetime) -> Iterator[Row]:
+        return self._shown(super().state(at))
+
+    def between(self, start: datetime, end: datetime) -> Iterator[Row]:
+        return self._shown(super().between(start, end))
+
+    def gaps(self, url: str) -> list[Gap]:
+        return self._open(super().gaps(url))
+
+    def gaps_of_run(self, run: int, finished: datetime) -> list[Gap]:
+        return self._open(super().gaps_of_run(run, finished))
+
+    def never_captured(self, at: datetime) -> list[Gap]:
+        return self._open(super().never_captured(at))
+
+    def known(self) -> Iterator[tuple[str, Notes, Standing | None]]:
+        hiding = [order for order in self.orders if order.end is None]
+        return (each for each in super().known() if not any(order.names(each[0]) for order in hiding))

@@ -1,0 +1,110 @@
+import pytest
+
+from harvester import NotHeldError
+from tests.support.driver import assert_warcio_check, everything_in
+from tests.support.server import links
+
+WORD = "zebrawood"
+
+
+@pytest.fixture
+def held(driver, site):
+    site.update({"/": links("/person", "/copy", "/other"), "/person": f"<p>{WORD} one", "/other": "other"})
+    driver.crawl()
+    site["/person"] = "<p>A body that is shared"
+    driver.crawl()
+    site.update({"/copy": site["/person"], "/person": f"<p>{WORD} two"})
+    driver.crawl()
+    return driver
+
+
+def test_a_restriction_hides_from_every_reader_and_can_be_lifted(held, site, tmp_path):
+    before, old = held.state(), held.captures("r1")["/person"]
+    [order] = held.command("redact", old.url, "--reason", "Request", "--json").rows
+    (out := tmp_path / "out").mkdir()
+    for arguments in (
+        ["snapshot", out / "s"],
+        ["export", out / "a.warc.gz", "--to", "latest"],
+        ["report", out / "r.html"],
+    ):
+        assert held.command(*arguments).status == 0
+    verbs = (["ls"], ["changes", "--all"], ["diff", "--from", "r1"], ["feed"], ["noise", "--css", "p"], ["status"])
+    shown = "".join(held.command(*verb).out for verb in verbs)
+    assert "/person" not in shown
+    assert WORD not in shown + everything_in(out)
+    assert f"Withheld by the restriction {order['id']}" in everything_in(out)
+    for key in (old.url, old.warc, old.digest, f"sha256:{old.sha256}"):
+        with pytest.raises(NotHeldError, match="withh"):
+            held.archive.cat(key)
+    assert held.command("redact", "--lift", order["id"]).status == 0
+    assert held.state() == before
+
+
+def test_a_span_hides_the_versions_that_stood_in_it(held):
+    held.archive.restrict("/pers*", "Request", end="r1")
+    assert ["/person" in held.state(run) for run in ("r1", "r2", "r3")] == [False, True, True]
+
+
+def assert_erased(driver, site):
+    assert WORD not in everything_in(driver.path)
+    for _ in range(2):
+        result = driver.command("verify")
+        assert (result.status, result.err, 'erased 3 captures: "Request".\n' in result.out) == (0, "", True)
+        assert [driver.archive.cat(site.origin + path).decode() for path in ("/copy", "/other")] == [
+            site["/copy"],
+            "other",
+        ]
+        assert driver.command("rebuild").status == 0
+    assert_warcio_check(*driver.warcs())
+
+
+def test_erasure_shows_its_reach_removes_the_bytes_and_keeps_them_out(held, site, tmp_path):
+    held.archive.export(earlier := tmp_path / "earlier.warc.gz", start="2000-01-01")
+    url, place, head = site.origin + "/person", held.captures()["/other"].warc, held.archive.runs()[-1].manifest
+    asked = held.command("redact", url, "--reason", "Request", "--erase")
+    assert (asked.status, "3 captures" in asked.err, "/copy" in asked.err, WORD in everything_in(held.path)) == (
+        2,
+        True,
+        True,
+        True,
+    )
+    assert held.command("redact", url, "--reason", "Request", "--erase", "--yes").status == 0
+    site.asked()
+    assert (held.crawl(full=True).status, held.command("import", earlier).status, held.warnings) == (0, 0, [])
+    assert "/person" not in site.asked()
+    assert_erased(held, site)
+    assert "retired" in held.command("cat", place).err
+    assert held.archive.verify(head).lodged_at == "r000003"
+
+    held.archive.erase(site.origin + "/copy", "Second", confirm=lambda reach: True)
+    assert "that is shared" not in everything_in(held.path)
+    held.drop_cache()
+    assert (held.archive.verify().damage, held.archive.cat(site.origin + "/other")) == ([], b"other")
+
+
+@pytest.mark.parametrize("step", ["commit_finished", "remove_retired"])
+def test_an_erasure_survives_a_kill(held, site, monkeypatch, step):
+    def erase():
+        held.archive.erase(site.origin + "/person", "Request", confirm=lambda reach: True)
+
+    def kill(*arguments):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(f"harvester.exchange.takedown.{step}", kill)
+        with pytest.raises(KeyboardInterrupt):
+            erase()
+    found = held.archive.verify()
+    assert (found.damage, [each.finished for each in found.erasures]) == ([], [False] * (step == "remove_retired"))
+    held.crawl() if found.erasures else erase()
+    assert_erased(held, site)
+
+
+def test_a_hold_forbids_erasure_until_it_is_lifted(held):
+    erase = ("redact", "/person", "--reason", "Request", "--erase", "--yes")
+    [hold] = held.command("hold", "--reason", "Case 17", "--json").rows
+    refused = held.command(*erase)
+    assert (refused.status, "Case 17" in refused.err, WORD in everything_in(held.path)) == (1, True, True)
+    assert held.command("hold", "--lift", hold["id"]).status == 0
+    assert held.command(*erase).status == 0
+    assert held.command("redact", "/other").status == 2
