@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from harvester.errors import UsageError
-from harvester.files import CHUNK, read_users_text
+from harvester.files import read_users_text
 from harvester.http.head import parse_head
 from harvester.urls import split_origin
 from spiders.failure import FetchError, from_os_error
@@ -18,6 +18,9 @@ from spiders.guard import Guard
 from spiders.proxy import Proxies, Proxy
 
 _IDLE_ORIGINS = 64
+# A TLS transport that is paused when its peer hangs up drops what it has buffered, and reports a clean end. The client
+# empties the buffer on every turn of the loop, so it never comes near this.
+_NEVER_PAUSE = 1 << 30
 # With further addresses to try, one that does not answer must not use up the whole time.
 _NEXT_ADDRESS_SECONDS = 5
 
@@ -76,7 +79,7 @@ class Connections:
 
     async def _open(self, scheme: str, host: str, address: str, port: int) -> Connection:
         tls, name = (self._tls, host.strip("[]").rstrip(".")) if scheme == "https" else (None, None)
-        reader, writer = await asyncio.open_connection(address, port, ssl=tls, server_hostname=name, limit=CHUNK)
+        reader, writer = await asyncio.open_connection(address, port, ssl=tls, server_hostname=name, limit=_NEVER_PAUSE)
         return Connection(reader, writer, address)
 
     async def _through(self, proxy: Proxy, scheme: str, host: str, port: int) -> Connection:
@@ -84,7 +87,7 @@ class Connections:
         with suppress(socket.gaierror):
             await self._guard.addresses(host, port)
         try:
-            reader, writer = await asyncio.open_connection(proxy.host, proxy.port, limit=CHUNK)
+            reader, writer = await asyncio.open_connection(proxy.host, proxy.port, limit=_NEVER_PAUSE)
         except OSError as error:
             raise FetchError(f"the proxy cannot be reached: {from_os_error(error)}", passing=True) from None
         connection = Connection(reader, writer, None, forwarder=proxy if scheme == "http" else None)

@@ -166,7 +166,7 @@ def test_limits_stop_cleanly_and_the_next_run_takes_up_the_rest(driver, site, li
         site.asked()
         report = driver.crawl(concurrency=1, learn_noise=False, **limit)
         assert (report.status, report.run.outcome, report.run.deferred > 0) == (0, "stopped", True)
-        assert len(site.asked()) <= 8
+        assert len(set(site.asked()) & set(PATHS)) <= 7
         for _ in range(9):
             driver.crawl(**limit)
         assert driver.state() == site.truth()
