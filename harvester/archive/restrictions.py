@@ -1,6 +1,6 @@
 """Restrictions, erasures and legal holds, as the log keeps them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from functools import cached_property
@@ -24,6 +24,8 @@ class Order:
     end: str | None = None
     lifted: str | None = None
     """The run that lifted it."""
+    bodies: Collection[str] = ()
+    """With a span, the hashes of those versions: they are covered whenever else they were captured."""
 
     @cached_property
     def _pattern(self) -> Patterns | None:
@@ -32,7 +34,9 @@ class Order:
     def names(self, url: str) -> bool:
         return self._pattern.match(url) if self._pattern else url == self.target
 
-    def covers(self, url: str, first: datetime, until: datetime | None) -> bool:
+    def covers(self, url: str, first: datetime, until: datetime | None, sha256: str | None = None) -> bool:
+        if sha256 in self.bodies:
+            return self.names(url)
         after_start = self.start is None or until is None or until > datetime.fromisoformat(self.start)
         return after_start and (self.end is None or first <= datetime.fromisoformat(self.end)) and self.names(url)
 

@@ -28,6 +28,9 @@ def import_(
     else:
         rest = f"{done.already_held:,} already held, {done.passed_over:,} passed over"
         say(f"Imported {counted(done.imported, 'capture')}; {rest}.")
-    if done.problems and not (done.imported or done.already_held or done.waiting or done.passed_over):
+    unreadable = sum(
+        problem.endswith(("holds no record", "offset 0: this is not a whole record")) for problem in done.problems
+    )
+    if unreadable == len(files) and not (done.imported or done.already_held):
         return Exit.FAILED
     return Exit.PARTIAL if done.problems or done.waiting else Exit.DONE

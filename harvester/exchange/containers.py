@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
@@ -49,6 +50,8 @@ class _Inflated(io.RawIOBase):
         self._file, self._inflater = file, zlib.decompressobj(31)
         self._fresh, self._unread = True, b""
         self.member = 0
+        self.corrupt: set[int] = set()
+        """The members that are altered, as against cut short."""
 
     def readable(self) -> bool:
         return True
@@ -66,7 +69,8 @@ class _Inflated(io.RawIOBase):
                 data = self._inflater.decompress(packed, len(buffer))
                 if not (data or packed or self._inflater.eof):
                     raise zlib.error
-            except zlib.error:
+            except zlib.error as error:
+                self.corrupt |= {self.member} if error.args else set()
                 self._fresh, self._unread = True, b""
                 seek_member(self._file, self.member + 1)
                 raise _BrokenError(self.member, "the gzip data is damaged or cut short") from None
@@ -96,10 +100,21 @@ def records_in(path: Path, spool_folder: Path, complain: Complain) -> Iterator[F
         complain(f"{path} cannot be read to its end: {error}")
 
 
+def _corrupt_members(file: IO[bytes]) -> set[int]:
+    """A checksum comes at a member's end, which in a file gzipped as a whole is long after its first records."""
+    file.seek(0)
+    members = _Inflated(file)
+    while True:
+        with suppress(_BrokenError):
+            if not members.read(CHUNK):
+                return members.corrupt
+
+
 class _Parser:
     def __init__(self, name: str, file: IO[bytes], spool_folder: Path, complain: Complain) -> None:
         self._name, self._spool_folder, self._complain = name, spool_folder, complain
         self._gzip = _Inflated(file) if file.read(2) == b"\x1f\x8b" else None
+        self._corrupt = _corrupt_members(file) if self._gzip else set()
         file.seek(0)
         self._stream = io.BufferedReader(self._gzip) if self._gzip else file
         self._lost = False
@@ -115,7 +130,8 @@ class _Parser:
                 offset, line = self._next_line()
                 self._is_arc |= line.startswith(b"filedesc:")
                 if line and not (_WARC.match(line) or (self._is_arc and _ARC.match(line))):
-                    own_member = self._gzip is not None and offset != start
+                    begins = b"WARC/1.0".startswith(line.strip()[:8])
+                    own_member = begins or (self._gzip is not None and offset != start)
                     raise _BrokenError(offset if own_member or not waiting else start, "this is not a whole record")
                 if waiting:
                     self._lost, seen = False, True
@@ -130,6 +146,10 @@ class _Parser:
                     yield waiting
                 if not self._lost:
                     self._complain(f"{self._name} at offset {error.offset}: {error}")
+                if not self._gzip and not self._lost:
+                    # A wrong length may have swallowed whole records.
+                    self._stream.seek(error.offset)
+                    self._stream.readline(_LONGEST_LINE)
                 waiting, self._lost = None, True
         if not seen and not self._lost:
             self._complain(f"{self._name} holds no record")
@@ -158,6 +178,8 @@ class _Parser:
         if fields.get("warc-target-uri", "").startswith("filedesc:"):
             # Writers disagree on whether this record's length counts its last line ends.
             fields["warc-type"] = "warcinfo"
+        if offset in self._corrupt and not {"warc-block-digest", "warc-payload-digest"} & fields.keys():
+            raise _BrokenError(offset, "the gzip data is damaged, and the record has no digest of its own")
         return Foreign(f"{self._name} at offset {offset}", fields, block)
 
     def _fields(self, offset: int) -> dict[str, str]:

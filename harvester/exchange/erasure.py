@@ -24,7 +24,7 @@ def replace_warcs(layout: Layout, index: Index, run: RunWriter, rows: list[Row])
         row.entry.record: row for row in index.resting_on(numbers) if row.entry.record not in erased and row.place
     }
     files = sorted({row.place.file for row in (*rows, *promoted.values()) if row.place})
-    if any(row.place is None for row in rows if not row.erased):
+    if any(row.place is None for row in rows):
         raise DamageError("a damaged WARC file may still hold part of that; restore it, or remove it yourself")
     for number, name in enumerate(files, 1):
         target = run.folder / f"{run.folder.name}-{number:03}.warc.gz"

@@ -70,6 +70,8 @@ def exchange_of(
     """Also says whether the headers had to be mended. Raises MessageError if the body is not whole."""
     if record.get("warc-truncated"):
         raise MessageError("its capture was cut short")
+    if record.get("warc-segment-number"):
+        raise MessageError("it is split into segments, which are not joined")
     head = head_of(record) if record.get("warc-type") == "response" else None
     if made_up := head is None:
         if record.get("warc-type") == "response" and "http" in record.get("content-type"):
@@ -112,6 +114,8 @@ def _readings(exchange: Exchange) -> Iterator[Head]:
     yield head
     stale = ["transfer-encoding"] * (head.chunked and not _CHUNK_LINE.match(start))
     yield _without(head, stale)
+    if not exchange.length and head.status >= 300:  # A browser does not hand over the body of a redirect.
+        yield _without(head, ["content-length", "transfer-encoding"])
     if head.codings and not start.startswith((b"\x1f\x8b", b"\x78", b"\x28\xb5")) and b"\0" not in start[:200]:
         yield _without(head, [*stale, "content-encoding", "content-length"])
     with suppress(MessageError):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from io import BytesIO
 from itertools import chain, pairwise, permutations
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
@@ -33,6 +34,7 @@ from harvester.http.head import MessageError, parse_head
 from harvester.urls import join, normalise
 
 WAITING = "waiting_revisits"
+_BODILESS = parse_head(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
 _CAPTURES = ("response", "resource", "revisit")
 
 
@@ -44,7 +46,7 @@ class Import:
     passed_over: int = 0
     """Error responses, answers to POST and the like, erased URLs, and records that are not of the web."""
     waiting: int = 0
-    """Revisits whose original no import has brought yet."""
+    """Revisits of these files whose original no import has brought yet."""
     problems: list[str] = field(default_factory=list)
 
 
@@ -61,9 +63,8 @@ def import_files(layout: Layout, paths: Sequence[Path], progress: Callable[[int,
                 revisits += importer.take_file(path)
                 if progress:
                     progress(done, len(paths))
-            importer.wait_for(revisits)
         with _importer(layout, result, []) as importer:
-            importer.resolve_revisits()
+            importer.resolve(revisits)
     return result
 
 
@@ -132,28 +133,33 @@ class _Importer:
             with closing(exchange):
                 self._log(exchange, digests, record, mended=mended)
 
-    def wait_for(self, revisits: list[Revisit]) -> None:
-        """They are put on record first, so that a kill between the two runs loses none."""
-        fresh = [
-            each for each in dict.fromkeys(revisits) if not self._is_held(each.url, datetime.fromisoformat(each.time))
-        ]
-        self._result.already_held += len(revisits) - len(fresh)
-        self._set_waiting(list(dict.fromkeys([*self._waiting, *fresh])))
-
-    def _set_waiting(self, revisits: list[Revisit]) -> None:
-        if revisits != self._waiting:
-            self._run.log_site(WAITING, revisits)
-            self.has_written = True
-
-    def resolve_revisits(self) -> None:
-        left = []
-        for revisit in self._waiting:
-            if (original := revisit.original(self._index)) and original.body_place:
+    def resolve(self, revisits: list[Revisit]) -> None:
+        """Takes these, and those that earlier imports left waiting. A revisit may refer to an earlier one."""
+        left, originals = [], dict[str, Row]()
+        for revisit in sorted(dict.fromkeys([*self._waiting, *revisits]), key=lambda each: each.time):
+            original = originals.get(revisit.refers_to) or revisit.original(self._index)
+            if revisit.names_nothing or self._is_erased(revisit.url) or (original and original.erased):
+                self._result.passed_over += 1
+            elif revisit.is_empty:
+                self._take_empty(revisit)
+            elif original and original.body_place:
+                originals |= {revisit.record: original} if revisit.record else {}
                 self._repeat(revisit, original)
             else:
                 left.append(revisit)
-        self._result.waiting = len(left)
-        self._set_waiting(left)
+        self._result.waiting = len(set(left) & set(revisits))
+        if (waiting := list(dict.fromkeys(each.for_the_log() for each in left))) != self._waiting:
+            self._run.log_site(WAITING, waiting)
+            self.has_written = True
+
+    def _is_erased(self, url: str) -> bool:
+        return any(order.names(url) for order in self._erasures)
+
+    def _take_empty(self, revisit: Revisit) -> None:
+        own = parse_head((revisit.head or "").encode("latin-1"))
+        head = reframed(own, _BODILESS) if own.tokens("content-length") != ["0"] else own
+        exchange = Exchange(revisit.url, datetime.fromisoformat(revisit.time), None, b"", head, BytesIO(), 0)
+        self._log(exchange, exchange.digests(0), None, mended=head is not own)
 
     def _repeat(self, revisit: Revisit, original: Row) -> None:
         """The revisit keeps its own headers, if it has any, over the original's bytes."""
@@ -170,19 +176,21 @@ class _Importer:
                 replace(base, head=head), Digests(entry.size, entry.xxh3, entry.sha256), None, mended=head is not own
             )
 
-    def _is_held(self, url: str, time: datetime, state: tuple[int, str] | None = None) -> bool:
+    def _is_held(self, url: str, time: datetime, state: tuple[int, str, str | None]) -> bool:
         entries = [*self._taken.get(url, ()), *(row.entry for row in self._index.versions_at(url, time))]
-        return any(each.time == time and state in (None, (each.status, each.sha256)) for each in entries)
+        return any((each.time, each.status, each.sha256, each.location) == (time, *state) for each in entries)
 
     def _log(self, exchange: Exchange, digests: Digests, record: Foreign | None, *, mended: bool) -> None:
         url, head, fields = exchange.url, exchange.head, record.fields if record else {}
-        if any(order.names(url) for order in self._erasures):
+        if self._is_erased(url):
             self._result.passed_over += 1
             return
-        if self._is_held(url, exchange.time, (head.status, digests.sha256)):
+        soft = "harvester-not-found" in fields
+        location = None if soft or not head.location else join(url, head.location) or head.location
+        if self._is_held(url, exchange.time, (head.status, digests.sha256, location)):
             self._result.already_held += 1
             return
-        payload, soft = sha1_digest(exchange.raw()), "harvester-not-found" in fields
+        payload = sha1_digest(exchange.raw())
         original = self._original(exchange, payload) if head.status == 200 and digests.size else None
         marks = {"Harvester-Imported": "mended headers" if mended else "as found"}
         packed = self._run.warcs.pack(exchange, payload, original, not_found=soft, marks=marks)
@@ -193,7 +201,7 @@ class _Importer:
             *(written.record, digests.size, digests.sha256, digests.xxh3, payload),
             since=date_of(fields["harvester-since"]) if "harvester-since" in fields else None,
             mime=head.mime,
-            location=None if gone or not head.location else join(url, head.location) or head.location,
+            location=location,
             coding=head.coding,
             original=original.n if original else None,
             extent=fields.get("harvester-extent")

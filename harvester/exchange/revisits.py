@@ -23,6 +23,7 @@ class Revisit(NamedTuple):
     refers_to: str
     refers_to_url: str | None
     refers_to_time: str | None
+    record: str
 
     @classmethod
     def of(cls, record: Foreign, url: str, time: datetime, head: Head | None) -> "Revisit":
@@ -35,10 +36,26 @@ class Revisit(NamedTuple):
             time=stamp(time),
             head=head.raw.decode("latin-1") if head and not not_modified else None,
             digest=None if not_modified and (digest == _EMPTY or record.get("warc-type") == "response") else digest,
+            record=record.uri("warc-record-id"),
             refers_to=record.uri("warc-refers-to"),
             refers_to_url=normalise(record.uri("warc-refers-to-target-uri")),
             refers_to_time=stamp(earlier) if earlier else None,
         )
+
+    @property
+    def names_nothing(self) -> bool:
+        """A bare 304 says only that whatever stood still stands, which needs no entry."""
+        return not (self.digest or self.refers_to or self.refers_to_time or self.refers_to_url or self.head)
+
+    @property
+    def is_empty(self) -> bool:
+        return self.digest == _EMPTY and self.head is not None
+
+    def for_the_log(self) -> "Revisit":
+        """The log is never erased, so it gets only the headers that the capture's state depends on."""
+        status, *lines = (self.head or "").splitlines() or [""]
+        kept = [line for line in lines if line.lower().startswith(("content-type:", "location:", "refresh:"))]
+        return self._replace(head=self.head and "\r\n".join([status, *kept, "", ""]))
 
     def original(self, index: Index) -> Row | None:
         if self.refers_to and (rows := index.by_source(record=self.refers_to)):
@@ -46,13 +63,13 @@ class Revisit(NamedTuple):
         bound = datetime.fromisoformat(self.refers_to_time or self.time)
         versions = [row for row in index.versions(self.refers_to_url or self.url) if row.entry.kind != "deleted"]
         if self.refers_to_time:
-            for row in versions:
-                fits = self.digest is None or row.entry.source_digest in (self.digest, None)
-                if fits and abs((row.entry.time - bound).total_seconds()) < 1:
-                    return row
+            fitting = (row for row in versions if self.digest is None or row.entry.source_digest in (self.digest, None))
+            nearest = min(fitting, key=lambda row: abs(row.entry.time - bound), default=None)
+            if nearest and abs((nearest.entry.time - bound).total_seconds()) < 1:
+                return nearest
         if self.digest:
             rows = index.by_source(digest=self.digest)
-            return min(rows, key=lambda row: (row.entry.url != self.url, row.entry.time), default=None)
+            return min(rows, key=lambda row: (row.erased, row.entry.url != self.url, row.entry.time), default=None)
         # A reference that leads nowhere must not be traded for some other version.
         named = self.refers_to or self.refers_to_time
         earlier = [row for row in versions if row.entry.time <= bound and row.entry.status == 200]

@@ -32,16 +32,25 @@ class Reach:
 
 
 def _rows(index: Index, order: Order) -> list[Row]:
-    return [row for row in index.between(*_EVER) if order.covers(row.entry.url, row.entry.time, row.until)]
+    """A row that shares a covered row's record is covered too."""
+    named = [row for row in index.between(*_EVER) if order.names(row.entry.url) and not row.erased]
+    records = {
+        row.entry.record for row in named if order.covers(row.entry.url, row.entry.time, row.until, row.entry.sha256)
+    }
+    return [row for row in named if row.entry.record in records]
+
+
+def _bodies(rows: list[Row]) -> set[str]:
+    return {
+        row.entry.sha256 for row in rows if row.entry.size and row.entry.kind != "deleted" and not row.entry.location
+    }
 
 
 def _reach(index: Index, rows: list[Row]) -> Reach:
     captures: dict[str, int] = {}
     for row in rows:
         captures[row.entry.url] = captures.get(row.entry.url, 0) + 1
-    bodies = {
-        row.entry.sha256 for row in rows if row.entry.size and row.entry.kind != "deleted" and not row.entry.location
-    }
+    bodies = _bodies(rows)
     own = {row.entry.n for row in rows}
     others = (row for row in index.between(*_EVER) if row.entry.sha256 in bodies and row.entry.n not in own)
     return Reach(captures, sorted({row.entry.url for row in others if row.body_place}))
@@ -75,6 +84,8 @@ def draft_order(reader: Reader, kind: str, target: str, reason: str, start: When
 def make_order(layout: Layout, draft: Order, confirm: Callable[[Reach], bool]) -> tuple[Order, Reach] | None:
     """`confirm` is asked before an erasure, and None is returned if it declines."""
     with _writing(layout) as index:
+        if draft.start or draft.end:
+            draft = replace(draft, bodies=sorted(_bodies(_rows(index, draft))))
         rows = _rows(index, draft)
         reach = _reach(index, rows)
         if not rows and draft.kind != "hold":

@@ -10,7 +10,7 @@ import pytest
 from harvester import Archive, NotHeldError
 from harvester.archive.warc_writing import sha1_digest
 from harvester.times import stamp
-from tests.support.driver import Driver, assert_warcio_check, command, program
+from tests.support.driver import Driver, assert_warcio_check, command, everything_in, program
 from tests.support.pages import Publisher
 from tests.support.server import links
 
@@ -99,8 +99,8 @@ def test_any_order_gives_the_same_archive_and_twice_changes_nothing(take, tmp_pa
 @pytest.mark.parametrize(
     "revisit",
     [
-        record(3, b"", "revisit", Profile=PROFILE + "server-not-modified", Payload_Digest=sha1_digest([])),
-        record(3, http(b"", "304 Not Modified")),
+        record(3, b"", "revisit", Profile=PROFILE + "server-not-modified", Payload_Digest=sha1_digest([b"body"])),
+        record(3, http(b"", "304 Not Modified"), Refers_To=f"<urn:x:response1{URL}>"),
         record(3, http(b"", "200 OK", "Content-Encoding: gzip"), "revisit", Refers_To=f"<urn:x:response1{URL}>"),
         record(3, b"", "revisit", Refers_To_Target_URI=URL, Refers_To_Date="2020-01-01T00:00:00Z"),
         record(3, http(b""), "revisit", url=f"<{URL}copy>", Payload_Digest=sha1_digest([b"body"]).lower()),
@@ -136,10 +136,11 @@ def test_headers_that_no_longer_fit_their_body(take, tmp_path, block):
         (record(2, http(b"par", "200 OK", "Content-Length: 9")), 3),
         (full(2, b"body").replace(b"body", b"bodx"), 3),
         (full("2999-01-01T00:00:00Z", b"later"), 3),
+        (record(2, http(b"first half"), Segment_Number=1), 3),
         (record(2, http(b"down", "503 Oops")), 0),
         (record(2, b"POST / HTTP/1.1\r\n\r\n", "request") + full(2, b"thanks"), 0),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_what_is_no_version(take, tmp_path, bad, status):
     assert (take(full(1, b"good") + bad).status, told(tmp_path / "archive")) == (status, [(1, "added")])
@@ -198,3 +199,41 @@ def test_a_crawl_goes_on_from_what_wget_wrote(driver, site, tmp_path):
     assert driver.kinds() == {"/a": "modified", "/gone": "deleted"}
     driver.archive.export(tmp_path / "out.warc.gz", start="2000-01-01")
     assert_warcio_check(tmp_path / "out.warc.gz")
+
+
+def test_bare_304s_and_ties_do_not_depend_on_the_order(take, tmp_path):
+    bare = record(3, http(b"", "304 Not Modified"))
+    bare += record(4, b"", "revisit", Profile=PROFILE + "server-not-modified", Payload_Digest=sha1_digest([]))
+    ties = [record(5, http(b"", "301 Moved", f"Location: /{name}", "Content-Length: 244")) for name in "xy"]
+    for number, order in enumerate(permutations([full(1, b"one") + ties[0], bare, full(2, b"two") + ties[1]])):
+        assert [take(each, archive=str(number)).status for each in order] == [0, 0, 0]
+        archive = Archive(tmp_path / str(number))
+        assert (archive.cat(URL, "2020-01-04"), archive.find(URL).location) == (b"two", URL + "y")
+
+
+def test_revisits_of_the_nearest_capture_of_a_revisit_and_of_nothing(take, tmp_path):
+    data = full("2020-01-01T00:00:00.1Z", b"a") + full("2020-01-01T00:00:00.9Z", b"b") + full(2, b"c")
+    data += record(3, b"", "revisit", Refers_To_Target_URI=URL, Refers_To_Date="2020-01-01T00:00:00.9Z") + full(4, b"d")
+    data += record(5, b"", "revisit", Refers_To=f"<urn:x:revisit3{URL}>")
+    data += record(6, http(b"", "301 Moved", "Location: /x"), "revisit", Payload_Digest=sha1_digest([]))
+    assert take(data).status == 0
+    archive = Archive(tmp_path / "archive")
+    assert [archive.cat(URL, f"2020-01-0{day}") for day in (3, 5, 6)] == [b"b", b"b", b""]
+
+
+def test_a_wrong_length_or_checksum_costs_only_what_it_touches(take, tmp_path):
+    short = record(1, http(b"x" * 2000)).replace(b"x" * 1000, b"", 1)
+    assert take(short + b"".join(full(day, b"%d" % day) for day in range(2, 12)) + b"WARC/").status == 3
+    assert [day for day, _ in told(tmp_path / "archive")] == list(range(2, 12))
+    altered = gzip.compress(record(20, http(b"Hello" + bytes(100))) + record(21, http(bytes(99_000))), 0)
+    assert (take(altered.replace(b"Hello", b"Jello")).status, len(told(tmp_path / "archive"))) == (3, 10)
+
+
+@pytest.mark.parametrize("erase", [False, True])
+def test_a_span_covers_every_capture_of_its_versions(take, tmp_path, erase):
+    take(full(1, b"secret") + full(2, b"secret") + full(4, b"secret") + full(9, b"clean"))
+    archive, span = Archive(tmp_path / "archive"), (URL, "Request", "2020-01-02", "2020-01-02")
+    archive.erase(*span, confirm=lambda reach: True) if erase else archive.restrict(*span)
+    take(full(3, b"secret") + record(5, http(b"", "200 OK", "X: secret"), "revisit", Refers_To="<urn:never>"))
+    assert [len(list(archive.ls(f"2020-01-0{day}"))) for day in range(1, 10)] == [0] * 8 + [1]
+    assert "secret" not in everything_in(tmp_path / "archive" / ("" if erase else "log"))

@@ -10,6 +10,7 @@ from harvester.times import to_micros
 
 _Values = dict[str, Any]
 _NAMES = [key.name for key in fields(Entry)]
+_UP, _DOWN = ", ".join(ORDER), ", ".join(f"{column} DESC" for column in ORDER)
 _TIMES = ("time", "since", "seen_until")
 
 
@@ -30,11 +31,10 @@ def add_entry(db: sqlite3.Connection, entry: Entry, run: int, place: Place | Non
 
 
 def _insert(db: sqlite3.Connection, new: _Values) -> None:
-    rank = (new["url"], new["time"], new["status"] < 300, new["sha256"])
-    before = _one(db, f"url = ? AND ({ORDER}) <= (?, ?, ?) ORDER BY {ORDER.replace(',', ' DESC,')} DESC", rank)
-    after = (
-        _one(db, f"url = ? AND ({ORDER}) > (?, ?, ?) ORDER BY {ORDER}", rank) if not before or before["until"] else None
-    )
+    rank = (new["url"], new["time"], new["status"] < 300, new["sha256"], new["location"] or "")
+    before = _one(db, f"url = ? AND ({_UP}) <= (?, ?, ?, ?) ORDER BY {_DOWN}", rank)
+    is_last = before is not None and before["until"] is None
+    after = None if is_last else _one(db, f"url = ? AND ({_UP}) > (?, ?, ?, ?) ORDER BY {_UP}", rank)
     echoes = _cut(db, before, new) if before else []
     # The log's own `since` is earlier where the writer had reason to doubt the last confirmations.
     since = max(before["time"], min(before["confirmed"], new["since"] or new["time"])) if before else new["since"]

@@ -22,7 +22,7 @@ _ENTRY = [key.name for key in fields(Entry)]
 _REST = "e.run, e.until, e.confirmed, e.moved_from, e.moved_to, e.repeats, e.erased"
 _REST += ", e.file, e.offset, e.length, o.file, o.offset, o.length"
 _SELECT = f"SELECT e.{', e.'.join(_ENTRY)}, {_REST} FROM entries e LEFT JOIN entries o ON o.n = e.original"
-ORDER = "time, status < 300, sha256"
+ORDER = ("time", "status < 300", "sha256", "ifnull(location, '')")
 """Of a URL's entries. Imports can have two in one second, and then a page outlasts a redirect."""
 _STANDS = "e.time <= :at AND (e.until IS NULL OR e.until > :at)"
 
@@ -86,8 +86,9 @@ class Index:
 
     def is_sound(self) -> bool:
         """Whether the file is whole, and each state still lasts until the next of its URL."""
+        order = ", ".join(ORDER)
         query = (
-            f"SELECT 1 FROM (SELECT until, lead(time) OVER (PARTITION BY url ORDER BY {ORDER}) AS next FROM entries)"
+            f"SELECT 1 FROM (SELECT until, lead(time) OVER (PARTITION BY url ORDER BY {order}) AS next FROM entries)"
             " WHERE until IS NOT next"
         )
         return self._db.execute("PRAGMA quick_check").fetchone() == ("ok",) and not self._db.execute(query).fetchone()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from itertools import chain
 
 from harvester.archive.index.queries import Index, Row, Standing
 from harvester.archive.records import Notes
@@ -20,7 +21,10 @@ class VisibleIndex(Index):
         return self._order_for(row) if row else None
 
     def _order_for(self, row: Row) -> Order | None:
-        return next((each for each in self.orders if each.covers(row.entry.url, row.entry.time, row.until)), None)
+        entry = row.entry
+        covering = (each for each in self.orders if each.covers(entry.url, entry.time, row.until, entry.sha256))
+        erasing = (each for each in self.orders if row.erased and each.kind == "erasure" and each.names(entry.url))
+        return next(chain(covering, erasing), None)
 
     def _shown(self, rows: Iterable[Row]) -> Iterator[Row]:
         return (row for row in rows if not (self.orders and self._order_for(row)))
