@@ -156,7 +156,7 @@ def test_a_damaged_file_gives_up_its_whole_records_and_names_the_offset(take, tm
     assert [take(junk, archive="none").status for junk in (b"", b"no archive at all\n" * 9)] == [1, 1]
 
 
-def test_a_capture_between_a_fetch_and_its_confirmation(driver, site, take):
+def test_a_capture_between_a_fetch_and_its_confirmation(driver, site, take, tmp_path):
     site["/"] = "ours"
     first, second = driver.crawl().run, driver.crawl().run
     take(record(stamp(first.finished + timedelta(microseconds=1)), http(b"theirs"), url=site.home))
@@ -165,6 +165,13 @@ def test_a_capture_between_a_fetch_and_its_confirmation(driver, site, take):
         assert answers == [b"ours", b"theirs", b"ours"]
         assert (driver.crawl().run.warc_bytes, driver.archive.verify().damage, driver.warnings) == (0, [], [])
         driver.drop_cache()
+    driver.archive.export(tmp_path / "all.warc.gz", start="2000-01-01")
+    (copy := Archive(tmp_path / "copy")).import_files(tmp_path / "all.warc.gz")
+    assert [
+        copy.cat(site.home, at) for at in (first.finished, second.started - timedelta(microseconds=1), None)
+    ] == answers
+    _, reach = driver.archive.erase(site.home, "Request", end="r1", confirm=lambda reach: True)
+    assert (reach.captures, list(driver.archive.ls()), driver.archive.verify().damage) == ({site.home: 2}, [], [])
 
 
 def test_a_whole_history_survives_export_and_import(driver, site, tmp_path):
