@@ -32,9 +32,11 @@ def add_entry(db: sqlite3.Connection, entry: Entry, run: int, place: Place | Non
 
 def _insert(db: sqlite3.Connection, new: _Values) -> None:
     rank = (new["url"], new["time"], new["status"] < 300, new["sha256"], new["location"] or "")
-    before = _one(db, f"url = ? AND ({_UP}) <= (?, ?, ?, ?) ORDER BY {_DOWN}", rank)
-    is_last = before is not None and before["until"] is None
-    after = None if is_last else _one(db, f"url = ? AND ({_UP}) > (?, ?, ?, ?) ORDER BY {_UP}", rank)
+    before = after = None
+    if db.execute("SELECT 1 FROM entries WHERE url = ? LIMIT 1", rank[:1]).fetchone():
+        before = _one(db, f"url = ? AND ({_UP}) <= (?, ?, ?, ?) ORDER BY {_DOWN}", rank)
+        if before is None or before["until"] is not None:
+            after = _one(db, f"url = ? AND ({_UP}) > (?, ?, ?, ?) ORDER BY {_UP}", rank)
     echoes = _cut(db, before, new) if before else []
     # The log's own `since` is earlier where the writer had reason to doubt the last confirmations.
     since = max(before["time"], min(before["confirmed"], new["since"] or new["time"])) if before else new["since"]
