@@ -1,4 +1,4 @@
-"""Runs each of our own parsers under atheris: `python -m tests.fuzz [SECONDS] [NAME...]`.
+"""Runs our own parsers, except those of import, under atheris: `python -m tests.fuzz [SECONDS] [NAME...]`.
 
 A parser may refuse its input with its own error. Anything else that it raises is a finding.
 """
