@@ -103,8 +103,14 @@ class Differ:
         if self._reader.index.withholder(old_url, self._start) or self._reader.index.withholder(url, self._end):
             return None
         old, new = self._standing(old_url, self._start), self._standing(url, self._end)
-        if old_url == url and _state(old) == _state(new):
-            return None
+        return None if old_url == url and _state(old) == _state(new) else self._compared(old_url, url, old, new)
+
+    def versions(self, old: Row, new: Row) -> Difference:
+        """Any two versions, of one URL or of two. Either may be a deletion."""
+        standing = (None if row.entry.kind == "deleted" else row for row in (old, new))
+        return self._compared(old.entry.url, new.entry.url, *standing)
+
+    def _compared(self, old_url: str, url: str, old: Row | None, new: Row | None) -> Difference:
         found = Difference(
             url=url,
             kind="moved" if old_url != url else "modified" if old and new else "added" if new else "deleted",

@@ -4,7 +4,8 @@ import sqlite3
 from dataclasses import fields
 from typing import Any
 
-from harvester.archive.index.queries import ORDER, Index
+from harvester.archive.index.queries import Index
+from harvester.archive.index.rows import ORDER
 from harvester.archive.records import Entry, Place
 from harvester.times import to_micros
 

@@ -4,38 +4,21 @@ import json
 import sqlite3
 from array import array
 from base64 import b32encode
-from collections.abc import Iterator, Sequence, Set
-from dataclasses import dataclass, fields
+from collections.abc import Iterator, Mapping, Sequence, Set
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from harvester.archive.bodies import Stored
 from harvester.archive.index import checks
-from harvester.archive.records import Entry, How, Notes, Place
+from harvester.archive.index.rows import ORDER, SELECT, STANDS, Row, row_of
+from harvester.archive.records import Entry, How, Notes
 from harvester.archive.views import Gap, Run
 from harvester.times import from_micros, to_micros
 
 # Long answers are read a page at a time, so that a slow reader never keeps a writer out.
-_PAGE = 2000
-_ENTRY = [key.name for key in fields(Entry)]
-_REST = "e.run, e.until, e.confirmed, e.moved_from, e.moved_to, e.repeats, e.erased"
-_REST += ", e.file, e.offset, e.length, o.file, o.offset, o.length"
-_SELECT = f"SELECT e.{', e.'.join(_ENTRY)}, {_REST} FROM entries e LEFT JOIN entries o ON o.n = e.original"
-ORDER = ("time", "status < 300", "sha256", "ifnull(location, '')")
-"""Of a URL's entries. Imports can have two in one second, and then a page outlasts a redirect."""
-_STANDS = "e.time <= :at AND (e.until IS NULL OR e.until > :at)"
-
-
-@dataclass(frozen=True, slots=True)
-class Row(Stored):
-    run: int
-    until: datetime | None
-    confirmed: datetime
-    moved_from: int | None
-    moved_to: int | None
-    repeats: bool
-    erased: bool
+_FIRST_PAGE, _PAGE = 128, 2000
+LAST = 2**62
+"""Beyond any entry's time or number."""
 
 
 class Standing(NamedTuple):
@@ -118,10 +101,7 @@ class Index:
         )
 
     def entries_of_run(self, run: int) -> list[Row]:
-        return [
-            _row(row)
-            for row in self._db.execute(f"{_SELECT} WHERE e.run = ? AND e.n > 0 ORDER BY e.n", (run,)).fetchall()
-        ]
+        return self._all("e.run = ? AND e.n > 0 ORDER BY e.n", run)
 
     def by_record(self, record: str) -> Entry | None:
         row = self._one("e.record = :record", record=record)
@@ -132,31 +112,23 @@ class Index:
 
     def at(self, url: str, at: datetime) -> Row | None:
         """The URL's state at that time, which may be a deletion."""
-        return self._one(f"e.url = :url AND {_STANDS} ORDER BY e.time DESC", url=url, at=to_micros(at))
+        return self._one(f"e.url = :url AND {STANDS} ORDER BY e.time DESC", url=url, at=to_micros(at))
 
     def versions(self, url: str) -> list[Row]:
-        return [
-            _row(row)
-            for row in self._db.execute(
-                f"{_SELECT} WHERE e.url = ? ORDER BY e.time, e.until IS NULL, e.until", (url,)
-            ).fetchall()
-        ]
+        return self._all("e.url = ? ORDER BY e.time, e.until IS NULL, e.until", url)
 
     def versions_at(self, url: str, time: datetime) -> list[Row]:
-        return [
-            _row(row)
-            for row in self._db.execute(f"{_SELECT} WHERE e.url = ? AND e.time = ?", (url, to_micros(time))).fetchall()
-        ]
+        return self._all("e.url = ? AND e.time = ?", url, to_micros(time))
 
     def by_source(self, *, record: str | None = None, digest: str | None = None) -> list[Row]:
         """Captures by the record id or payload digest that they had elsewhere, or have here."""
         if record:
-            rows = self._db.execute(f"{_SELECT} WHERE e.source = ?", (record,))
+            rows = self._db.execute(f"{SELECT} WHERE e.source = ?", (record,))
         else:
-            rows = self._db.execute(f"{_SELECT} WHERE e.source_digest = ? LIMIT 50", (digest,))
+            rows = self._db.execute(f"{SELECT} WHERE e.source_digest = ? LIMIT 50", (digest,))
         label, _, value = (digest or "").partition(":")
         own = self.by_payload(f"sha1:{b32encode(bytes.fromhex(value)).decode()}") if label == "sha1" else []
-        return [*map(_row, rows.fetchall()), *own]
+        return [*map(row_of, rows.fetchall()), *own]
 
     def with_records(self, records: Set[str]) -> list[Row]:
         found = self._db.execute("SELECT n, record FROM entries").fetchall()
@@ -185,24 +157,44 @@ class Index:
         where = (
             "substr(e.payload, 6, 10) = ? AND e.payload = ? AND e.original IS NULL AND e.n > 0 ORDER BY e.time LIMIT 20"
         )
-        return [_row(row) for row in self._db.execute(f"{_SELECT} WHERE {where}", (payload[5:15], payload)).fetchall()]
+        return self._all(where, payload[5:15], payload)
 
     def state(self, at: datetime) -> Iterator[Row]:
         """What stood at that time, in order of URL."""
-        query = f"{_SELECT} WHERE e.url > :after AND {_STANDS} AND e.kind != 'deleted' ORDER BY e.url LIMIT {_PAGE}"
-        query = query.replace("entries e", "entries e INDEXED BY entries_by_url")
-        after = ""
-        while page := self._db.execute(query, {"after": after, "at": to_micros(at)}).fetchall():
-            yield from map(_row, page)
-            after = page[-1][1]
+        return self.walk(f"{STANDS} AND e.kind != 'deleted'", {"at": to_micros(at)}, "url")
 
     def between(self, start: datetime, end: datetime) -> Iterator[Row]:
         """The entries in (start, end], oldest first."""
-        query = f"{_SELECT} WHERE (e.time, e.n) > (?, ?) AND e.time <= ? ORDER BY e.time, e.n LIMIT {_PAGE}"
-        after = (to_micros(start), 2**62)
-        while page := self._db.execute(query, (*after, to_micros(end))).fetchall():
-            yield from map(_row, page)
-            after = (page[-1][2], page[-1][0])
+        return self.walk("e.time <= :end", {"end": to_micros(end)}, "time", (to_micros(start), LAST))
+
+    def walk(
+        self,
+        where: str,
+        values: Mapping[str, object],
+        by: Literal["url", "time"],
+        beyond: Sequence[object] | None = None,
+        *,
+        backwards: bool = False,
+    ) -> Iterator[Row]:
+        """The entries `e` that meet a condition in SQL, in order, from beyond a (time, n) or a (url, time, n)."""
+        columns = ("e.url", "e.time", "e.n") if by == "url" else ("e.time", "e.n")
+        select = SELECT.replace("entries e", f"entries e INDEXED BY entries_by_{by}")
+        order = ", ".join(column + " DESC" * backwards for column in columns)
+        marks = ", ".join(f":key{at}" for at in range(len(columns)))
+        further, size = f"({', '.join(columns)}) {'<' if backwards else '>'} ({marks})", _FIRST_PAGE
+        while True:
+            keys = {f"key{at}": value for at, value in enumerate(beyond or ())}
+            query = f"{select} WHERE {further if beyond else 1} AND {where} ORDER BY {order} LIMIT {size}"
+            page = self._db.execute(query, {**values, **keys}).fetchall()
+            yield from map(row_of, page)
+            if len(page) < size:
+                return
+            n, url, time = page[-1][:3]
+            beyond, size = (url, time, n)[-len(columns) :], _PAGE
+
+    def ask(self, query: str, *values: object) -> list[Any]:
+        """For totals and keys. What it gives is not held against restrictions."""
+        return self._db.execute(query, values).fetchall()
 
     def last_checks(self, row: Row, at: datetime) -> tuple[datetime, How]:
         """When the entry was last confirmed by that time, and how the last run to consider it dealt with it."""
@@ -293,9 +285,12 @@ class Index:
     def site(self) -> dict[str, Any]:
         return {key: json.loads(value) for key, value in self._db.execute("SELECT key, value FROM site").fetchall()}
 
+    def _all(self, where: str, *values: object) -> list[Row]:
+        return [row_of(row) for row in self._db.execute(f"{SELECT} WHERE {where}", values).fetchall()]
+
     def _one(self, where: str, **values: object) -> Row | None:
-        row = self._db.execute(f"{_SELECT} WHERE {where} LIMIT 1", values).fetchone()
-        return row and _row(row)
+        row = self._db.execute(f"{SELECT} WHERE {where} LIMIT 1", values).fetchone()
+        return row and row_of(row)
 
     def _read_block_runs(self, block: int) -> list[tuple[int, int]]:
         query = "SELECT run, started FROM checks JOIN runs ON number = run WHERE block = ? ORDER BY run DESC"
@@ -304,28 +299,6 @@ class Index:
     def _read_slots(self, block: int, run: int) -> "array[int]":
         query = "SELECT data FROM checks WHERE block = ? AND run = ?"
         return checks.unpack(self._db.execute(query, (block, run)).fetchone()[0])
-
-
-def _row(row: Sequence[Any]) -> Row:
-    values = dict(zip(_ENTRY, row, strict=False))
-    values |= {name: from_micros(values[name]) for name in ("time", "since", "seen_until") if values[name] is not None}
-    values["plumbing"] = bool(values["plumbing"])
-    entry = Entry(**values)
-    run, until, confirmed, moved_from, moved_to, repeats, erased, *places = row[len(_ENTRY) :]
-    own, originals = (Place(*each) if each[0] else None for each in (places[:3], places[3:]))
-    body_place = own if entry.original is None else originals
-    return Row(
-        entry,
-        own,
-        body_place,
-        run,
-        until and from_micros(until),
-        from_micros(confirmed),
-        moved_from,
-        moved_to,
-        bool(repeats),
-        bool(erased),
-    )
 
 
 def _run(number: int, digest: str, started: int, finished: int, summary: str) -> Run:

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from itertools import chain
+from typing import Any
 
-from harvester.archive.index.queries import Index, Row, Standing
+from harvester.archive.index.queries import Index, Standing
+from harvester.archive.index.rows import Row
 from harvester.archive.records import Notes
 from harvester.archive.restrictions import Order, in_force
 from harvester.archive.views import Gap
@@ -42,11 +44,8 @@ class VisibleIndex(Index):
     def by_payload(self, payload: str) -> list[Row]:
         return list(self._shown(super().by_payload(payload)))
 
-    def state(self, at: datetime) -> Iterator[Row]:
-        return self._shown(super().state(at))
-
-    def between(self, start: datetime, end: datetime) -> Iterator[Row]:
-        return self._shown(super().between(start, end))
+    def walk(self, *arguments: Any, **options: Any) -> Iterator[Row]:
+        return self._shown(super().walk(*arguments, **options))
 
     def gaps(self, url: str) -> list[Gap]:
         return self._open(super().gaps(url))

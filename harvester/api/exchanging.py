@@ -1,0 +1,104 @@
+"""What goes out of an archive, what comes in, and what is taken down."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harvester.api.folder import Folder, OnProgress, PathLike, listed
+from harvester.archive.layout import run_id, run_number
+from harvester.archive.reader import When
+from harvester.archive.restrictions import Order, all_orders
+from harvester.errors import UsageError
+
+if TYPE_CHECKING:
+    from harvester.exchange.export import Export
+    from harvester.exchange.importing import Import
+    from harvester.exchange.takedown import Reach
+    from harvester.snapshot.writer import Snapshot
+
+
+class Exchanging(Folder):
+    def snapshot(self, out: PathLike, at: When = None, *, raw: bool = False, progress: OnProgress = None) -> "Snapshot":
+        """Writes a folder that browses offline."""
+        from harvester.snapshot.writer import write_snapshot
+
+        with self._reader() as reader:
+            return write_snapshot(reader, self._layout.outside(out), reader.time_held(at), raw=raw, progress=progress)
+
+    def export(
+        self,
+        out: PathLike,
+        at: When = None,
+        *,
+        start: When = None,
+        changes_only: bool = False,
+        urls: Iterable[str] = (),
+        mimes: Iterable[str] = (),
+        format: str | None = None,  # noqa: A002 - as on the command line
+        roll: int | str | None = None,
+        title: str | None = None,
+        creator: str | None = None,
+        rights: str | None = None,
+        overwrite: bool = False,
+        progress: OnProgress = None,
+    ) -> "Export":
+        """Writes the state `at` a time, or with `start` the range up to it, as a collection that stands alone."""
+        from harvester.config import values
+        from harvester.exchange.cover import Credits
+        from harvester.exchange.export import Options, export
+        from harvester.exchange.selection import Request
+
+        if changes_only and start is None:
+            raise UsageError("only a range has changes; give its start with --from")
+        try:
+            options = Options(format, Credits(title, creator, rights), values.size(roll) if roll else None, overwrite)
+            patterns, types = values.patterns(listed(urls)), listed(mimes)
+        except ValueError as error:
+            raise UsageError(f"expected {error}") from None
+        with self._reader() as reader:
+            first, last = (None, reader.time_held(at)) if start is None else reader.period(start, at)
+            request = Request(last, first, changes_only, patterns, types)
+            return export(reader, self._layout.outside(out), request, options, progress)
+
+    def import_files(self, *files: PathLike, progress: OnProgress = None) -> "Import":
+        """Takes in WARC, ARC and WACZ files. What could not be read is in the result's `problems`."""
+        from harvester.exchange.importing import import_files
+
+        return import_files(self._layout, list(map(Path, files)), progress)
+
+    def restrict(self, target: str, reason: str, start: When = None, end: When = None) -> "tuple[Order, Reach]":
+        """Hides a URL or a pattern, or only its versions that stood in a span, from every reader and export."""
+        made = self._order("restriction", target, reason, start, end, lambda reach: True)
+        assert made
+        return made
+
+    def erase(
+        self, target: str, reason: str, start: When = None, end: When = None, *, confirm: "Callable[[Reach], bool]"
+    ) -> "tuple[Order, Reach] | None":
+        """Removes the bytes for good, if `confirm` agrees once it has seen what that covers."""
+        return self._order("erasure", target, reason, start, end, confirm)
+
+    def hold(self, reason: str, target: str = "*") -> "Order":
+        """Forbids erasure until it is lifted."""
+        made = self._order("hold", target, reason, None, None, lambda reach: True)
+        assert made
+        return made[0]
+
+    def lift(self, order_id: str, *, kind: str = "restriction") -> "Order":
+        from harvester.exchange.takedown import lift
+
+        return lift(self._layout, run_id(run_number(order_id) or 0), kind)
+
+    def orders(self) -> "list[Order]":
+        """Every restriction, erasure and hold, lifted or not."""
+        with self._reader() as reader:
+            return all_orders(reader.index.site())
+
+    def _order(
+        self, kind: str, target: str, reason: str, start: When, end: When, confirm: "Callable[[Reach], bool]"
+    ) -> "tuple[Order, Reach] | None":
+        from harvester.exchange.takedown import draft_order, make_order
+
+        with self._reader() as reader:
+            draft = draft_order(reader, kind, target, reason, start, end)
+        return make_order(self._layout, draft, confirm)

@@ -1,0 +1,61 @@
+"""What every part of `Archive` shares."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from harvester.archive.layout import Layout
+from harvester.archive.reader import Reader
+
+if TYPE_CHECKING:
+    from harvester.changes.noise.rules import Noise
+
+PathLike = str | os.PathLike[str]
+OnProgress = Callable[[int, int], None] | None
+
+
+class HarvesterWarning(UserWarning):
+    pass
+
+
+def _python_warning(message: str) -> None:
+    warnings.warn(message, HarvesterWarning, stacklevel=2)
+
+
+def listed(values: Iterable[str]) -> list[str]:
+    return [values] if isinstance(values, str) else list(values)
+
+
+class Folder:
+    def __init__(self, path: PathLike | None = None, *, warn: Callable[[str], None] = _python_warning) -> None:
+        self.path = Path(path or os.environ.get("HARVESTER_ARCHIVE") or "archive").expanduser()
+        self.damage: list[str] = []
+        """What the last call found wrong with the log. Answers from the damaged run on may be incomplete."""
+        self._layout = Layout(self.path)
+        self._warn = warn
+
+    def __repr__(self) -> str:
+        return f"Archive({str(self.path)!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        pass
+
+    @contextmanager
+    def _reader(self, *, rebuild: bool = False) -> Iterator[Reader]:
+        with closing(Reader(self._layout, rebuild=rebuild)) as reader:
+            self.damage = [message for _, message in reader.index.damage()]
+            for message in self.damage:
+                self._warn(f"{message}; answers from that run on may be incomplete: run `harvester verify`")
+            yield reader
+
+    def _noise(self, reader: Reader) -> "Noise":
+        from harvester.changes.noise.rules import noise_for
+        from harvester.harvest.setup import saved_settings
+
+        return noise_for(saved_settings(self._layout), reader.index.site().get("learned_noise", []))

@@ -1,0 +1,77 @@
+"""Harvesting into an archive, and keeping it sound."""
+
+import re
+from collections.abc import Mapping
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING
+
+from harvester.api.folder import Folder, OnProgress
+from harvester.archive.reader import Reader
+from harvester.archive.views import Run
+from harvester.errors import HarvesterError, UsageError
+
+if TYPE_CHECKING:
+    from harvester.archive.verification import Verification
+    from harvester.harvest.progress import Progress, Report
+
+
+class Keeping(Folder):
+    def crawl(
+        self,
+        *seeds: str,
+        progress: "Progress | None" = None,
+        scrapy_settings: Mapping[str, object] | None = None,
+        **settings: object,
+    ) -> "Report":
+        """One harvest. Keywords are the keys of harvester.toml. Call it outside any running event loop."""
+        from harvester.harvest.progress import Progress
+        from harvester.harvest.session import harvest_site
+        from harvester.harvest.setup import absolute, settings_for
+        from harvester.reports.telling import tell, tell_failure
+
+        given = {name: absolute(name, value) for name, value in settings.items() if value is not None} | {
+            "seeds": seeds
+        }
+        try:
+            report = harvest_site(self._layout, given, progress or Progress(), self._warn, scrapy_settings)
+        except (HarvesterError, OSError) as error:
+            with suppress(UsageError, OSError):
+                tell_failure(settings_for(self._layout, given), error, self._warn)
+            raise
+        tell(self._layout, report.settings, report, self._warn)
+        return report
+
+    def verify(self, head: str | None = None, *, progress: OnProgress = None) -> "Verification":
+        """Checks every file, record and link of the chain; and that `head`, a hash lodged earlier, is in the chain."""
+        from harvester.archive.index.checking import index_agrees
+        from harvester.archive.verification import verify
+
+        self._layout.require()
+        lodged = head.strip().lower().removeprefix("sha256:") if head is not None else None
+        if lodged is not None and not re.fullmatch(r"[0-9a-f]{64}", lodged):
+            raise UsageError("a head hash has 64 hex digits")
+        found = verify(self._layout, lodged, progress)
+        if not found.unrepaired:
+            with closing(Reader(self._layout)) as reader:
+                sound = index_agrees(self._layout, reader.index)
+            if not sound:
+                Reader(self._layout, rebuild=True).close()
+                self._warn("the index did not agree with the log, and has been remade")
+        return found
+
+    def repair(self) -> "Verification":
+        """Puts damage on record in a run of its own, so that harvests can go on and fetch again what was lost."""
+        from harvester.archive.repair import repair
+
+        return repair(self._layout)
+
+    def rebuild(self, *, redis: str | None = None) -> list[Run]:
+        """Remakes the index from the log and the WARCs, and refills the Redis server if there is one."""
+        from harvester.harvest.rebuild import refill_redis
+
+        with self._reader(rebuild=True) as reader:
+            refill_redis(self._layout, reader.index, redis)
+            if lost := reader.index.lost_unrecorded():
+                self.damage.append(f"{lost:,} captures have lost their records; run `harvester verify`")
+                self._warn(self.damage[-1])
+            return reader.index.runs()

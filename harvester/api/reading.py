@@ -1,0 +1,131 @@
+"""The questions that an archive answers."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from harvester.api.folder import Folder, PathLike, listed
+from harvester.archive.reader import Reader, When
+from harvester.archive.views import Capture, Change, Run
+from harvester.errors import NotHeldError, UsageError
+
+if TYPE_CHECKING:
+    from harvester.reports.diff import Difference
+    from harvester.reports.history import Event
+    from harvester.reports.status import Status
+    from harvester.reports.trial import Effect
+
+
+class Reading(Folder):
+    def runs(self) -> list[Run]:
+        """The committed runs, oldest first."""
+        with self._reader() as reader:
+            return reader.index.runs()
+
+    def changes(self, start: When = None, end: When = None, *, run: str | None = None) -> Iterator[Change]:
+        """The changes in (start, end], oldest first."""
+        with self._reader() as reader:
+            yield from reader.changes(start, end, run)
+
+    def ls(self, at: When = None) -> Iterator[Capture]:
+        """The URLs that answered 2xx or redirected at that time, in order."""
+        with self._reader() as reader:
+            time = reader.time_held(at)
+            for row in reader.index.state(time):
+                yield reader.capture(row, time)
+
+    def find(self, key: str, at: When = None) -> Capture:
+        """A key is a URL, FILE:OFFSET, sha256:HEX or sha1:BASE32. Raises NotHeldError with the reason."""
+        with self._reader() as reader:
+            time = reader.time_held(at)
+            return reader.capture(reader.find(key, time), time)
+
+    def stream(self, capture: Capture) -> Iterator[bytes]:
+        """The decoded body in pieces. Raises DamageError before the last piece if it does not match its hash."""
+        with closing(Reader(self._layout)) as reader:
+            row = reader.index.entry(capture.entry)
+        if row is None or row.entry.sha256 != capture.sha256:
+            raise NotHeldError(f"{self.path} does not hold that capture of {capture.url}")
+        return reader.bodies.decoded(row)
+
+    def cat(self, key: str, at: When = None) -> bytes:
+        """The decoded body."""
+        return b"".join(self.stream(self.find(key, at)))
+
+    def history(self, url: str) -> "list[Event]":
+        """A URL's versions and gaps, and those of its earlier and later URLs, oldest first."""
+        from harvester.reports.history import history
+
+        with self._reader() as reader:
+            return history(reader, url)
+
+    def diff(
+        self, url: str | None = None, start: When = None, end: When = None, *, html: PathLike | None = None
+    ) -> "list[Difference]":
+        """What differs between two times, on one page or the whole site. `html` also writes it to a new file."""
+        from harvester.reports.diff import Differ
+        from harvester.reports.diff_html import write_diff
+
+        with self._reader() as reader:
+            period = reader.period(start, end)
+            differ = Differ(reader, self._noise(reader), *period)
+            differences = list(differ.page(url) if url else differ.site())
+        if html:
+            write_diff(self._layout.outside(html), differences, *period)
+        return differences
+
+    def status(self, max_age: str | float | None = None, *, coverage: bool = True) -> "Status":
+        """`max_age` is in seconds, or as in "26h". `coverage` reads every page."""
+        from harvester.config.values import duration
+        from harvester.reports.status import status
+
+        try:
+            seconds = None if max_age is None else duration(max_age)
+        except ValueError as error:
+            raise UsageError(f"the age must be {error}") from None
+        with self._reader() as reader:
+            return status(reader, seconds, coverage=coverage)
+
+    def noise_rules(self) -> list[dict[str, str]]:
+        """The `source` and `rule` of the user's rules, the learned ones, and those that are only suggested."""
+        with self._reader() as reader:
+            noise, suggested = self._noise(reader), reader.index.site().get("suggested_noise", {})
+        rules = [("yours", str(rule)) for _, rule in noise.rules] + [("learned", str(rule)) for rule in noise.learned]
+        taken = {str(replace(rule, urls=())) for _, rule in noise.rules}
+        rules += [("suggested", f"{rule} (seen on {url})") for rule, url in suggested.items() if rule not in taken]
+        return [{"source": source, "rule": rule} for source, rule in rules]
+
+    def try_noise(
+        self, *, css: str | None = None, xpath: str | None = None, pattern: str | None = None, urls: Iterable[str] = ()
+    ) -> "Iterator[Effect]":
+        """What one further rule would do to the held captures."""
+        from harvester.config.settings import Settings
+        from harvester.harvest.setup import checked
+        from harvester.reports.trial import try_rule
+
+        given = {name: value for name, value in (("css", css), ("xpath", xpath), ("pattern", pattern)) if value}
+        [rule] = checked(Settings(), {"noise": [{**given, "urls": listed(urls)}]}).noise
+        with self._reader() as reader:
+            yield from try_rule(reader, self._noise(reader), rule)
+
+    def report(self, out: PathLike, run: str = "latest") -> None:
+        """Writes a run's HTML report to a new file."""
+        from harvester.reports.run_report import write_report
+
+        with self._reader() as reader:
+            write_report(reader, reader.run(run), self._layout.outside(out), replace=False)
+
+    def feed(self) -> bytes:
+        """The latest changes, in Atom."""
+        from harvester.reports.feed import feed
+
+        with self._reader() as reader:
+            return feed(reader)
+
+    def metrics(self) -> bytes:
+        """In the text format of Prometheus."""
+        from harvester.reports.metrics import metrics
+
+        with self._reader() as reader:
+            return metrics(reader)
