@@ -26,8 +26,9 @@ run: export HARVEST_URL := $(value URL)
 run: $(READY)
 	@if [ -n "$$HARVEST_URL" ]; then $(BIN)/harvester crawl "$$HARVEST_URL"; else $(BIN)/python -m harvester.demo demo; fi
 
+# The tests wait more than they compute, so four processes suit two cores too.
 test: $(READY)
-	$(BIN)/pytest -n auto $(PYTEST_FLAGS)
+	$(BIN)/pytest -n 4 $(PYTEST_FLAGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -51,18 +51,31 @@ def write_site(root: Path, origin: str, pages: int, size: int) -> None:
 @contextmanager
 def serving(folder: Path, pages: int, size: int) -> Iterator[str]:
     """Yields the site's origin."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     origin = f"http://127.0.0.1:{port}"
     folder.chmod(0o755)  # Started by root, nginx reads as another user.
     write_site(folder / "www", origin, pages, size)
     (folder / "nginx.conf").write_text(_CONFIG.format(folder=folder, port=port))
-    with subprocess.Popen(["nginx", "-e", folder / "error.log", "-c", folder / "nginx.conf"]) as nginx:
+    with listening(["nginx", "-e", folder / "error.log", "-c", folder / "nginx.conf"], port):
+        yield origin
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def listening(command: Sequence[object], port: int, folder: Path | None = None) -> Iterator[None]:
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(list(map(str, command)), cwd=folder, stdout=quiet, stderr=quiet) as server:
         try:
-            while nginx.poll() is None:
+            while True:
                 with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
                     break
+                if server.poll() is not None:
+                    sys.exit(f"{command[0]} did not start")
                 time.sleep(0.05)
-            yield origin
+            yield
         finally:
-            nginx.terminate()
+            server.terminate()

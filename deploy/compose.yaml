@@ -22,6 +22,26 @@ services:
     security_opt: ["no-new-privileges:true"]
     stop_grace_period: 5m
 
+  # docker compose -f deploy/compose.yaml up -d viewer
+  # Without HARVESTER_SERVE_TOKEN it makes a token, which `docker compose logs viewer` shows.
+  viewer:
+    build:
+      context: ..
+      dockerfile: deploy/Dockerfile
+    command: [serve, --host, 0.0.0.0, --port, "8080"]
+    environment:
+      HARVESTER_SERVE_TOKEN:
+    ports:
+      - 127.0.0.1:8080:8080
+    volumes:
+      - archive:/archive:ro
+      # Room for the index and for downloads.
+      - scratch:/tmp
+    read_only: true
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    restart: unless-stopped
+
   # It publishes no port, and saves nothing, since the archive can always refill it.
   redis:
     image: redis:7-alpine
@@ -33,3 +53,4 @@ services:
 
 volumes:
   archive:
+  scratch:

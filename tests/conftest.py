@@ -2,7 +2,6 @@ import os
 import socket
 import ssl
 import subprocess
-import time
 from contextlib import ExitStack, closing, contextmanager
 
 import pytest
@@ -11,6 +10,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.driver import Driver, program
 from tests.support.server import Site
+from tests.support.serving import free_port, wait_for
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -74,16 +74,11 @@ def closed_port():
 
 @contextmanager
 def _redis_server(folder):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     line = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--dir", str(folder)]
     with subprocess.Popen(line, stdout=subprocess.DEVNULL) as server:
         try:
-            while server.poll() is None:
-                with socket.socket() as sock:
-                    if sock.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.02)
+            wait_for(port, server)
             server.url = f"redis://127.0.0.1:{port}/0"
             yield server
         finally:

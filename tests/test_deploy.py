@@ -1,3 +1,4 @@
+import re
 import shlex
 import subprocess
 import sys
@@ -6,6 +7,7 @@ from pathlib import Path
 import yaml
 
 from tests.support.driver import CHECKOUT, program
+from tests.support.serving import serving
 
 DEPLOY = CHECKOUT / "deploy"
 HARVESTER = str(Path(sys.executable).with_name("harvester"))
@@ -22,17 +24,23 @@ def test_the_crontabs_jobs_work_and_are_quiet(driver, site, tmp_path):
 
 
 def test_systemd_accepts_the_units_and_their_command_harvests(site, tmp_path):
-    for name in ("harvester@.service", "harvester@.timer"):
+    for name in ("harvester@.service", "harvester@.timer", "harvester-serve@.service"):
         text = (DEPLOY / name).read_text().replace("/opt/harvester/.venv/bin/harvester", HARVESTER)
         (tmp_path / name.replace("@", "@example.org")).write_text(text)
     units = sorted(tmp_path.glob("harvester@*"))
-    done = subprocess.run([program("systemd-analyze", "systemd"), "verify", *units], capture_output=True, text=True)
+    done = subprocess.run(
+        [program("systemd-analyze", "systemd"), "verify", *tmp_path.glob("harvester*")], capture_output=True, text=True
+    )
     assert (done.returncode, [line for line in done.stderr.splitlines() if "harvester" in line]) == (0, [])
     site["/"] = "home"
     line = next(line for line in units[0].read_text().splitlines() if line.startswith("ExecStart="))[10:]
     line = line.replace("${SITE}", site.home).replace("%S", str(tmp_path)).replace("%i", "site")
     subprocess.run(shlex.split(line), check=True)
     assert list((tmp_path / "harvester/site/warcs").iterdir())
+    line = re.search("ExecStart=.* serve (.*)", (DEPLOY / "harvester-serve@.service").read_text())[1]
+    line = line.replace("${PORT}", "0").replace("$OPTIONS", "").replace("%S", str(tmp_path)).replace("%i", "site")
+    with serving(*shlex.split(line)) as server:
+        assert server.get(f"/web/latestid_/{site.home}").body == b"home"
 
 
 def test_the_container_files_name_what_exists():

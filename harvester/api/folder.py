@@ -11,7 +11,7 @@ from harvester.archive.layout import Layout
 from harvester.archive.reader import Reader
 
 if TYPE_CHECKING:
-    from harvester.changes.noise.rules import Noise
+    pass
 
 PathLike = str | os.PathLike[str]
 OnProgress = Callable[[int, int], None] | None
@@ -53,9 +53,3 @@ class Folder:
             for message in self.damage:
                 self._warn(f"{message}; answers from that run on may be incomplete: run `harvester verify`")
             yield reader
-
-    def _noise(self, reader: Reader) -> "Noise":
-        from harvester.changes.noise.rules import noise_for
-        from harvester.harvest.setup import saved_settings
-
-        return noise_for(saved_settings(self._layout), reader.index.site().get("learned_noise", []))

@@ -1,9 +1,9 @@
 """The questions that an archive answers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from harvester.api.folder import Folder, PathLike, listed
 from harvester.archive.reader import Reader, When
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from harvester.reports.history import Event
     from harvester.reports.status import Status
     from harvester.reports.trial import Effect
+    from harvester.web.options import Options
 
 
 class Reading(Folder):
@@ -64,12 +65,12 @@ class Reading(Folder):
         self, url: str | None = None, start: When = None, end: When = None, *, html: PathLike | None = None
     ) -> "list[Difference]":
         """What differs between two times, on one page or the whole site. `html` also writes it to a new file."""
-        from harvester.reports.diff import Differ
+        from harvester.reports.diff import Differ, noise_of
         from harvester.reports.diff_html import write_diff
 
         with self._reader() as reader:
             period = reader.period(start, end)
-            differ = Differ(reader, self._noise(reader), *period)
+            differ = Differ(reader, noise_of(reader), *period)
             differences = list(differ.page(url) if url else differ.site())
         if html:
             write_diff(self._layout.outside(html), differences, *period)
@@ -89,8 +90,10 @@ class Reading(Folder):
 
     def noise_rules(self) -> list[dict[str, str]]:
         """The `source` and `rule` of the user's rules, the learned ones, and those that are only suggested."""
+        from harvester.reports.diff import noise_of
+
         with self._reader() as reader:
-            noise, suggested = self._noise(reader), reader.index.site().get("suggested_noise", {})
+            noise, suggested = noise_of(reader), reader.index.site().get("suggested_noise", {})
         rules = [("yours", str(rule)) for _, rule in noise.rules] + [("learned", str(rule)) for rule in noise.learned]
         taken = {str(replace(rule, urls=())) for _, rule in noise.rules}
         rules += [("suggested", f"{rule} (seen on {url})") for rule, url in suggested.items() if rule not in taken]
@@ -102,12 +105,13 @@ class Reading(Folder):
         """What one further rule would do to the held captures."""
         from harvester.config.settings import Settings
         from harvester.harvest.setup import checked
+        from harvester.reports.diff import noise_of
         from harvester.reports.trial import try_rule
 
         given = {name: value for name, value in (("css", css), ("xpath", xpath), ("pattern", pattern)) if value}
         [rule] = checked(Settings(), {"noise": [{**given, "urls": listed(urls)}]}).noise
         with self._reader() as reader:
-            yield from try_rule(reader, self._noise(reader), rule)
+            yield from try_rule(reader, noise_of(reader), rule)
 
     def report(self, out: PathLike, run: str = "latest") -> None:
         """Writes a run's HTML report to a new file."""
@@ -129,3 +133,23 @@ class Reading(Folder):
 
         with self._reader() as reader:
             return metrics(reader)
+
+    def serve(
+        self,
+        *,
+        ready: "Callable[[str, Options], None]" = lambda url, options: None,
+        allowed_hosts: Iterable[str] = (),
+        fallback_timeout: str | float = 5,
+        **options: Any,
+    ) -> None:
+        """Serves until a signal ends it. Keywords are the fields of `harvester.web.options.Options`."""
+        from harvester.config.values import positive_duration
+        from harvester.web.options import Options
+        from harvester.web.server import serve
+
+        try:
+            patience = positive_duration(fallback_timeout)
+        except ValueError as error:
+            raise UsageError(f"the timeout must be {error}") from None
+        chosen = Options(allowed_hosts=tuple(listed(allowed_hosts)), fallback_timeout=patience, **options)
+        serve(self._layout, chosen, ready)

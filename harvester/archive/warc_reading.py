@@ -6,20 +6,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
-from warcio.exceptions import ArchiveLoadFailed
-from warcio.recordloader import ArcWarcRecordLoader
 from zlib_ng import zlib_ng
 
 from harvester.errors import DamageError
-from harvester.files import CHUNK, chunks_of
+from harvester.files import CHUNK
 from harvester.http.head import Head, MessageError, head_length, parse_head
 
-_LOADER = ArcWarcRecordLoader(verify_http=False, arc2warc=False)
+_FIRST_PIECE = 4096
+_LONGEST_HEAD = 1 << 22
 
 
-class _Member(io.RawIOBase):
+class _Member:
     """One gzip member, from the file's present position. Leaves the file just after it."""
 
     def __init__(self, file: IO[bytes]) -> None:
@@ -27,23 +26,20 @@ class _Member(io.RawIOBase):
         self._inflater = zlib_ng.decompressobj(31)
         self._where = f"{file.name} at offset {file.tell()}"
 
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
+    def piece(self, most: int = CHUNK) -> bytes:
+        """Empty only at the end."""
         data = b""
         while not data and not self._inflater.eof:
             packed = self._inflater.unconsumed_tail or self._file.read(1 << 14)
             try:
-                data = self._inflater.decompress(packed, min(len(buffer), CHUNK))
+                data = self._inflater.decompress(packed, most)
             except zlib_ng.error:  # type: ignore[misc]
                 raise self.damage("is damaged") from None
             if self._inflater.eof:
                 self._file.seek(-len(self._inflater.unused_data), io.SEEK_CUR)
             elif not packed and not data:
                 raise self.damage("is cut short")
-        buffer[: len(data)] = data
-        return len(data)
+        return data
 
     def damage(self, what: str) -> DamageError:
         return DamageError(f"the record in {self._where} {what}")
@@ -77,20 +73,35 @@ class Record:
 
 
 def read_record(file: IO[bytes]) -> Record:
+    """Our own records need none of warcio's leniency, which took most of the time of reading a small one."""
     offset, member = file.tell(), _Member(file)
-    stream = io.BufferedReader(member, 1 << 16)
-    try:
-        record = _LOADER.parse_record_stream(stream, known_format="warc", no_record_parse=True)
-    except (ArchiveLoadFailed, EOFError):
-        raise member.damage("is not a WARC record") from None
+    start = member.piece(_FIRST_PIECE)
+    while (end := start.find(b"\r\n\r\n")) < 0 and len(start) < _LONGEST_HEAD and (more := member.piece()):
+        start += more
+    version, *lines = start[: max(0, end)].decode(errors="replace").split("\r\n")
+    fields = {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}
+    length = fields.get("Content-Length", "")
+    if not version.startswith("WARC/") or not (length.isascii() and length.isdigit() and len(length) < 20):
+        raise member.damage("is not a WARC record")
 
     def block() -> Iterator[bytes]:
-        yield from chunks_of(record.raw_stream)
+        data, left = start[end + 4 :], int(length)
+        while len(data) < left:
+            if data:
+                yield data
+            left -= len(data)
+            if not (data := member.piece()):
+                raise member.damage("does not have its stated length")
+        if left:
+            yield data[:left]
+        rest = data[left:]
         # Reading to the member's end is what checks its CRC.
-        if stream.read(5) != b"\r\n\r\n":
+        while len(rest) <= 4 and (more := member.piece()):
+            rest += more
+        if rest != b"\r\n\r\n":
             raise member.damage("does not have its stated length")
 
-    return Record(offset, dict(record.rec_headers.headers), block())
+    return Record(offset, fields, block())
 
 
 @contextmanager

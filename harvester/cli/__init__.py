@@ -22,6 +22,7 @@ _VERBS = (
     "cat",
     "history",
     "diff",
+    "serve",
     "snapshot",
     "export",
     "import_",

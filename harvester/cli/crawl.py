@@ -7,7 +7,8 @@ import typer
 
 from harvester.cli.bars import Reading, polled_bar
 from harvester.cli.options import ArchiveOption, Json, Quiet, Redis, open_archive
-from harvester.cli.output import counted, emit, say, size, warn, warn_each
+from harvester.cli.output import emit, say, warn, warn_each
+from harvester.reports.wording import counted, size
 
 if TYPE_CHECKING:
     from harvester.api import Archive

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harvester.cli.options import ArchiveOption, From, Json, To, open_archive, read_status
-from harvester.cli.output import counted, emit, plain, reader_may_leave, say, warn
+from harvester.cli.output import emit, plain, reader_may_leave, say, warn
+from harvester.reports.wording import counted
 
 if TYPE_CHECKING:
     from harvester.reports.diff import Difference

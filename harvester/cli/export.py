@@ -5,8 +5,9 @@ import typer
 
 from harvester.cli.bars import counting_bar
 from harvester.cli.options import ArchiveOption, From, Json, open_archive, read_status
-from harvester.cli.output import counted, emit, say, size, warn_each
+from harvester.cli.output import emit, say, warn_each
 from harvester.errors import Exit, UsageError
+from harvester.reports.wording import counted, size
 
 
 def export(

@@ -5,8 +5,9 @@ import typer
 
 from harvester.cli.bars import counting_bar
 from harvester.cli.options import ArchiveOption, Json, open_archive
-from harvester.cli.output import counted, emit, say, warn
+from harvester.cli.output import emit, say, warn
 from harvester.errors import Exit
+from harvester.reports.wording import counted
 
 _SHOWN_PROBLEMS = 20
 

@@ -1,7 +1,8 @@
 from typing import TYPE_CHECKING
 
 from harvester.cli.options import ArchiveOption, At, Json, open_archive, read_status
-from harvester.cli.output import emit, size, table
+from harvester.cli.output import emit, table
+from harvester.reports.wording import size
 from harvester.times import shown
 
 if TYPE_CHECKING:

@@ -3,7 +3,8 @@ from typing import Annotated
 import typer
 
 from harvester.cli.options import ArchiveOption, Json, open_archive, read_status
-from harvester.cli.output import counted, emit, say, table
+from harvester.cli.output import emit, say, table
+from harvester.reports.wording import counted
 
 
 def noise(

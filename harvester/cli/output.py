@@ -70,18 +70,6 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str)
             print("  ".join(cell.rjust(w) if h.startswith(">") else cell.ljust(w) for cell, w, h in cells).rstrip())
 
 
-def size(count: float) -> str:
-    for unit in ("B", "kB", "MB", "GB"):
-        if count < 999.5:
-            return f"{count:.0f} {unit}" if unit == "B" or count >= 9.95 else f"{count:.1f} {unit}"
-        count /= 1000
-    return f"{count:.1f} TB"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def guarded(action: Callable[[], int]) -> int:
     """Turns every foreseen error into one line and an exit status."""
     import sqlite3

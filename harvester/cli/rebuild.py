@@ -1,5 +1,6 @@
 from harvester.cli.options import ArchiveOption, Json, Redis, open_archive, read_status
-from harvester.cli.output import counted, emit, say
+from harvester.cli.output import emit, say
+from harvester.reports.wording import counted
 
 
 def rebuild(archive: ArchiveOption = None, redis: Redis = None, json: Json = False) -> int:

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harvester.cli.options import ArchiveOption, From, Json, open_archive
-from harvester.cli.output import counted, emit, say, table, warn
+from harvester.cli.output import emit, say, table, warn
 from harvester.errors import UsageError
+from harvester.reports.wording import counted
 
 if TYPE_CHECKING:
     from harvester.archive.restrictions import Order

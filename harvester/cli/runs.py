@@ -1,5 +1,6 @@
 from harvester.cli.options import ArchiveOption, Json, open_archive, read_status
-from harvester.cli.output import emit, size, table
+from harvester.cli.output import emit, table
+from harvester.reports.wording import size
 from harvester.times import shown
 
 _COUNTS = ("requests", "added", "modified", "moved", "deleted", "unchanged", "skipped", "failed")

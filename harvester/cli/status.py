@@ -3,8 +3,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harvester.cli.options import ArchiveOption, Json, Quiet, open_archive, read_status
-from harvester.cli.output import counted, emit, say, size, warn
+from harvester.cli.output import emit, say, warn
 from harvester.errors import Exit
+from harvester.reports.wording import counted, size
 from harvester.times import shown
 
 if TYPE_CHECKING:

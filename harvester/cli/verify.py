@@ -4,8 +4,9 @@ import typer
 
 from harvester.cli.bars import counting_bar
 from harvester.cli.options import ArchiveOption, Json, Quiet, open_archive
-from harvester.cli.output import counted, emit, say, warn
+from harvester.cli.output import emit, say, warn
 from harvester.errors import Exit
+from harvester.reports.wording import counted
 from harvester.times import shown
 
 if TYPE_CHECKING:

@@ -108,6 +108,9 @@ class Settings:
     feed: str | None = _path("Keep an Atom feed of changes here.", "changes.atom")
     metrics: str | None = _path("Keep metrics for Prometheus here.", "/var/lib/prometheus/node-exporter/harvester.prom")
     report: str | None = _path("Write an HTML report of each run here.", "reports/{run}.html")
+    memento: str = _key(
+        "2.1", values.memento_pattern, "The pattern of RFC 7089 that `serve` follows: 2.1, 2.2, 2.3 or 4."
+    )
     redis: str | None = _key(
         None, values.redis_url, "A Redis server. Unset, one is embedded.", "redis://localhost", saved=False, secret=True
     )

@@ -107,3 +107,7 @@ def percent(value: object) -> float:
 
 def url(value: object) -> str:
     return urls(text(value))[0]
+
+
+def memento_pattern(value: object) -> str:
+    return choice("2.1", "2.2", "2.3", "4")(str(value))

@@ -98,7 +98,11 @@ def with_values(source: str, found: Mapping[str, Attribute], values: Mapping[str
 
 
 def _written(name: str, value: str | None) -> str:
-    return "" if value is None else f'{name}="{html.escape(value, quote=False).replace(chr(34), "&quot;")}"'
+    return "" if value is None else f'{name}="{escaped(value)}"'
+
+
+def escaped(value: str) -> str:
+    return html.escape(value, quote=False).replace('"', "&quot;")
 
 
 def edited(text: str, edits: Iterable[tuple[int, int, str]]) -> str:

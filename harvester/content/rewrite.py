@@ -20,9 +20,13 @@ _PROLOGUE = re.compile(
 )
 # The page will have no origin, and with these a browser then refuses the resource.
 _DROPPED = ("integrity", "crossorigin", "ping")
+_IDLE = r"""(?:\s++(?:class|id|title|target|role|aria-[a-z]++)="[^"]*+")*+"""
+_PLAIN_LINK = re.compile(rf"""({_IDLE}\s++href=")([^"&?]++)("{_IDLE}\s*+)""", re.ASCII)
 
 
 class Rewriter:
+    scanner = SCANNER
+
     def __init__(self, url: str, text: Text, target: Target) -> None:
         self.resolve = Resolver(url, text.encoding)
         self._text, self._target = text, target
@@ -35,7 +39,7 @@ class Rewriter:
             if not sheet.isascii():
                 sheet = re.sub(r'\A\ufeff?(?:@charset "[^"]*";)?', '@charset "utf-8";', sheet)
             return sheet.encode("utf-8", "surrogateescape")
-        tags = SCANNER.tags(source)
+        tags = self.scanner.tags(source)
         self.resolve.take_base(tag.attributes for tag in tags if tag.name == "base")
         edits: list[_Edit] = []
         for tag in tags:
@@ -70,6 +74,9 @@ class Rewriter:
         return {name: None for name in dropped if name in found}
 
     def attributes(self, tag: str, source: str) -> str:
+        if tag == "a" and (plain := _PLAIN_LINK.fullmatch(source)):  # Most tags are, and this is far quicker.
+            new = self._replacement(tag, plain[2], Use.LINK)
+            return plain[1] + markup.escaped(new) + plain[3] if new else source
         found = markup.attributes(source)
         inner: dict[str, list[_Edit]] = defaultdict(list)
         for each in references(tag, found):

@@ -35,7 +35,11 @@ def _escaped_once(text: str) -> str:
 
 
 def cdxj_line(entry: Entry, place: Place) -> str:
-    fields = {
+    return f"{surt(entry.url)} {entry.time:%Y%m%d%H%M%S} {json.dumps(cdxj_fields(entry, place))}"
+
+
+def cdxj_fields(entry: Entry, place: Place) -> dict[str, str]:
+    return {
         "url": entry.url,
         "mime": entry.mime or "unk",
         "status": str(entry.status),
@@ -44,7 +48,6 @@ def cdxj_line(entry: Entry, place: Place) -> str:
         "offset": str(place.offset),
         "filename": place.file,
     }
-    return f"{surt(entry.url)} {entry.time:%Y%m%d%H%M%S} {json.dumps(fields)}"
 
 
 def cdx_line(entry: Entry, place: Place) -> str:

@@ -22,6 +22,7 @@ from harvester.archive.manifest import read_head
 from harvester.archive.records import Entry
 from harvester.archive.restrictions import in_force
 from harvester.archive.run import RunWriter
+from harvester.archive.warc_store import WITHHELD
 from harvester.archive.warc_writing import sha1_digest
 from harvester.changes.compare import GONE, unusable
 from harvester.config.settings import Limits
@@ -112,7 +113,8 @@ class _Importer:
                 yield from self._take(record, _request_of(record, before, after))
             before = record
 
-    def _take(self, record: Foreign, request: bytes) -> Iterator[Revisit]:
+    def _take(self, record: Foreign, sent: Foreign | None) -> Iterator[Revisit]:
+        request = _read(sent) if sent else b""
         url, time = (
             normalise(record.uri("warc-target-uri")),
             date_of(record.get("harvester-again") or record.get("warc-date")),
@@ -130,8 +132,10 @@ class _Importer:
             except MessageError as error:
                 self._result.problems.append(f"{record.where}: {url} is left out, since {error}")
                 return
+            # That a capture was made with credentials must outlast any export and import.
+            withheld = (sent.get(WITHHELD.lower()),) if sent else ()
             with closing(exchange):
-                self._log(exchange, digests, record, mended=mended)
+                self._log(replace(exchange, withheld=withheld), digests, record, mended=mended)
 
     def resolve(self, revisits: list[Revisit]) -> None:
         """Takes these, and those that earlier imports left waiting. A revisit may refer to an earlier one."""
@@ -240,8 +244,8 @@ class _Importer:
                 self._run.log_move(min(ends, key=lambda each: abs(each.time - new.time)), new)
 
 
-def _request_of(response: Foreign, *neighbours: Foreign | None) -> bytes:
-    return next((_read(each) for each in neighbours if each and _belongs(each, response)), b"")
+def _request_of(response: Foreign, *neighbours: Foreign | None) -> Foreign | None:
+    return next((each for each in neighbours if each and _belongs(each, response)), None)
 
 
 def _belongs(request: Foreign, response: Foreign) -> bool:

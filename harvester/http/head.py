@@ -107,3 +107,8 @@ def parse_head(raw: bytes) -> Head:
             values = fields.setdefault(name.strip().lower(), [])
             values.append(value.strip(" \t\r"))
     return Head(raw, int(status[1]), fields)
+
+
+def sendable(value: str) -> str:
+    """A stored header's value without what no header may hold."""
+    return re.sub(r"[^ -~\x80-\xff]", " ", value).strip()

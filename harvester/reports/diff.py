@@ -7,13 +7,14 @@ from datetime import datetime
 from harvester.archive.index import Row
 from harvester.archive.reader import Reader
 from harvester.changes.noise.builtin import MASK
-from harvester.changes.noise.rules import Noise
+from harvester.changes.noise.rules import Noise, noise_for
 from harvester.changes.versions import CONTENT, NOISE, Version, extent, extent_by_type
 from harvester.content.links import find_links
 from harvester.content.pdf import pdf_lines
 from harvester.content.references import Use
 from harvester.content.text import decode_text, is_text, syntax_of
 from harvester.errors import DamageError, HarvesterError, NotHeldError
+from harvester.harvest.setup import saved_settings
 from harvester.reports.words import Passage, compare_texts
 
 _LARGEST = 50_000_000
@@ -39,6 +40,11 @@ class Difference:
     assets_changed: list[str] = field(default_factory=list)
     """Given for a single page: what it embeds at both times, and is not the same."""
     note: str | None = None
+
+
+def noise_of(reader: Reader) -> Noise:
+    """The rules as they are now."""
+    return noise_for(saved_settings(reader.layout), reader.index.site().get("learned_noise", []))
 
 
 class Differ:

@@ -12,7 +12,7 @@ from harvester.reports.document import items, write_document
 from harvester.times import shown
 
 _MOST_LISTED = 1000
-_COUNTS = {
+COUNTS = {
     "added": "Added",
     "modified": "Modified",
     "moved": "Moved",
@@ -37,7 +37,7 @@ def write_report(reader: Reader, run: Run, out: Path, *, replace: bool) -> None:
 def _parts(reader: Reader, run: Run) -> Iterator[str]:
     yield f'<p class="dim">{run.outcome.capitalize()}; from {shown(run.started)} to {shown(run.finished)}</p>'
     yield from (f'<p class="alarm"><b>Alarm:</b> {escape(alarm)}</p>' for alarm in run.alarms)
-    counts = ((label, getattr(run, name)) for name, label in _COUNTS.items())
+    counts = ((label, getattr(run, name)) for name, label in COUNTS.items())
     yield "<table>" + "".join(f"<tr><th>{label}<td>{count:,}" for label, count in counts if count) + "</table>"
     changes = summarise(change for change in reader.changes(None, None, run.run) if not change.plumbing)
     rows = (f'<tr><td><span class="tag">{item.label}</span><td>{escape(item.text)}' for item in changes[:_MOST_LISTED])

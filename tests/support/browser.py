@@ -1,7 +1,10 @@
-"""Loads a file in a real Chromium that can reach no host by name."""
+"""A real Chromium that can reach no host by name."""
 
 import os
 import subprocess
+from contextlib import closing, contextmanager
+
+from playwright.sync_api import sync_playwright
 
 from tests.support.driver import program
 
@@ -19,3 +22,14 @@ def rendered(url, profile):
     ]
     line = [program("chromium"), *flags, f"--user-data-dir={profile}", "--virtual-time-budget=3000", "--dump-dom", url]
     return subprocess.run(line, capture_output=True, text=True, timeout=120, check=True).stdout
+
+
+@contextmanager
+def new_tab():
+    """Playwright keeps an event loop running in this thread, so no harvest can start while a tab is open."""
+    flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
+    with (
+        sync_playwright() as playwright,
+        closing(playwright.chromium.launch(executable_path=program("chromium"), args=flags)) as chromium,
+    ):
+        yield chromium.new_page()

@@ -47,6 +47,12 @@ class Index:
         row = self._db.execute("SELECT * FROM runs WHERE number = ? AND summary NOT NULL", (number,)).fetchone()
         return row and _run(*row)
 
+    def run_by(self, at: datetime) -> Run | None:
+        """The last harvest that had started by then."""
+        query = "SELECT * FROM runs WHERE started <= ? AND json_extract(summary, '$.kind') = 'crawl'"
+        row = self._db.execute(f"{query} ORDER BY number DESC LIMIT 1", (to_micros(at),)).fetchone()
+        return row and _run(*row)
+
     def head(self) -> str | None:
         row = self._db.execute("SELECT digest FROM runs ORDER BY number DESC LIMIT 1").fetchone()
         return str(row[0]) if row else None
@@ -113,6 +119,9 @@ class Index:
     def at(self, url: str, at: datetime) -> Row | None:
         """The URL's state at that time, which may be a deletion."""
         return self._one(f"e.url = :url AND {STANDS} ORDER BY e.time DESC", url=url, at=to_micros(at))
+
+    def knows(self, url: str) -> bool:
+        return bool(self.ask("SELECT 1 FROM entries WHERE url = ? LIMIT 1", url))
 
     def versions(self, url: str) -> list[Row]:
         return self._all("e.url = ? ORDER BY e.time, e.until IS NULL, e.until", url)
@@ -244,11 +253,11 @@ class Index:
         rows = self._db.execute("SELECT url, first, last, how, reason FROM gaps WHERE url = ? ORDER BY first", (url,))
         return [_gap(*row) for row in rows.fetchall()]
 
-    def gaps_of_run(self, run: int, finished: datetime) -> list[Gap]:
+    def gaps_of_run(self, run: int, finished: datetime, most: int = -1) -> list[Gap]:
         query = (
             "SELECT url, first, last, how, reason FROM gaps WHERE run >= ? AND first <= ? ORDER BY how != 'failed', url"
         )
-        return [_gap(*row) for row in self._db.execute(query, (run, to_micros(finished))).fetchall()]
+        return [_gap(*row) for row in self.ask(f"{query} LIMIT ?", run, to_micros(finished), most)]
 
     def last_gap(self, url: str, at: datetime) -> Gap | None:
         return next((gap for gap in reversed(self.gaps(url)) if gap.first <= at), None)

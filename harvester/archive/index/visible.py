@@ -50,8 +50,8 @@ class VisibleIndex(Index):
     def gaps(self, url: str) -> list[Gap]:
         return self._open(super().gaps(url))
 
-    def gaps_of_run(self, run: int, finished: datetime) -> list[Gap]:
-        return self._open(super().gaps_of_run(run, finished))
+    def gaps_of_run(self, run: int, finished: datetime, most: int = -1) -> list[Gap]:
+        return self._open(super().gaps_of_run(run, finished, -1 if self.orders else most))
 
     def never_captured(self, at: datetime) -> list[Gap]:
         return self._open(super().never_captured(at))

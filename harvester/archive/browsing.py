@@ -1,0 +1,110 @@
+"""The archive a screenful at a time."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import islice
+
+from harvester.archive.index import Row
+from harvester.archive.index.queries import LAST
+from harvester.archive.index.rows import STANDS
+from harvester.archive.reader import Reader
+from harvester.archive.views import Change
+from harvester.errors import UsageError
+from harvester.times import TICK, to_micros
+
+Cursor = tuple[int, int]
+
+_FOREIGN_CRAWL = timedelta(hours=1)
+_LONGEST_PATH = 2000
+
+
+def stood(row: Row) -> bool:
+    """Of two imported captures with one time, only the second ever did."""
+    return row.until != row.entry.time
+
+
+def is_version(row: Row) -> bool:
+    return stood(row) and not row.repeats and row.entry.kind != "restored"
+
+
+def viewing_time(reader: Reader, row: Row) -> datetime:
+    """When to show a version: at its run's end, since a page is captured before its assets."""
+    time, run = row.entry.time, reader.index.run(row.run)
+    end = run.finished if run and run.kind == "crawl" and row.entry.n > 0 else time + _FOREIGN_CRAWL
+    limits = [end, *([run.finished] if run else []), *([row.until - TICK] if row.until else [])]
+    return max(time, min(limits))
+
+
+def standing(reader: Reader, at: datetime, path: str, *, pages_only: bool, after: str = "") -> Iterator[Row]:
+    where = [STANDS, "e.kind != 'deleted'", *[r"e.url LIKE :path ESCAPE '\'"] * bool(path)]
+    where += ["e.mime IN ('text/html', 'application/xhtml+xml', 'application/pdf') AND e.status < 300"] * pages_only
+    values = {"at": to_micros(at), "path": _like(path)}
+    return reader.index.walk(" AND ".join(where), values, "url", (after, LAST, LAST))
+
+
+@dataclass(frozen=True)
+class ChangeFilter:
+    start: datetime | None = None
+    end: datetime | None = None
+    kind: str = ""
+    extent: str = ""
+    path: str = ""
+    """Part of the URL, or of a move's other URL. `*` stands for anything."""
+    run: int | None = None
+    plumbing: bool = False
+
+
+@dataclass(frozen=True)
+class ChangesPage:
+    items: list[tuple[Row, Change]]
+    """Newest first."""
+    older: Cursor | None
+    newer: Cursor | None
+
+
+def changes_page(
+    reader: Reader, chosen: ChangeFilter, older: Cursor | None = None, newer: Cursor | None = None, size: int = 100
+) -> ChangesPage:
+    """The changes just older or just newer than a cursor; without one, the newest."""
+    found = list(islice(_changes(reader, chosen, newer or older, backwards=not newer), size + 1))
+    items = found[:size][:: -1 if newer else 1]
+    if not items:
+        return ChangesPage([], None, None)
+    first, last = ((to_micros(row.entry.time), row.entry.n) for row, _ in (items[0], items[-1]))
+    has_more = len(found) > size
+    return ChangesPage(items, last if newer or has_more else None, first if older or (newer and has_more) else None)
+
+
+def _changes(
+    reader: Reader, chosen: ChangeFilter, beyond: Cursor | None, *, backwards: bool
+) -> Iterator[tuple[Row, Change]]:
+    in_move = "coalesce(e.moved_from, e.moved_to)"
+    conditions = {
+        "e.time > :start AND e.time <= :end": True,
+        f"(NOT e.repeats OR {in_move})": True,
+        "NOT e.plumbing": not chosen.plumbing,
+        "e.run = :run": chosen.run,
+        f"{in_move} NOT NULL" if chosen.kind == "moved" else "e.kind = :kind": chosen.kind,
+        "e.kind = 'modified' AND ifnull(e.extent, 'content') = :extent": chosen.extent,
+        rf"(e.url LIKE :path ESCAPE '\' OR {in_move} AND (SELECT url LIKE :path ESCAPE '\' FROM entries"
+        f" WHERE n = {in_move}))": chosen.path,
+    }
+    start, end = to_micros(chosen.start) if chosen.start else -LAST, to_micros(reader.time(chosen.end))
+    if chosen.run and (run := reader.index.run(chosen.run)) and run.kind != "import":
+        start, end = max(start, to_micros(run.started) - 1), min(end, to_micros(run.finished))
+    values = {**vars(chosen), "start": start, "end": end, "path": _like(chosen.path)}
+    where = " AND ".join(condition for condition, holds in conditions.items() if holds)
+    for row in reader.index.walk(where, values, "time", beyond, backwards=backwards):
+        change = reader.change(row)
+        if change and chosen.kind in ("", change.kind) and chosen.extent in ("", change.extent):
+            yield row, change
+
+
+def _like(path: str) -> str:
+    """URLs are held percent-encoded; people type them either way."""
+    if len(path) > _LONGEST_PATH:
+        raise UsageError(f"a path to look for has at most {_LONGEST_PATH:,} characters")
+    path = re.sub(r"[^!-~]", lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode(errors="replace")), path)
+    return "%" + re.sub(r"([%_\\])", r"\\\1", path).replace("*", "%") + "%"

@@ -1,0 +1,77 @@
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from harvester.cli.options import ArchiveOption, Json, open_archive
+from harvester.cli.output import emit, say
+from harvester.errors import UsageError
+
+if TYPE_CHECKING:
+    from harvester.web.options import Options
+
+
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free one.")] = 8080,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Beyond loopback, it asks for a token.")] = "127.0.0.1",
+    public_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Where visitors reach it through a proxy, with any path.")
+    ] = None,
+    allow_host: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Answer to this name too.")] = None,
+    token_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The token to ask for. Default: $HARVESTER_SERVE_TOKEN.")
+    ] = None,
+    no_token: Annotated[bool, typer.Option("--no-token", help="Let in everybody who can reach it.")] = False,
+    memento: Annotated[
+        str | None, typer.Option(metavar="PATTERN", help="Of RFC 7089: 2.1 (the default), 2.2, 2.3 or 4.")
+    ] = None,
+    fallback_for: Annotated[
+        str | None, typer.Option(metavar="ORIGIN", help="Serve this site instead, from the archive when it fails.")
+    ] = None,
+    fallback_site: Annotated[
+        str | None, typer.Option(metavar="ORIGIN", help="The site's address in the archive, if that is another.")
+    ] = None,
+    fallback_timeout: Annotated[str, typer.Option(metavar="TIME", help="How long the origin may take.")] = "5s",
+    standby: Annotated[bool, typer.Option("--standby", help="Never ask the origin: a proxy in front does.")] = False,
+    archive: ArchiveOption = None,
+    json: Json = False,
+) -> None:
+    """Browse the archive in a browser; also Memento, the CDX API, and a fallback for the live site."""
+    token = _read(token_file) if token_file else None if fallback_for else os.environ.get("HARVESTER_SERVE_TOKEN")
+
+    def ready(url: str, options: "Options") -> None:
+        made = None if token else options.token
+        if json:
+            emit([{"url": url, "token": made}])
+            return
+        say(f"Serving {f'a fallback for {options.fallback_for}' if fallback_for else 'the archive'} at {url}")
+        if made:
+            say(f"It asks for this token, until it stops: {made}")
+
+    open_archive(archive).serve(
+        host=host,
+        port=port,
+        public_url=public_url,
+        allowed_hosts=allow_host or (),
+        token=token or None,
+        no_token=no_token,
+        memento=memento,
+        fallback_for=fallback_for,
+        fallback_site=fallback_site,
+        fallback_timeout=fallback_timeout,
+        standby=standby,
+        ready=ready,
+    )
+
+
+def _read(path: Path) -> str:
+    from harvester.files import read_users_text
+
+    try:
+        token = read_users_text(path).strip()
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    if not token:
+        raise UsageError(f"{path} is empty")
+    return token

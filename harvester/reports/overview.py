@@ -1,0 +1,101 @@
+"""The archive at a glance. Nothing here reads a WARC or goes through the URLs one by one."""
+
+import re
+from bisect import bisect_left
+from collections import Counter
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from statistics import median
+
+from harvester.archive.layout import run_number
+from harvester.archive.reader import Reader
+from harvester.archive.views import Run
+from harvester.reports.status import RECENT_RUNS
+from harvester.times import shown, to_micros
+
+_LEAST_OVERDUE = timedelta(hours=26)
+_URL = re.compile(r"https?://\S+")
+
+
+@dataclass(frozen=True)
+class Overview:
+    runs: list[Run]
+    last: Run | None
+    """The last harvest."""
+    urls: int
+    stored: int
+    """Bytes of the harvests' response and revisit records."""
+    in_full: int
+    """What those would be if each good harvest had stored every URL."""
+    hints: Counter[str]
+    """What the recent runs counted."""
+    is_stamped: bool
+
+
+def overview_of(reader: Reader) -> Overview:
+    index = reader.index
+    runs, counts = index.runs(), index.counts(RECENT_RUNS)
+    stands = "FROM entries WHERE until IS NULL AND kind != 'deleted' AND NOT plumbing"
+    if hiding := [order for order in index.orders if order.end is None]:
+        urls = sum(not any(order.names(url) for order in hiding) for (url,) in index.ask(f"SELECT url {stands}"))
+    else:
+        [(urls,)] = index.ask(f"SELECT count(*) {stands}")
+    return Overview(
+        runs,
+        next((run for run in reversed(runs) if run.kind == "crawl"), None),
+        urls,
+        *_storage(reader, runs),
+        hints=sum(map(Counter, counts), Counter()),
+        is_stamped=bool(next((each for each in counts if each.get("lastmod_listed")), {}).get("lastmod_stamped")),
+    )
+
+
+def _storage(reader: Reader, runs: list[Run]) -> tuple[int, int]:
+    ends = [to_micros(run.finished) for run in runs if run.is_good]
+    numbers = [run_number(run.run) or 0 for run in runs if run.is_good]
+    whole = "iif(e.kind = 'deleted', 0, iif(e.original, (SELECT length FROM entries WHERE n = e.original), e.length))"
+    query = (
+        f"SELECT run, until, total(length), total({whole}) FROM entries e NOT INDEXED WHERE source IS NULL AND n > 0"
+    )
+    stored = in_full = 0
+    for run, until, own, size in reader.index.ask(f"{query} GROUP BY run, until"):
+        harvests = (len(ends) if until is None else bisect_left(ends, until)) - bisect_left(numbers, run)
+        stored, in_full = stored + int(own), in_full + max(int(own), int(size) * harvests)
+    return stored, in_full
+
+
+def health(reader: Reader, overview: Overview) -> tuple[str, str]:
+    """`good`, `doubtful` or `bad`, and why."""
+    last, good = overview.last, [run.finished for run in overview.runs if run.is_good]
+    if reader.index.damage():
+        return "bad", "The log is damaged. Run “harvester verify”."
+    if last is None:
+        return "good", "All captures were imported."
+    if not last.is_good:
+        return "bad", f"The last harvest {'failed' if last.outcome == 'failed' else f'was {last.outcome}'}."
+    if last.alarms:
+        return "bad", "The last harvest raised an alarm."
+    pauses = [later - earlier for earlier, later in zip(good[-11:], good[-11:][1:], strict=False)]
+    usual = timedelta(seconds=median(pause.total_seconds() for pause in pauses)) if pauses else None
+    if usual and datetime.now(UTC) - good[-1] > max(_LEAST_OVERDUE, 2 * usual):
+        return "doubtful", f"No harvest since {shown(good[-1])[:10]}, which is longer than usual."
+    if last.failed or last.deferred:
+        return "doubtful", f"The last harvest could not check {last.failed + last.deferred:,} of the URLs."
+    return "good", "The last harvest was complete."
+
+
+def counts_of(reader: Reader, run: Run) -> Counter[str]:
+    """An import's changes depend on what else is held, so its manifest cannot count them."""
+    counts = Counter({name: value for name in run.__slots__ if isinstance(value := getattr(run, name), int)})
+    if run.kind == "import":
+        query = "SELECT kind, count(*) FROM entries WHERE run = ? AND NOT repeats AND NOT plumbing GROUP BY kind"
+        counts.update(dict(reader.index.ask(query, run_number(run.run))))
+    return counts
+
+
+def told_alarms(reader: Reader, run: Run) -> list[str]:
+    def told(match: re.Match[str]) -> str:
+        forms = (match[0], match[0].rstrip(".,;:)"))
+        return "(withheld)" if any(order.names(url) for order in reader.index.orders for url in forms) else match[0]
+
+    return [_URL.sub(told, alarm) for alarm in run.alarms]

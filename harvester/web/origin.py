@@ -1,0 +1,126 @@
+"""Passes requests on to the one origin that a fallback stands in front of."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Iterator
+from functools import cached_property
+
+import aiohttp
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
+from yarl import URL
+
+from harvester.files import CHUNK
+from harvester.version import VERSION
+
+_OF_ONE_HOP = {"connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection"}
+_OF_ONE_HOP |= {"te", "trailer", "transfer-encoding", "upgrade", "expect", "host"}
+_LONGEST_SILENCE = 60
+_FAILURES = (aiohttp.ClientError, OSError, ValueError, ClientDisconnect)
+
+
+class Answer(StreamingResponse):
+    """The origin's answer, with its body still coded as it was sent."""
+
+    def __init__(self, response: aiohttp.ClientResponse, start: bytes, origins: Iterable[str]) -> None:
+        self._response = response
+        super().__init__(self._pieces(start), response.status)
+        headers = _end_to_end(response.raw_headers)
+        self.raw_headers = [(name.lower().encode("latin-1"), value.encode("latin-1")) for name, value in headers]
+        if location := self.headers.get("location"):
+            self.headers["location"] = relative(location, origins)
+
+    async def _pieces(self, start: bytes) -> AsyncIterator[bytes]:
+        yield start
+        async for piece in self._response.content.iter_any():
+            yield piece
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await super().__call__(scope, receive, send)
+        except aiohttp.ClientError:
+            pass  # The answer stays unfinished, which makes the server break the connection.
+        finally:
+            self.discard()
+
+    def discard(self) -> None:
+        self._response.release()
+
+
+class Origin:
+    def __init__(self, address: str, site: str, patience: float) -> None:
+        self._address, self._site, self._patience = address, site, patience
+
+    @cached_property
+    def _session(self) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(sock_connect=self._patience, sock_read=max(_LONGEST_SILENCE, self._patience)),
+            auto_decompress=False,
+            skip_auto_headers=("User-Agent", "Accept", "Accept-Encoding", "Content-Type"),
+            max_line_size=CHUNK,
+            max_field_size=CHUNK,
+        )
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def ask(self, request: Request, target: str) -> Answer | None:
+        """None if there is no answer, or it breaks off early enough to be replaced."""
+        given = request.headers
+        chain = [*given.getlist("x-forwarded-for"), *([request.client.host] if request.client else [])]
+        headers = [pair for pair in _end_to_end(given.raw) if pair[0] not in ("x-forwarded-for", "x-forwarded-host")]
+        headers += [("Host", self._site.partition("//")[2]), ("X-Forwarded-For", ", ".join(chain))]
+        has_body = "transfer-encoding" in given or given.get("content-length", "0") != "0"
+        try:
+            response = await self._session.request(
+                request.method,
+                URL(self._address + target, encoded=True),
+                headers=headers,
+                data=request.stream() if has_body else None,
+                allow_redirects=False,
+            )
+            try:
+                start = await _start_of(response)
+            except BaseException:
+                response.close()
+                raise
+        except _FAILURES:
+            return None
+        return Answer(response, start, (self._address, self._site))
+
+    async def is_well(self) -> bool:
+        headers = {"Host": self._site.partition("//")[2], "User-Agent": f"Harvester/{VERSION} (health check)"}
+        try:
+            async with (
+                asyncio.timeout(self._patience),
+                self._session.get(self._address, headers=headers, allow_redirects=False) as response,
+            ):
+                await _start_of(response)
+                return response.status < 500
+        except _FAILURES:
+            return False
+
+
+async def _start_of(response: aiohttp.ClientResponse) -> bytes:
+    """A site often fails after its headers. Until something is passed on, the archive can still step in."""
+    start = b""
+    is_feed = response.content_type in ("text/event-stream", "multipart/x-mixed-replace")
+    while not is_feed and len(start) < CHUNK and (piece := await response.content.readany()):
+        start += piece
+    return start
+
+
+def _end_to_end(raw: Iterable[tuple[bytes, bytes]]) -> Iterator[tuple[str, str]]:
+    pairs = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in raw]
+    named = {each.strip().lower() for name, value in pairs if name.lower() == "connection" for each in value.split(",")}
+    return (pair for pair in pairs if pair[0].lower() not in _OF_ONE_HOP | named)
+
+
+def relative(location: str, origins: Iterable[str]) -> str:
+    """A redirect within the site keeps the visitor on the address by which they came."""
+    for origin in origins:
+        if location.startswith(f"{origin}/") and location[len(origin) + 1 : len(origin) + 2] not in ("/", "\\"):
+            return location.removeprefix(origin)
+    return location

@@ -1,0 +1,26 @@
+"""The headers and addresses by which RFC 7089 ties a memento to its original."""
+
+from datetime import datetime
+from email.utils import format_datetime
+
+from harvester.archive.index import Row
+from harvester.web.visit import Visit
+
+
+def http_date(moment: datetime) -> str:
+    return format_datetime(moment, usegmt=True)
+
+
+def link(target: str, relation: str, **more: str) -> str:
+    """Angle brackets are the one thing that a parsed URL cannot hold."""
+    return f'<{target}>; rel="{relation}"' + "".join(f'; {name.rstrip("_")}="{value}"' for name, value in more.items())
+
+
+def links(visit: Visit, url: str) -> list[str]:
+    gate = [] if visit.options.memento == "4" else [link(visit.to.absolute("timegate", url), "timegate")]
+    timemap = link(visit.to.absolute("timemap/link", url), "timemap", type="application/link-format")
+    return [link(url, "original"), *gate, timemap]
+
+
+def memento_headers(visit: Visit, row: Row) -> dict[str, str]:
+    return {"Memento-Datetime": http_date(row.entry.time), "Link": ", ".join(links(visit, row.entry.url))}

@@ -1,0 +1,71 @@
+"""The site as of a time, as one file."""
+
+import shutil
+import tempfile
+import threading
+import zipfile
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import IO
+
+from starlette.responses import Response, StreamingResponse
+
+from harvester.archive.reader import Reader
+from harvester.errors import BusyError, DamageError, NotHeldError, UsageError
+from harvester.exchange.export import Options, export
+from harvester.exchange.selection import Request
+from harvester.files import chunks_of
+from harvester.snapshot.writer import write_snapshot
+from harvester.urls import host_of
+from harvester.web.pages import PRIVATE
+from harvester.web.screens.site import asked_time
+from harvester.web.visit import Visit
+
+# Each needs room for the whole site, twice.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+def download(visit: Visit) -> Response:
+    if visit.rest not in ("zip", "wacz"):
+        raise NotHeldError("a download is at /download/zip or /download/wacz")
+    if visit.request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+        raise UsageError("start a download from this server's own pages")
+    asked = asked_time(visit)
+    at = visit.reader.time_held(asked)
+    name = f"{host_of(visit.home).strip('[]').replace(':', '-') if visit.home else 'site'}-{asked:%Y%m%d-%H%M%S}"
+    headers = PRIVATE | {"Content-Disposition": f'attachment; filename="{name}.{visit.rest}"'}
+    mime = "application/zip" if visit.rest == "zip" else "application/wacz"
+    if visit.request.method == "HEAD":
+        return StreamingResponse(iter(()), 200, headers, mime)
+    if not _ONE_AT_A_TIME.acquire(timeout=20):
+        raise BusyError("another download is being prepared; try again when it has started")
+    try:
+        with tempfile.TemporaryDirectory(prefix="harvester-") as folder:
+            path = Path(folder, f"{name}.{visit.rest}")
+            if damaged := (_write_zip if visit.rest == "zip" else _write_wacz)(visit.reader, at, path):
+                raise DamageError(f"{len(damaged):,} captures cannot be read, such as {next(iter(damaged))}")
+            headers["Content-Length"] = str(path.stat().st_size)
+            # The open file outlasts its folder, so nothing is left behind however the download ends.
+            return StreamingResponse(_sent(path.open("rb")), 200, headers, mime)
+    finally:
+        _ONE_AT_A_TIME.release()
+
+
+def _write_wacz(reader: Reader, at: datetime, out: Path) -> dict[str, str]:
+    return export(reader, out, Request(at), Options()).damaged
+
+
+def _write_zip(reader: Reader, at: datetime, out: Path) -> dict[str, str]:
+    folder = out.with_suffix("")
+    damaged = write_snapshot(reader, folder, at).damaged
+    with zipfile.ZipFile(out, "x", zipfile.ZIP_DEFLATED, compresslevel=3, strict_timestamps=False) as archive:
+        for path in sorted(path for path in folder.rglob("*") if path.is_file()):
+            archive.write(path, path.relative_to(out.parent))
+    shutil.rmtree(folder)
+    return damaged
+
+
+def _sent(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        yield from chunks_of(file)

@@ -1,0 +1,67 @@
+"""The overview, and a run."""
+
+from datetime import timedelta
+
+from starlette.responses import Response
+
+from harvester.archive.browsing import ChangeFilter, changes_page
+from harvester.archive.layout import run_number
+from harvester.errors import NotHeldError, UsageError
+from harvester.reports.overview import counts_of, health, overview_of, told_alarms
+from harvester.reports.run_report import COUNTS
+from harvester.web.pages import page
+from harvester.web.screens.changes import listed
+from harvester.web.visit import Visit
+
+_CHARTED = 60
+_LISTED = 50
+_KINDS = ("added", "modified", "moved", "deleted")
+
+
+def overview(visit: Visit) -> Response:
+    found = visit.once(overview_of)
+    if not found.runs:
+        raise NotHeldError("the archive has no run yet; this page will show the first as soon as it is committed")
+    runs = [run for run in found.runs if run.kind in ("crawl", "import")]
+    last = run_number(visit.given("until")) or len(found.runs)
+    end = sum((run_number(run.run) or 0) <= last for run in runs)
+    charted = [(run, counts_of(visit.reader, run)) for run in runs[max(0, end - _CHARTED) : end]]
+    bars = [(run, {kind: counts[kind] for kind in _KINDS}) for run, counts in charted]
+    totals = sorted({sum(counts.values()) for _, counts in bars} | {0, 1})
+    # A first harvest would flatten all the others, so it may run off the top.
+    top = max(1, round(totals[-2] * 1.25)) if totals[-2] > 1 and totals[-1] > 3 * totals[-2] else totals[-1]
+    return page(
+        visit,
+        "overview",
+        overview=found,
+        health=health(visit.reader, found),
+        bars=bars,
+        top=top,
+        week_ago=found.runs[-1].finished - timedelta(days=7),
+        earlier=runs[end - _CHARTED - 1].run if end > _CHARTED else None,
+        later=runs[min(end + _CHARTED, len(runs)) - 1].run if end < len(runs) else None,
+    )
+
+
+def run(visit: Visit) -> Response:
+    reader = visit.reader
+    try:
+        found = reader.run(visit.rest)
+    except UsageError:
+        raise NotHeldError("the archive has no such run") from None
+    number, counts = run_number(found.run) or 0, counts_of(reader, found)
+    changes = changes_page(reader, ChangeFilter(run=number), size=_LISTED)
+    gaps = reader.index.gaps_of_run(number, found.finished, _LISTED + 1)
+    return page(
+        visit,
+        "run",
+        run=found,
+        alarms=told_alarms(reader, found),
+        counts=[(label, counts[name]) for name, label in COUNTS.items() if counts[name]],
+        changes=listed(reader, changes.items),
+        more=changes.older,
+        gaps=gaps[:_LISTED],
+        more_gaps=len(gaps) > _LISTED,
+        previous=reader.index.run(number - 1),
+        next=reader.index.run(number + 1),
+    )
