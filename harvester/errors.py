@@ -1,6 +1,7 @@
 """Errors whose message is meant for the user, each with its exit status."""
 
 from enum import IntEnum
+from importlib.util import find_spec
 from pathlib import Path
 
 
@@ -41,6 +42,10 @@ class BusyError(HarvesterError):
     status = Exit.BUSY
 
 
+class HarvesterWarning(UserWarning):
+    pass
+
+
 class Remark(str):
     """A warning that only informs. `--quiet` drops it."""
 
@@ -49,3 +54,8 @@ def one_line(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return str(error) or type(error).__name__
+
+
+def require(module: str, extra: str, purpose: str) -> None:
+    if find_spec(module) is None:
+        raise HarvesterError(f'{purpose} needs the extra "{extra}": pip install ".[{extra}]" in the checkout')

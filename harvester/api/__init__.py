@@ -1,14 +1,16 @@
 """The Python interface. The command line is built on it."""
 
 from harvester.api.exchanging import Exchanging
-from harvester.api.folder import HarvesterWarning, OnProgress, PathLike
+from harvester.api.folder import OnProgress, PathLike
 from harvester.api.keeping import Keeping
 from harvester.api.reading import Reading
+from harvester.api.researching import Researching
+from harvester.errors import HarvesterWarning
 
 __all__ = ["Archive", "HarvesterWarning", "OnProgress", "PathLike"]
 
 
-class Archive(Keeping, Reading, Exchanging):
+class Archive(Keeping, Reading, Exchanging, Researching):
     """An archive folder. It keeps nothing open, and each call sees the runs committed by then.
 
     A time is a `datetime` (UTC if naive) or a string as on the command line; None means the latest.

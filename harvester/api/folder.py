@@ -9,16 +9,13 @@ from typing import TYPE_CHECKING, Self
 
 from harvester.archive.layout import Layout
 from harvester.archive.reader import Reader
+from harvester.errors import HarvesterWarning
 
 if TYPE_CHECKING:
     pass
 
 PathLike = str | os.PathLike[str]
 OnProgress = Callable[[int, int], None] | None
-
-
-class HarvesterWarning(UserWarning):
-    pass
 
 
 def _python_warning(message: str) -> None:

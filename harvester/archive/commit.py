@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from harvester.archive import log
+from harvester.archive.caches import forget_texts
 from harvester.archive.journal import Journal, read_journal
 from harvester.archive.layout import Layout, run_number
 from harvester.archive.manifest import Manifest, read_head, read_manifest
@@ -91,6 +92,7 @@ def remove_retired(layout: Layout, manifest: Manifest) -> None:
         for name in manifest.erasure["retired"]:
             (layout.warcs / Path(name).name).unlink(missing_ok=True)
         sync(layout.warcs)
+        forget_texts(layout, before=manifest.run)
 
 
 def _is_committed(layout: Layout, folder: Path, number: int) -> bool:

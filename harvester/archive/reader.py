@@ -160,7 +160,9 @@ class Reader:
         row = self.index.at(url, at)
         if row is None or row.entry.kind == "deleted":
             later = [] if row else self.index.versions(url)
-            first = f"; it was first captured at {shown(later[0].entry.time)}" if later else ""
+            how = "is shown from" if any(order.names(url) for order in self.index.orders) else "was first captured at"
+            later = [each for each in later if each.entry.time > at]
+            first = f"; it {how} {shown(later[0].entry.time)}" if later else ""
             raise NotHeldError(f"{url} is not held as of {shown(at)}: {self.absence(url, at)}{first}")
         return row
 

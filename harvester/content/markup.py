@@ -92,9 +92,13 @@ TOKEN = re.compile(
 
 
 def with_values(source: str, found: Mapping[str, Attribute], values: Mapping[str, str | None]) -> str:
-    """A tag's attributes with some of them given new values, or with None removed."""
-    edits = ((found[name].start, found[name].end, _written(name, value)) for name, value in values.items())
-    return edited(source, edits)
+    """A tag's attributes with some added or given new values, or with None removed."""
+    edits = (
+        (found[name].start, found[name].end, _written(name, value)) for name, value in values.items() if name in found
+    )
+    return "".join(f" {_written(name, value)}" for name, value in values.items() if name not in found) + edited(
+        source, edits
+    )
 
 
 def _written(name: str, value: str | None) -> str:

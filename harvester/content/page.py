@@ -71,11 +71,11 @@ class Page:
     @cached_property
     def blocks(self) -> list[str]:
         """The main text, a paragraph or the like at a time."""
-        return list(_blocks(self.main))
+        return list(blocks_of(self.main))
 
     @cached_property
     def all_blocks(self) -> list[str]:
-        return list(_blocks(self.root))
+        return list(blocks_of(self.root))
 
     @cached_property
     def words(self) -> list[str]:
@@ -131,14 +131,14 @@ def _holds_content(element: Element, size: int) -> bool:
     return element.find(".//article") is not None or (prose > size * 0.6 and element.tag != "header")
 
 
-def _blocks(root: Element) -> Iterator[str]:
+def blocks_of(root: Element) -> Iterator[str]:
     parts: list[str] = []
     walker = etree.iterwalk(root, events=("start", "end"))
     for event, element in walker:
         if _is_block(str(element.tag)):
             parts.append("\0")
         if event == "end":
-            parts.append(element.tail or "")
+            parts.append("" if element is root else element.tail or "")
         elif element.tag in _UNSEEN:
             walker.skip_subtree()
         else:

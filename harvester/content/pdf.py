@@ -2,19 +2,41 @@
 
 import io
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from harvester.errors import HarvesterError
+
+if TYPE_CHECKING:
+    from pypdf import PdfReader
+
+
+class UnreadablePdfError(HarvesterError):
+    pass
 
 
 def pdf_lines(body: bytes) -> list[str]:
     """Raises HarvesterError, with the reason, if there is no text to be had."""
+    with _opened(body) as pdf:
+        text = "\n".join(page.extract_text() for page in pdf.pages)
+    return [" ".join(line.split()) for line in text.splitlines() if line.strip()]
+
+
+def pdf_properties(body: bytes) -> dict[str, str]:
+    with _opened(body) as pdf:
+        found = pdf.metadata
+        return {name.lstrip("/").lower(): str(found[name]) for name in found if found[name]} if found else {}
+
+
+@contextmanager
+def _opened(body: bytes) -> Iterator["PdfReader"]:
     try:
         from pypdf import PdfReader
     except ImportError:
         raise HarvesterError('reading PDFs needs the extra "pdf": pip install ".[pdf]" in the checkout') from None
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)
     try:
-        text = "\n".join(page.extract_text() for page in PdfReader(io.BytesIO(body)).pages)
+        yield PdfReader(io.BytesIO(body))
     except Exception as error:  # pypdf raises nearly anything on a broken file.
-        raise HarvesterError(f"the PDF cannot be read ({type(error).__name__})") from None
-    return [" ".join(line.split()) for line in text.splitlines() if line.strip()]
+        raise UnreadablePdfError(f"the PDF cannot be read ({type(error).__name__})") from None

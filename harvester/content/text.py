@@ -22,6 +22,7 @@ _DECLARED_FIRST = re.compile(rb"""(?:\s*<\?xml[^>]*?encoding\s*=\s*["']|@charset
 _META = re.compile(
     rb"""<(?:!--.*?(?:-->|\Z)|meta\s[^<>]*?charset\s*=\s*["']?\s*([\w.:-]+))""", re.IGNORECASE | re.DOTALL
 )
+_SCRIPT_TYPE = re.compile(r"(?:text|application)/(?:x-)?(?:java|ecma)script|module|", re.IGNORECASE)
 _MARKS = ((codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be"))
 
 
@@ -75,3 +76,8 @@ def _decoded(body: bytes, label: str | None) -> Text | None:
 
 def is_text(mime: str | None) -> bool:
     return mime is not None and (mime.startswith("text/") or mime.endswith(("xml", "json", "javascript")))
+
+
+def is_script_type(name: str) -> bool:
+    """For a media type, or the `type` of a script tag, which may also mark it as data."""
+    return bool(_SCRIPT_TYPE.fullmatch(name.strip()))

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
+from tempfile import SpooledTemporaryFile, gettempdir
 from typing import IO, Any
 
 from harvester.archive.warc_reading import seek_member
+from harvester.errors import DamageError
 from harvester.files import CHUNK
 
 Complain = Callable[[str], None]
@@ -29,6 +30,7 @@ class Foreign:
     where: str
     fields: dict[str, str]
     block: IO[bytes]
+    offset: int
 
     def get(self, name: str) -> str:
         return self.fields.get(name, "")
@@ -100,6 +102,15 @@ def records_in(path: Path, spool_folder: Path, complain: Complain) -> Iterator[F
         complain(f"{path} cannot be read to its end: {error}")
 
 
+def record_at(file: IO[bytes], offset: int) -> Foreign:
+    """One record, as an index points to it. Raises DamageError."""
+    parser = _Parser(Path(file.name).name, file, Path(gettempdir()), lambda _: None, offset)
+    try:
+        return parser.single()
+    except _BrokenError as error:
+        raise DamageError(f"the record at {Path(file.name).name}:{offset} cannot be read: {error}") from None
+
+
 def _corrupt_members(file: IO[bytes]) -> set[int]:
     """A checksum comes at a member's end, which in a file gzipped as a whole is long after its first records."""
     file.seek(0)
@@ -111,11 +122,14 @@ def _corrupt_members(file: IO[bytes]) -> set[int]:
 
 
 class _Parser:
-    def __init__(self, name: str, file: IO[bytes], spool_folder: Path, complain: Complain) -> None:
+    def __init__(
+        self, name: str, file: IO[bytes], spool_folder: Path, complain: Complain, only: int | None = None
+    ) -> None:
         self._name, self._spool_folder, self._complain = name, spool_folder, complain
+        file.seek(only or 0)
         self._gzip = _Inflated(file) if file.read(2) == b"\x1f\x8b" else None
-        self._corrupt = _corrupt_members(file) if self._gzip else set()
-        file.seek(0)
+        self._corrupt = _corrupt_members(file) if self._gzip and only is None else set()
+        file.seek(only or 0)
         self._stream = io.BufferedReader(self._gzip) if self._gzip else file
         self._lost = False
         """Between some damage and the next whole record."""
@@ -154,6 +168,18 @@ class _Parser:
         if not seen and not self._lost:
             self._complain(f"{self._name} holds no record")
 
+    def single(self) -> Foreign:
+        offset, line = self._next_line()
+        if not (_WARC.match(line) or _ARC.match(line)):
+            raise _BrokenError(offset, "no record starts there")
+        record = self._record(offset, line)
+        try:
+            self._next_line()  # Reading on is what checks its gzip member.
+        except _BrokenError as error:
+            if error.offset == offset:
+                raise
+        return record
+
     def _next_line(self) -> tuple[int, bytes]:
         while True:
             offset = 0 if self._gzip else self._stream.tell()
@@ -180,7 +206,7 @@ class _Parser:
             fields["warc-type"] = "warcinfo"
         if offset in self._corrupt and not {"warc-block-digest", "warc-payload-digest"} & fields.keys():
             raise _BrokenError(offset, "the gzip data is damaged, and the record has no digest of its own")
-        return Foreign(f"{self._name} at offset {offset}", fields, block)
+        return Foreign(f"{self._name} at offset {offset}", fields, block, offset)
 
     def _fields(self, offset: int) -> dict[str, str]:
         fields: dict[str, str] = {}

@@ -75,6 +75,7 @@ class Cover:
             if value
         )
         yield f"Exported: {shown(datetime.now(UTC))} by {SOFTWARE}"
+        yield from selection.findings()
         yield from ("", f"Captures: {self.captures:,}")
         yield f"  confirmed by the site when last considered: {sum(checks[how] for how in _CONFIRMED):,}"
         yield f"  only assumed from the sitemap's lastmod since their last confirmation: {checks['assumed']:,}"

@@ -42,7 +42,15 @@ class Options:
 def export(
     reader: Reader, out: Path, request: Request, options: Options, progress: Callable[[int, int], None] | None = None
 ) -> Export:
-    form, selection = _format(out, request, options), Selection(reader, request)
+    _format(out, request, options)  # Refused before a selection is worked out for it.
+    return export_selection(Selection(reader, request), out, options, progress)
+
+
+def export_selection(
+    selection: Selection, out: Path, options: Options, progress: Callable[[int, int], None] | None = None
+) -> Export:
+    request = selection.request
+    form = _format(out, request, options)
     total = sum(1 for _ in selection)
     if not total and form != "changes-csv":
         raise NotHeldError(f"the archive holds nothing for this export: {request}")

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
+from itertools import permutations
 from tempfile import SpooledTemporaryFile
 
 from harvester.errors import UsageError
@@ -142,3 +143,18 @@ def reframed(head: Head, like: Head) -> Head:
         return head
     lines = "".join(f"{name.title()}: {value}\r\n" for name in names for value in like.fields.get(name, ()))
     return parse_head(_without(head, names).raw.rstrip(b"\r\n") + b"\r\n" + lines.encode("latin-1") + b"\r\n")
+
+
+def request_of(response: Foreign, *neighbours: Foreign | None) -> Foreign | None:
+    return next((each for each in neighbours if each and _belongs(each, response)), None)
+
+
+def _belongs(request: Foreign, response: Foreign) -> bool:
+    if request.get("warc-type") != "request" or request.uri("warc-target-uri") != response.uri("warc-target-uri"):
+        return False
+    links = {
+        (one.uri("warc-concurrent-to"), other.uri("warc-record-id")) for one, other in permutations((request, response))
+    }
+    if any(named for named, _ in links):
+        return any(named and named == own for named, own in links)
+    return request.get("warc-date")[:16] == response.get("warc-date")[:16]

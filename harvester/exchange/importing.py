@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from io import BytesIO
-from itertools import chain, pairwise, permutations
+from itertools import chain, pairwise
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 
@@ -28,7 +28,7 @@ from harvester.changes.compare import GONE, unusable
 from harvester.config.settings import Limits
 from harvester.errors import DamageError, UsageError
 from harvester.exchange.containers import Foreign, records_in
-from harvester.exchange.foreign import date_of, exchange_of, head_of, plain_digest, reframed
+from harvester.exchange.foreign import date_of, exchange_of, head_of, plain_digest, reframed, request_of
 from harvester.exchange.revisits import Revisit
 from harvester.http.exchange import Digests, Exchange
 from harvester.http.head import MessageError, parse_head
@@ -110,7 +110,7 @@ class _Importer:
         before: Foreign | None = None
         for record, after in pairwise(chain(records, [None])):
             if record and record.get("warc-type") in _CAPTURES:
-                yield from self._take(record, _request_of(record, before, after))
+                yield from self._take(record, request_of(record, before, after))
             before = record
 
     def _take(self, record: Foreign, sent: Foreign | None) -> Iterator[Revisit]:
@@ -242,21 +242,6 @@ class _Importer:
         for url, new in self._moves:
             if ends := self._taken.get(url):
                 self._run.log_move(min(ends, key=lambda each: abs(each.time - new.time)), new)
-
-
-def _request_of(response: Foreign, *neighbours: Foreign | None) -> Foreign | None:
-    return next((each for each in neighbours if each and _belongs(each, response)), None)
-
-
-def _belongs(request: Foreign, response: Foreign) -> bool:
-    if request.get("warc-type") != "request" or request.uri("warc-target-uri") != response.uri("warc-target-uri"):
-        return False
-    links = {
-        (one.uri("warc-concurrent-to"), other.uri("warc-record-id")) for one, other in permutations((request, response))
-    }
-    if any(named for named, _ in links):
-        return any(named and named == own for named, own in links)
-    return request.get("warc-date")[:16] == response.get("warc-date")[:16]
 
 
 def _read(request: Foreign) -> bytes:

@@ -69,6 +69,10 @@ class Selection:
             if not row or row.entry.kind == "deleted"
         }
 
+    def findings(self) -> Iterator[str]:
+        """Lines for the cover sheet, if the selection is meant to show something."""
+        return iter(())
+
     def _everything(self) -> Iterator[Row]:
         index, request = self.reader.index, self.request
         if request.start is None:

@@ -45,5 +45,9 @@ def _write(out: Path, kind: Any, rows: Iterable[object]) -> int:
 def _cells(row: object) -> Iterator[object]:
     for value in to_json(row).values():
         # A spreadsheet's cell holds 32,767 characters.
-        text = value[:32_000] if isinstance(value, str) else value
-        yield f"'{text}" if isinstance(text, str) and text.lstrip(" ").startswith(_FORMULA) else text
+        yield as_text(value[:32_000]) if isinstance(value, str) else value
+
+
+def as_text(text: str) -> str:
+    """So that no spreadsheet takes it for a formula."""
+    return f"'{text}" if text.lstrip(" ").startswith(_FORMULA) else text

@@ -31,7 +31,7 @@ class Step:
 @dataclass(frozen=True)
 class Fate:
     first: datetime | None
-    """Since when a page had stood there without a break."""
+    """Since when a page had stood there without a break. None if what came before is withheld."""
     last: Capture | None
     """The last page there. None if the URL only ever redirected."""
     shown_at: datetime | None
@@ -55,7 +55,8 @@ def fate(reader: Reader, url: str, at: datetime) -> Fate | None:
     for row in reversed(pages[:-1]):
         first = row if row.until == first.entry.time else first
     capture = reader.capture(last, min(at, last.until - TICK if last.until else at))
-    return Fate(first.entry.time, capture, min(at, viewing_time(reader, last)), *_opening(reader, last), steps, now)
+    since = None if reader.index.withholder(url, first.entry.time - TICK) else first.entry.time
+    return Fate(since, capture, min(at, viewing_time(reader, last)), *_opening(reader, last), steps, now)
 
 
 def _versions(reader: Reader, url: str, at: datetime) -> list[Row]:

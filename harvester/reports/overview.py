@@ -5,15 +5,18 @@ from bisect import bisect_left
 from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import groupby
 from statistics import median
 
 from harvester.archive.layout import run_number
 from harvester.archive.reader import Reader
 from harvester.archive.views import Run
 from harvester.reports.status import RECENT_RUNS
-from harvester.times import shown, to_micros
+from harvester.times import from_micros, parse_time, shown, to_micros
 
 _LEAST_OVERDUE = timedelta(hours=26)
+_KINDS = ("added", "modified", "moved", "deleted")
+_MOST_DAYS = 60
 _URL = re.compile(r"https?://\S+")
 
 
@@ -30,6 +33,16 @@ class Overview:
     hints: Counter[str]
     """What the recent runs counted."""
     is_stamped: bool
+
+
+@dataclass(frozen=True)
+class Bar:
+    run: Run
+    time: datetime
+    counts: dict[str, int]
+    days: tuple[str, str] | None = None
+    """The first and last of the part of an import that it stands for."""
+    period: str = ""
 
 
 def overview_of(reader: Reader) -> Overview:
@@ -62,6 +75,33 @@ def _storage(reader: Reader, runs: list[Run]) -> tuple[int, int]:
         harvests = (len(ends) if until is None else bisect_left(ends, until)) - bisect_left(numbers, run)
         stored, in_full = stored + int(own), in_full + max(int(own), int(size) * harvests)
     return stored, in_full
+
+
+def reach(reader: Reader) -> tuple[datetime, datetime] | None:
+    """From the first look at the site to the last. A takedown or a late import is no look."""
+    [(captured,)] = reader.index.ask("SELECT max(time) FROM entries")
+    ends = [run.finished for run in reader.index.runs() if run.kind == "crawl"] + [from_micros(captured or 0)]
+    return reader.span and (reader.span[0], max(reader.span[0], *ends))
+
+
+def bars_of(reader: Reader) -> list[Bar]:
+    """A bar for each harvest, and one for each month, or each day, of an import."""
+    bars = []
+    for run in reader.index.runs():
+        if run.kind == "crawl":
+            bars.append(Bar(run, run.finished, {kind: getattr(run, kind) for kind in _KINDS}))
+        elif run.kind == "import":
+            query = "SELECT date(time / 1000000, 'unixepoch'), kind, count(*) FROM entries"
+            days = reader.index.ask(
+                f"{query} WHERE run = ? AND NOT repeats AND NOT plumbing GROUP BY 1, 2", run_number(run.run)
+            )
+            width = len("2026-03-03" if len({day for day, _, _ in days}) <= _MOST_DAYS else "2026-03")
+            for period, group in groupby(days, lambda each: each[0][:width]):  # noqa: B023 - used at once
+                counts, rows = dict.fromkeys(_KINDS, 0), list(group)
+                for _, kind, count in rows:
+                    counts[kind if kind in counts else "modified"] += count
+                bars.append(Bar(run, parse_time(rows[-1][0]), counts, (rows[0][0], rows[-1][0]), period))
+    return sorted(bars, key=lambda bar: bar.time)
 
 
 def health(reader: Reader, overview: Overview) -> tuple[str, str]:

@@ -25,7 +25,7 @@ class Answer(StreamingResponse):
     def __init__(self, response: aiohttp.ClientResponse, start: bytes, origins: Iterable[str]) -> None:
         self._response = response
         super().__init__(self._pieces(start), response.status)
-        headers = _end_to_end(response.raw_headers)
+        headers = _end_to_end(response.raw_headers, "latin-1")
         self.raw_headers = [(name.lower().encode("latin-1"), value.encode("latin-1")) for name, value in headers]
         if location := self.headers.get("location"):
             self.headers["location"] = relative(location, origins)
@@ -70,7 +70,9 @@ class Origin:
         """None if there is no answer, or it breaks off early enough to be replaced."""
         given = request.headers
         chain = [*given.getlist("x-forwarded-for"), *([request.client.host] if request.client else [])]
-        headers = [pair for pair in _end_to_end(given.raw) if pair[0] not in ("x-forwarded-for", "x-forwarded-host")]
+        headers = [
+            pair for pair in _end_to_end(given.raw, "utf-8") if pair[0] not in ("x-forwarded-for", "x-forwarded-host")
+        ]
         headers += [("Host", self._site.partition("//")[2]), ("X-Forwarded-For", ", ".join(chain))]
         has_body = "transfer-encoding" in given or given.get("content-length", "0") != "0"
         try:
@@ -112,8 +114,9 @@ async def _start_of(response: aiohttp.ClientResponse) -> bytes:
     return start
 
 
-def _end_to_end(raw: Iterable[tuple[bytes, bytes]]) -> Iterator[tuple[str, str]]:
-    pairs = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in raw]
+def _end_to_end(raw: Iterable[tuple[bytes, bytes]], encoding: str) -> Iterator[tuple[str, str]]:
+    """The encoding is the one in which they will be sent on."""
+    pairs = [(name.decode("latin-1"), value.decode(encoding, "replace")) for name, value in raw]
     named = {each.strip().lower() for name, value in pairs if name.lower() == "connection" for each in value.split(",")}
     return (pair for pair in pairs if pair[0].lower() not in _OF_ONE_HOP | named)
 

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.responses import Response
 
+from harvester.reports.overview import reach
 from harvester.reports.wording import counted, size
 from harvester.times import shown, stamp
 from harvester.web.addresses import Addresses, digits
@@ -18,7 +19,7 @@ from harvester.web.visit import Visit
 
 _POLICY = (
     "default-src 'none'; style-src 'self' 'unsafe-inline'; script-src 'self'; img-src 'self'; frame-src {frames};"
-    " form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    " connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 PRIVATE = {
     "Cache-Control": "no-store",
@@ -68,7 +69,12 @@ def bare_page(to: Addresses, name: str, status: int = 200, /, **values: Any) -> 
 
 def page(visit: Visit, name: str, status: int = 200, /, **values: Any) -> Response:
     site, reader = visit.site, visit.reader
-    shared = {"site": site, "short": lambda url: short(url, site), "damage": reader.index.damage(), "span": reader.span}
+    shared = {
+        "site": site,
+        "short": lambda url: short(url, site),
+        "damage": reader.index.damage(),
+        "span": visit.once(reach),
+    }
     return bare_page(visit.to, name, status, given=visit.given, **shared, **values)
 
 

@@ -23,7 +23,9 @@ from harvester.web.options import Options
 from harvester.web.pages import bare_page, page, static
 from harvester.web.readers import Readers, TakesLongError
 from harvester.web.replay.answers import OPEN_TO_FRAMES, replay
+from harvester.web.replay.frame import banner
 from harvester.web.screens import changes, diff, download, link, overview, site, timeline
+from harvester.web.screens.search import SearchScreen
 from harvester.web.visit import Visit
 
 Route = Callable[[Visit], Response]
@@ -37,6 +39,7 @@ _SCREENS: dict[str, Route] = {
     "timeline": timeline.timeline,
     "diff": diff.diff,
     "link": link.link,
+    "banner": banner,
 }
 _STATUSES = ((UsageError, 400), (NotHeldError, 404), (BusyError, 503))
 _LONGEST_FORM = 20_000
@@ -46,13 +49,19 @@ class Viewer:
     def __init__(self, readers: Readers, options: Options) -> None:
         self._readers, self._options = readers, options
         self._gate, self._spool, self._cdx = Gate(options), Spool(), CdxServer()
+        self._search = SearchScreen()
         self._key = secrets.token_hex(16)
         self._routes: dict[str, Route] = {"web": replay, "timemap": memento.timemap, "cdx": self._cdx.answer}
-        self._routes |= _SCREENS | ({} if options.memento == "4" else {"timegate": memento.timegate})
+        self._routes |= (
+            _SCREENS
+            | {"search": self._search.answer}
+            | ({} if options.memento == "4" else {"timegate": memento.timegate})
+        )
 
     async def close(self) -> None:
         self._spool.close()
         self._cdx.close()
+        self._search.close()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         response = await self._respond(Request(scope, receive))
@@ -156,6 +165,6 @@ def _refusal(visit: Visit, name: str, error: HarvesterError) -> Response:
     message = (
         str(error).replace(f"{visit.reader.layout.root}/", "", 1).replace(f"{visit.reader.layout.root} ", "it ", 1)
     )
-    if name in _SCREENS or visit.is_navigation:
+    if name in (*_SCREENS, "search") or visit.is_navigation:
         return page(visit, "error", status, message=message, code=status)
     return plain(message, status)

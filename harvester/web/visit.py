@@ -40,6 +40,9 @@ class Visit:
     def given(self, name: str) -> str:
         return self.request.query_params.get(name, "").strip()
 
+    def count(self, name: str) -> int:
+        return int(text) if (text := self.given(name)).isdecimal() and len(text) < 10 else 0
+
     def time(self, text: str, *, start: bool = False) -> datetime:
         """The time that was asked for, even if it is after the last run."""
         named = text == "latest" or run_number(text) is not None

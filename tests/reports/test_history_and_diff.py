@@ -5,24 +5,8 @@ from hypothesis import strategies as st
 from harvester.reports.words import compare_texts
 from tests.support.browser import rendered
 from tests.support.driver import on_a_terminal
-from tests.support.pages import Publisher
+from tests.support.pages import Publisher, pdf
 from tests.support.server import Reply, links
-
-
-def pdf(text):
-    stream = f"BT /F 12 Tf 20 50 Td ({text}) Tj ET"
-    objects = [
-        "<</Type/Catalog/Pages 2 0 R>>",
-        "<</Type/Pages/Kids[3 0 R]/Count 1>>",
-        "<</Type/Page/Parent 2 0 R/MediaBox[0 0 300 99]/Contents 4 0 R/Resources<</Font<</F 5 0 R>>>>>>",
-        f"<</Length {len(stream)}>>\nstream\n{stream}\nendstream",
-        "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>",
-    ]
-    body, table = "%PDF-1.4\n", "0000000000 65535 f \n"
-    for number, each in enumerate(objects, 1):
-        table += f"{len(body):010} 00000 n \n"
-        body += f"{number} 0 obj\n{each}\nendobj\n"
-    return f"{body}xref\n0 6\n{table}trailer<</Size 6/Root 1 0 R>>\nstartxref\n{len(body)}\n%%EOF\n"
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 import gzip
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -50,7 +51,8 @@ def assert_archived(front):
 
 def test_live_while_it_is_well_and_archived_while_it_fails(front, site):
     site["/packed"] = Reply(gzip.compress(b"x", mtime=0), headers={"Content-Encoding": "gzip", "Set-Cookie": "a=b"})
-    live = front.get("/packed")
+    live = front.get("/packed", {"Cookie": "n=Zoë".encode()})
+    assert "n=Zoë".encode() in site.hits[-1].raw
     assert (live.body, live.headers["Set-Cookie"], live.headers["Memento-Datetime"]) == (
         site["/packed"].body,
         "a=b",
@@ -72,13 +74,15 @@ def test_live_while_it_is_well_and_archived_while_it_fails(front, site):
     assert_archived(front)
 
 
-def test_a_hung_origin_is_waited_for_once(front, site):
+def test_a_hung_origin_costs_only_the_first_visitors_a_timeout(front, site):
     woken = threading.Event()
     site.intercept = lambda hit: woken.wait(60) and None
     site.hits.clear()
+    with ThreadPoolExecutor(3) as visitors:
+        list(visitors.map(assert_archived, [front] * 3))
     for _ in range(4):
         assert_archived(front)
-    assert [hit.path for hit in site.hits].count("/terms") == 1
+    assert [hit.path for hit in site.hits].count("/terms") == 3
     woken.set()
 
 

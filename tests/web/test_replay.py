@@ -104,14 +104,22 @@ def test_a_damaged_record_is_an_error(story, tmp_path):
 @pytest.mark.parametrize(
     ("source", "wanted"),
     [
-        ("window.location.href", "window.@L.href"),
-        ("location.pathname + 'location.href'", "location.@S.pathname + 'location.href'"),
-        ("`location.href ${a({b: 1}).location} x.location`", "`location.href ${a({b: 1}).@L} x.location`"),
-        ("x = /['`]/.test(a.location); y = a / b.location / 2", "x = /['`]/.test(a.@L); y = a / b.@L / 2"),
+        ("window.top.location.href, [...a?.location]", "@O(window.top).location.href, [...@O(a)?.location]"),
+        ("location.pathname + 'location.href'", "@P(location).pathname + 'location.href'"),
+        (
+            "`location.href ${f({b: 1}, a.location)} x.location`",
+            "`location.href ${f({b: 1}, @O(a).location)} x.location`",
+        ),
+        ("/['`]/.test(a.location); y = a / b.location / 2", "/['`]/.test(@O(a).location); y = a / @O(b).location / 2"),
+        ("if (self !== top || window.top == self) top", "if (self !== @P(top) || @P(window.top) == self) top"),
+        ("a.location.location", "@O(a).location.location"),
         ("// a.location\n/* b.location */ ({...location, location: 1, mylocation})", None),
-        ("a.location(); delete b.location; top.location; this.#location.href", None),
+        (
+            "f().groups.location; a?.b.location; new a.location(); super.location; this.#a.location; f()\n. a.location",
+            None,
+        ),
     ],
 )
 def test_only_code_is_rewritten_in_a_script(source, wanted):
-    wanted = (wanted or source).replace("@L", "harvesterLocation").replace("@S", "harvesterSelf")
+    wanted = (wanted or source).replace("@O", "harvesterOwner").replace("@P", "harvesterPlace")
     assert with_archived_location(source) == wanted

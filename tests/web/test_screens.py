@@ -204,3 +204,19 @@ def test_only_loopback_goes_without_a_token():
 def test_a_server_that_cannot_start_says_why(story, flags, status, said):
     result = command("serve", "-a", story.driver.path, "--port", story.server.port, *flags)
     assert (result.status, said in result.err) == (status, True), result.err
+
+
+def test_an_import_is_charted_and_bounded_by_its_captures(tmp_path):
+    records = (
+        f"WARC/1.0\r\nWARC-Type: resource\r\nWARC-Target-URI: http://example.org/\r\n"
+        f"WARC-Date: {year}-03-03T00:00:00Z\r\nContent-Type: text/html\r\nContent-Length: 4\r\n\r\n{year}\r\n\r\n"
+        for year in (2017, 2021)
+    )
+    (tmp_path / "old.warc").write_text("".join(records))
+    Archive(tmp_path / "archive").import_files(tmp_path / "old.warc")
+    with serving("-a", tmp_path / "archive") as server:
+        assert re.findall('title="r000001, (.*?)"', server.get("/").text) == [
+            "2017-03-03: 1 added",
+            "2021-03-03: 1 modified",
+        ]
+        assert re.search("ends on <time[^>]*>3 Mar 2021", server.get("/site?at=2030").text)

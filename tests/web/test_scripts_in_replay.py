@@ -15,6 +15,7 @@ from tests.support.serving import free_port, nginx, serving
 DOT = '<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{0}"/>'
 APP = """<!doctype html><title>App</title><style>@import "/a.css";</style><p id=out></p>
 <img id=set srcset="/dot.svg 1x"><iframe src="/inner"></iframe><a id=route href="/route">Route</a>
+<svg><use href="/sprite.svg#a"/></svg><a id=held href="/inner" onclick="history.pushState({}, '', this.href); return false">Held</a>
 <button onclick="location.href = '/inner'">Go</button>
 <script type=module>
 import { day } from "/module.js";
@@ -23,6 +24,8 @@ const made = new Image(); made.src = "%(site)s/dot.svg";
 const box = document.createElement("div"); box.innerHTML = '<img src="/dot.svg">';
 const sizes = Promise.all([loaded(made), loaded(box.firstChild)]);
 const xhr = new XMLHttpRequest(); xhr.open("GET", "moved", false); xhr.setRequestHeader("X-Requested-With", "x"); xhr.send();
+const bare = Object.assign(Object.create(null), { location: "Paris" });
+const pixel = () => { const c = new OffscreenCanvas(1, 1).getContext("2d"); c.drawImage(made, 0, 0); return c.getImageData(0, 0, 1, 1).width };
 localStorage.a = 1; document.cookie = "b=2";
 route.onclick = (event) => { event.preventDefault(); history.pushState({}, "", "/route"); route.textContent = location.pathname };
 out.textContent = JSON.stringify({
@@ -30,6 +33,7 @@ out.textContent = JSON.stringify({
   fetch: await (await fetch(new Request("/data"), { credentials: "include" })).text(),
   worker: await new Promise((done) => { new Worker("/worker.js").onmessage = (event) => done(event.data) }),
   where: [window.location.href, made.src], kept: [localStorage.getItem("a"), document.cookie], now: Date.now(),
+  same: [bare.location, top === self, window.top.location.pathname, pixel(), document.lastModified.slice(6, 10)],
 });
 </script>"""
 ESCAPE = """<!doctype html><link rel=preconnect href="%(live)s"><p id=out></p><button onclick="leave()">Leave</button><script>
@@ -64,6 +68,9 @@ def shop(tmp_path_factory):
         driver, runs, names = Driver(folder / "archive", site), [], {"site": site.origin, "live": live.origin}
         site.update({"/app": APP % names, "/escape": ESCAPE % names, "/moved": redirect("/data")})
         site["/worker.js"] = "fetch('/data').then((answer) => answer.text()).then(postMessage)"
+        site["/sprite.svg"] = '<svg xmlns="http://www.w3.org/2000/svg"><rect id="a" width="40" height="9"/></svg>'
+        site["/frames"] = '<frameset cols="*,*"><frame name=menu src=/menu><frame name=main src=/data></frameset>'
+        site["/menu"] = "<a href=/inner target=main>Inner</a>"
         site["/forward"] = Reply("Wait", headers={"Refresh": "0; url=/inner"})
         for day in (1, 2):
             site.update({"/data": f"data {day}", "/inner": f"<h1>Inner {day}</h1>", "/dot.svg": DOT.format(day)})
@@ -107,11 +114,18 @@ def test_a_page_that_scripts_build_is_right_at_each_time(shop, tab):
         expect(frame.locator("#out")).to_have_css("color", f"rgb({day}, 0, 0)")
         expect(frame.locator("#set")).to_have_js_property("naturalWidth", day)
         expect(frame.frame_locator("iframe").locator("h1")).to_have_text(f"Inner {day}")
-    assert outcome(visit(shop, tab, "20990303", "/app"))["year"] == 2099
+    found = outcome(visit(shop, tab, "20990303", "/app"))
+    assert (found["year"], found["same"]) == (2099, ["Paris", True, "/app", 1, "2099"])
+    expect(frame.locator("use")).to_have_attribute("href", "#a")
+    assert frame.locator("use").evaluate("use => use.getBBox().width") == 40
+    frame.locator("#held").click()
+    expect(tab.locator(".where")).to_contain_text("/inner")
     frame.locator("#route").click()
     expect(frame.locator("#route")).to_have_text("/route")
+    expect(tab.locator("#routed")).to_be_visible()
     frame.get_by_role("button").click()
-    tab.wait_for_url(f"{shop.public}/web/20990303235959/{origin}/inner")
+    expect(frame.locator("h1")).to_have_text("Inner 2")
+    assert tab.url == f"{shop.public}/web/20990303235959/{origin}/inner"
     assert [url for url in asked if not url.startswith((shop.public, "blob:"))] == shop.site.hits == []
 
 
@@ -130,3 +144,9 @@ def test_a_script_reaches_neither_the_web_nor_the_interface(shop, tab):
     expect(tab.locator("#strayed")).to_be_visible()
     assert shop.live.hits == tab.context.service_workers == []
     assert [cookie["name"][:10] for cookie in tab.context.cookies()] == ["harvester-"]
+
+
+def test_a_link_loads_in_the_frame_that_it_names(shop, tab):
+    frames = visit(shop, tab, "latest", "/frames")
+    frames.frame_locator("[name=menu]").get_by_role("link").click()
+    expect(frames.frame_locator("[name=main]").locator("h1")).to_have_text("Inner 2")

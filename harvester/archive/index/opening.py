@@ -1,14 +1,12 @@
 """Finds an index that is level with the log, or makes one."""
 
-import hashlib
-import os
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-import platformdirs
-
+from harvester.archive.caches import cache_folders
+from harvester.archive.disposable import discard
 from harvester.archive.index import schema
 from harvester.archive.index.building import add_run
 from harvester.archive.index.queries import Index
@@ -28,7 +26,7 @@ def open_index(layout: Layout, *, rebuild: bool = False, hints: Hints | None = N
     """`hints` gives, by run, record places that the caller already knows."""
     with suppress(DamageError):
         read_head(layout)  # Refuses a newer format before anything is written.
-    for path in _locations(layout):
+    for path in (folder / "index.sqlite" for folder in cache_folders(layout)):
         for _ in range(2):
             try:
                 return Index(_levelled(path, layout, rebuild, hints or {}))
@@ -40,16 +38,9 @@ def open_index(layout: Layout, *, rebuild: bool = False, hints: Hints | None = N
     return Index(_levelled(None, layout, rebuild, hints or {}))
 
 
-def _locations(layout: Layout) -> Iterator[Path]:
-    yield layout.cache / "index.sqlite"
-    key = hashlib.sha256(os.fsencode(layout.root.resolve())).hexdigest()[:24]
-    yield platformdirs.user_cache_path("harvester") / key / "index.sqlite"
-
-
 def _removed(path: Path) -> bool:
     try:
-        path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
-        path.unlink()
+        discard(path)
     except OSError:
         return False
     return True

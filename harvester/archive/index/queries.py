@@ -224,6 +224,18 @@ class Index:
                     return row.confirmed, last
         return row.confirmed if row.confirmed <= at else row.entry.time, last or How.FETCHED
 
+    def last_assumed(self, row: Row) -> datetime | None:
+        """The last time, after its last confirmation, that a run took the entry for unchanged without asking."""
+        block, after = row.entry.n // checks.BLOCK, to_micros(row.confirmed)
+        until = to_micros(row.until) if row.until else LAST
+        for run, started in self._block_runs(block):
+            if started <= after:
+                break
+            found = checks.read_slot(self._slots(block, run), row.entry.n) if started < until else None
+            if found and found[0] is How.ASSUMED:
+                return from_micros(started + found[1] * 10**6)
+        return None
+
     def last_fetch(self, row: Row) -> datetime:
         """When the site last sent this very body, as against vouching for it."""
         block = row.entry.n // checks.BLOCK

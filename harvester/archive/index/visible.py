@@ -23,9 +23,13 @@ class VisibleIndex(Index):
         return self._order_for(row) if row else None
 
     def _order_for(self, row: Row) -> Order | None:
-        entry = row.entry
-        covering = (each for each in self.orders if each.covers(entry.url, entry.time, row.until, entry.sha256))
-        erasing = (each for each in self.orders if row.erased and each.kind == "erasure" and each.names(entry.url))
+        return self.order_hiding(row.entry.url, row.entry.time, row.until, row.entry.sha256, erased=row.erased)
+
+    def order_hiding(
+        self, url: str, time: datetime, until: datetime | None, sha256: str, *, erased: bool
+    ) -> Order | None:
+        covering = (each for each in self.orders if each.covers(url, time, until, sha256))
+        erasing = (each for each in self.orders if erased and each.kind == "erasure" and each.names(url))
         return next(chain(covering, erasing), None)
 
     def _shown(self, rows: Iterable[Row]) -> Iterator[Row]:

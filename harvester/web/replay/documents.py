@@ -12,7 +12,7 @@ from harvester.archive.reader import Reader
 from harvester.content import markup
 from harvester.content.references import Use
 from harvester.content.rewrite import Rewriter
-from harvester.content.text import Text, decode_text, may_have_links, syntax_of
+from harvester.content.text import Text, decode_text, is_script_type, may_have_links, syntax_of
 from harvester.http.head import Head
 from harvester.times import to_micros
 from harvester.urls import origin_of
@@ -22,7 +22,6 @@ from harvester.web.visit import Visit
 
 _LARGEST = 50_000_000
 _MOST_ORIGINS = 20
-_SCRIPT_TYPE = re.compile(r"(?:text|application)/(?:x-)?(?:java|ecma)script|module|", re.IGNORECASE)
 _IMPORT_MAP = re.compile(rb"""type=["']?importmap["'\s>]""")
 _IN_A_HANDLER = re.compile(r"\son[a-zA-Z]{3,20}=[^<>]{0,200}location")
 _EVERY_TAG = markup.Scanner(["[a-z0-9-]++"])
@@ -32,7 +31,7 @@ _CONNECTS = re.compile(r"preconnect|dns-prefetch", re.IGNORECASE)
 def rewritten(visit: Visit, row: Row, head: Head, at: datetime) -> tuple[bytes, str] | None:
     """The body and its Content-Type, or None where the stored one will do."""
     entry, mime = row.entry, row.entry.mime
-    is_script = bool(mime and _SCRIPT_TYPE.fullmatch(mime))
+    is_script = bool(mime and is_script_type(mime))
     if entry.size > _LARGEST or not (is_script or may_have_links(mime)):
         return None
     body = visit.reader.bodies.read(row)
@@ -44,7 +43,11 @@ def rewritten(visit: Visit, row: Row, head: Head, at: datetime) -> tuple[bytes, 
         return None
     text = decode_text(body, head.charset)
     page = _Replayer(visit.to, entry.url, at, text, visit.once(_script_origins))
-    first = page.prelude(has_import_map=bool(_IMPORT_MAP.search(body))) if syntax == "html" else ""
+    first = (
+        page.prelude(head.get("last-modified"), has_import_map=bool(_IMPORT_MAP.search(body)))
+        if syntax == "html"
+        else ""
+    )
     kind = "text/css; charset=utf-8" if syntax == "css" else f"{mime or 'text/html'}; charset={text.label}"
     return page.rewritten(syntax, first, head.get("refresh")), kind
 
@@ -57,8 +60,9 @@ class _Replayer(Rewriter):
         if "location" in text.text and _IN_A_HANDLER.search(text.text):
             self.scanner = _EVERY_TAG
 
-    def prelude(self, *, has_import_map: bool) -> str:
+    def prelude(self, modified: str | None, *, has_import_map: bool) -> str:
         settings = {"keyed": self._keyed, "open": self._open, "url": self._url, "at": to_micros(self._at) // 10**6}
+        settings |= {"modified": modified} if modified else {}
         shim = f'<script src="{self._to.prefix}/static/replay.js" data-replay="{html.escape(json.dumps(settings))}">'
         return f"{shim}</script>" + (
             "" if has_import_map else f'<script type="importmap">{self._import_map("{}")}</script>'
@@ -76,6 +80,8 @@ class _Replayer(Rewriter):
             values["href"] = self._keyed + (self.resolve("") or self._url)
         elif tag == "link" and "href" in found and "rel" in found and _CONNECTS.search(found["rel"].value):
             values["href"] = None  # A policy does not stop these.
+        elif tag in ("img", "link"):
+            values["crossorigin"] = "anonymous"  # Or scripts could read neither its pixels nor its rules.
         for name, handler in found.items():
             if name.startswith("on") and "location" in handler.value:
                 values[name] = with_archived_location(handler.value)
@@ -87,7 +93,7 @@ class _Replayer(Rewriter):
         kind = found.value.strip() if (found := markup.attributes(tag.attributes).get("type")) else ""
         if kind == "importmap":
             return self._import_map(text)
-        return with_archived_location(text) if _SCRIPT_TYPE.fullmatch(kind) else text
+        return with_archived_location(text) if is_script_type(kind) else text
 
     def _import_map(self, text: str) -> str:
         """No script can catch an `import`, but an import map can lead it to the archive."""

@@ -28,6 +28,13 @@ def framed(visit: Visit, row: Row, at: datetime) -> Response:
     )
 
 
+def banner(visit: Visit) -> Response:
+    stamp, _, rest = visit.rest.partition("/")
+    url, at = visit.url_in_path(rest), visit.time(stamp)
+    capture = visit.reader.capture(visit.reader.standing(url, visit.reader.time(at)), visit.reader.time(at))
+    return page(visit, "banner", capture=capture, **_banner(visit, url, at))
+
+
 def sandbox_for(row: Row) -> str | None:
     return None if row.entry.mime == "application/pdf" else SANDBOX
 

@@ -1,36 +1,43 @@
-"""Lets a script see the page's archived address. A browser's `location` cannot be replaced, only the words for it.
+"""Lets a script see the page's archived address. A browser's `location` and `top` cannot be replaced, only the words.
 
-`x.location` becomes `x.harvesterLocation`, and `location.href` becomes `location.harvesterSelf.href`. replay.js defines
-both for every object, and for any but a real location they give what was there. Strings stay as they are.
+`a.b.location` becomes `harvesterOwner(a.b).location`, and `location.href` becomes `harvesterPlace(location).href`.
+replay.js defines both, and they give back anything but a real window, document or location. Strings stay as they are.
 """
 
 import re
 
 _PARTS = "href|origin|protocol|host|hostname|port|pathname|search|hash|assign|replace|toString"
+_NAME = r"[\w$\x80-\xff]"
+_SELF, _TOP, _EQUALS = r"(?:window\.)?(?:self|window)", r"(?:(?:window|self)\.)?top", r"\s*[!=]==?\s*"
 _TOKEN = re.compile(
     r"""//[^\n]*+|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|(?P<mark>[`/{}])"""
-    rf"|(?<![\w$#\x80-\xff])location(?![\w$\x80-\xff])(?P<word>(?P<part>(?=\.(?:{_PARTS})\b))?)",
+    rf"|(?<![\w$#\x80-\xff])(?P<location>location)(?!{_NAME})(?P<part>(?=\.(?:{_PARTS})\b))?"
+    rf"|(?<![\w$.])(?P<framed>{_SELF}{_EQUALS}{_TOP}|{_TOP}{_EQUALS}{_SELF})(?![\w$.])",
     re.DOTALL,
 )
+# Matched against what precedes `location`, backwards.
+_OWNER = re.compile(rf"(\.\??)({_NAME}++(?:\.{_NAME}++)*+)(?!\s*(?:\.(?!\.\.)|wen\b)|#)")
 _TEMPLATE_TEXT = re.compile(r"(?:[^`\\$]++|\\.|\$(?!\{))*+(\$\{|`)?", re.DOTALL)
 _PATTERN = re.compile(r"(?:[^/\\\[\n]++|\\.|\[(?:[^\]\\\n]++|\\.)*+\])++/")
 _BEFORE_PATTERN = re.compile(
-    r"(?:\A|[(,=:\[!&|?{};*%<>~^]|(?<!\+)\+|(?<!-)-|(?<![\w$.])(?:return|typeof|case|in|of|void|else|do|yield|await))\s*\Z"
+    r"(?:[(,=:\[!&|?{};*%<>~^]|(?<!\+)\+|(?<!-)-|(?<![\w$.])(?:return|typeof|case|in|of|void|else|do|yield|await))\s*\Z"
 )
+_MAY_CHANGE = re.compile(rf"location|top{_EQUALS}(?:self|window)|={{1,3}}\s*{_TOP}\b")
 _LONGEST_PATTERN = 2000
+_LONGEST_OWNER = 200
 
 
 def with_archived_location(source: str) -> str:
-    if "location" not in source:
+    if not _MAY_CHANGE.search(source):
         return source
     parts: list[str] = []
     braces: list[bool] = []  # For each open one, whether it belongs to a template.
     at = copied = 0
     while token := _TOKEN.search(source, at):
         start, at, mark = *token.span(), token["mark"]
-        if token["word"] is not None:
-            if word := _renamed(source, token):
-                parts += [source[copied:start], word]
+        if token["location"] or token["framed"]:
+            if edit := _edit(source, token, copied):
+                parts += [source[copied : edit[0]], edit[1]]
                 copied = at
         elif mark == "{":
             braces.append(False)
@@ -38,16 +45,21 @@ def with_archived_location(source: str) -> str:
             text = _TEMPLATE_TEXT.match(source, at)
             at = text.end() if text else at
             braces += [True] * bool(text and text[1] == "${")
-        elif mark == "/" and _BEFORE_PATTERN.search(source, max(0, start - 40), start):
+        elif mark == "/" and (not start or _BEFORE_PATTERN.search(source, max(0, start - 40), start)):
             pattern = _PATTERN.match(source, at, at + _LONGEST_PATTERN)
             at = pattern.end() if pattern else at
     return "".join([*parts, source[copied:]])
 
 
-def _renamed(source: str, token: re.Match[str]) -> str | None:
-    before = source[max(0, token.start() - 20) : token.start()]
-    if before.endswith(".") and not before.endswith("..."):
-        # Another origin's window lets nothing but its real location be named.
-        stays = source.startswith("(", token.end()) or re.search(r"\b(?:delete\s[\w$.]*|(?:top|opener)\.)\Z", before)
-        return None if stays else "harvesterLocation"
-    return "location.harvesterSelf" if token["part"] is not None else None
+def _edit(source: str, token: re.Match[str], copied: int) -> tuple[int, str] | None:
+    """From where to replace, up to the token's end, and with what."""
+    start = token.start()
+    if token["framed"]:
+        return start, re.sub(_TOP, r"harvesterPlace(\g<0>)", token[0])
+    before = source[max(0, start - _LONGEST_OWNER) : start][::-1]
+    if not before.startswith(".") or before.startswith("..."):
+        return (start, "harvesterPlace(location)") if token["part"] is not None else None
+    owner = _OWNER.match(before)
+    if not owner or owner.end() > min(start - copied, _LONGEST_OWNER - 10) or owner[2] == "repus":
+        return None
+    return start - owner.end(), f"harvesterOwner({owner[2][::-1]}){owner[1][::-1]}location"

@@ -7,7 +7,7 @@ from starlette.responses import Response
 from harvester.archive.browsing import ChangeFilter, changes_page
 from harvester.archive.layout import run_number
 from harvester.errors import NotHeldError, UsageError
-from harvester.reports.overview import counts_of, health, overview_of, told_alarms
+from harvester.reports.overview import bars_of, counts_of, health, overview_of, told_alarms
 from harvester.reports.run_report import COUNTS
 from harvester.web.pages import page
 from harvester.web.screens.changes import listed
@@ -15,19 +15,16 @@ from harvester.web.visit import Visit
 
 _CHARTED = 60
 _LISTED = 50
-_KINDS = ("added", "modified", "moved", "deleted")
 
 
 def overview(visit: Visit) -> Response:
     found = visit.once(overview_of)
     if not found.runs:
         raise NotHeldError("the archive has no run yet; this page will show the first as soon as it is committed")
-    runs = [run for run in found.runs if run.kind in ("crawl", "import")]
-    last = run_number(visit.given("until")) or len(found.runs)
-    end = sum((run_number(run.run) or 0) <= last for run in runs)
-    charted = [(run, counts_of(visit.reader, run)) for run in runs[max(0, end - _CHARTED) : end]]
-    bars = [(run, {kind: counts[kind] for kind in _KINDS}) for run, counts in charted]
-    totals = sorted({sum(counts.values()) for _, counts in bars} | {0, 1})
+    every, skip = visit.once(bars_of), visit.count("skip")
+    end = max(1, len(every) - skip)
+    bars = every[max(0, end - _CHARTED) : end]
+    totals = sorted({sum(bar.counts.values()) for bar in bars} | {0, 1})
     # A first harvest would flatten all the others, so it may run off the top.
     top = max(1, round(totals[-2] * 1.25)) if totals[-2] > 1 and totals[-1] > 3 * totals[-2] else totals[-1]
     return page(
@@ -37,9 +34,9 @@ def overview(visit: Visit) -> Response:
         health=health(visit.reader, found),
         bars=bars,
         top=top,
-        week_ago=found.runs[-1].finished - timedelta(days=7),
-        earlier=runs[end - _CHARTED - 1].run if end > _CHARTED else None,
-        later=runs[min(end + _CHARTED, len(runs)) - 1].run if end < len(runs) else None,
+        week_ago=(every[-1].time if every else found.runs[-1].finished) - timedelta(days=7),
+        earlier=skip + _CHARTED if end > _CHARTED else None,
+        later=max(0, skip - _CHARTED) if skip else None,
     )
 
 

@@ -28,7 +28,7 @@ def timeline(visit: Visit) -> Response:
         for row in reader.index.versions(each)
         if stood(row)
     }
-    skip = int(visit.given("skip")) if visit.given("skip").isdecimal() and len(visit.given("skip")) < 10 else 0
+    skip = visit.count("skip")
     listed = [(event, None if event.kind == "gap" else rows.get((event.url, event.time))) for event in events]
     standing = reader.index.at(url, reader.time(None))
     return page(

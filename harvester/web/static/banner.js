@@ -5,6 +5,7 @@
   if (!template) return;
   const frame = document.importNode(template.content.firstElementChild);
   const { url, root } = frame.dataset;
+  let described = url;
   let loads = 0;
   let told = 0;
   frame.addEventListener("load", () => {
@@ -12,6 +13,19 @@
   });
   frame.src += location.hash;
   template.replaceWith(frame);
+
+  // A script has changed the page's address without loading another.
+  async function follow(route) {
+    if (route === described) return;
+    described = route;
+    const answer = await fetch(frame.dataset.banner + route).catch(() => null);
+    const text = answer?.ok && await answer.text();
+    if (route !== described) return;
+    if (text) document.querySelector(".banner").outerHTML = text;
+    if (text) history.replaceState(null, "", root + route);
+    document.querySelector("#routed span").textContent = route;
+    document.getElementById("routed").hidden = Boolean(text);
+  }
 
   addEventListener("message", ({ data, source }) => {
     const isOwn = source === frame.contentWindow;
@@ -22,6 +36,7 @@
     if (data.harvester === "tab") open(address, "_blank", "noopener");
     else if (data.harvester === "top" || (data.harvester === "assign" && isOwn)) location.assign(address);
     else if (data.harvester === "replace" && isOwn) location.replace(address);
+    else if (data.harvester === "routed" && isOwn) follow(wanted.href.split("#")[0]);
     else if (data.harvester === "shown" && isOwn) {
       told += 1;
       if (wanted.href.split("#")[0] !== url) location.replace(address);

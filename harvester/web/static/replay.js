@@ -71,18 +71,14 @@
       for (const kind of ["DateTime", "Date", "Time"]) Temporal.Now[`plain${kind}ISO`] = (zone) => zoned(zone)[`toPlain${kind}`]();
     }
 
-    // The server has put these names in place of `location`: see scripts.py.
-    const standIn = (value) => (value === self.location ? settings.location ?? new URL(settings.url) : value);
-    Object.defineProperties(Object.prototype, {
-      harvesterSelf: { get() { return standIn(this); } },
-      harvesterLocation: {
-        get() { return standIn(this.location); },
-        set(value) {
-          if (this.location === self.location) standIn(this.location).href = value;
-          else this.location = value;
-        },
-      },
-    });
+    accessor(Performance.prototype, "timeOrigin", (time) => time + settings.shift);
+
+    // The server has put these around `location` and `top`: see scripts.py. To the page, the banner is not there.
+    const place = () => settings.location ?? new URL(settings.url);
+    const owner = { get location() { return place(); }, set location(url) { place().href = url; } };
+    const isTop = (value) => settings.isTop && value === self.top;
+    self.harvesterPlace = (value) => (value === self.location ? place() : isTop(value) ? self : value);
+    self.harvesterOwner = (value) => (value && (value === self || value === self.document || isTop(value)) ? owner : value);
     return { original, absolute, archived, wrap, accessor };
   }
 
@@ -96,7 +92,9 @@
   const PARTS = ["href", "origin", "protocol", "host", "hostname", "port", "pathname", "search", "hash"];
 
   // Going elsewhere. The frame under the banner asks the banner's page to go, so that the two always agree.
-  const banner = parent !== window && parent === top ? parent : null;
+  const above = parent;
+  const banner = above !== window && above === top ? above : null;
+  settings.isTop = Boolean(banner);
   const withoutHash = (url) => url.href.split("#")[0];
   function go(value, how) {
     const url = absolute(value);
@@ -118,15 +116,30 @@
   window.open = (url) => (url && go(url, "tab"), null);
   for (const name of ["pushState", "replaceState"]) {
     wrap(History.prototype, name, (state, title, url) => [state, title, /^#/.test(url) ? url : archived(url)]);
+    wrap(History.prototype, name, (...given) => (queueMicrotask(tellRoute), given));
   }
+  function tellRoute() { banner?.postMessage({ harvester: "routed", url: here().href }, "*"); }
+  addEventListener("popstate", tellRoute);
+  // Frames cannot reach each other, so a link to a named one is handed up until some page has it.
+  function goInFrame(url, name) {
+    const frame = [...document.querySelectorAll("iframe, frame")].find((each) => each.name === name);
+    if (frame) frame.src = url;
+    else if (name === window.name) go(url, "assign");
+    else if (banner || above === window) go(url, "top");
+    else above.postMessage({ harvester: "frame", url: String(url), name }, "*");
+  }
+  addEventListener("message", (event) => {
+    if (event.data?.harvester !== "frame") return;
+    event.stopImmediatePropagation();
+    goInFrame(event.data.url, event.data.name);
+  });
   function follow(event, link) {
     const url = absolute(getAttribute.call(link, "href") ?? getAttribute.call(link, "xlink:href") ?? "about:blank");
     if (event.defaultPrevented || event.button > 1 || !/^https?:$/.test(url?.protocol)) return;
     event.preventDefault();
     const target = getAttribute.call(link, "target") ?? document.querySelector("base[target]")?.target ?? "";
-    const frame = /^[^_]/.test(target) && [...document.querySelectorAll("iframe, frame")].find((each) => each.name === target);
     if (event.button || event.ctrlKey || event.metaKey || event.shiftKey) go(url, "tab");
-    else if (frame) frame.src = url.href;
+    else if (/^[^_]/.test(target)) goInFrame(url.href, target);
     else go(url, /^(_self)?$/.test(target) ? "assign" : "top");
   }
   const linkOf = (event) => event.composedPath().find((node) => /^(a|area)$/.test(node.localName));
@@ -177,7 +190,10 @@
   Element.prototype.getAttribute = function (name) { return original(getAttribute.call(this, name)); };
   for (const kind of ["Image", "Script", "IFrame", "Frame", "Embed", "Source", "Track", "Media", "Video", "Input", "Link", "Base", "Object", "Form"]) {
     for (const name of ["src", "currentSrc", "href", "srcset", "imageSrcset", "poster", "data", "action", "integrity"]) {
-      accessor(window[`HTML${kind}Element`].prototype, name, original, function (value) { return changed(this.localName, name, value); });
+      accessor(window[`HTML${kind}Element`].prototype, name, original, function (value) {
+        if (this.localName === "img") this.crossOrigin = "anonymous";  // Or a canvas that shows it cannot be read.
+        return changed(this.localName, name, value);
+      });
     }
   }
   for (const kind of [HTMLAnchorElement, HTMLAreaElement]) {
@@ -197,7 +213,21 @@
   for (const name of ["insertRule", "replace", "replaceSync"]) wrap(CSSStyleSheet.prototype, name, (text, ...rest) => [inCss(text), ...rest]);
   wrap(window, "FontFace", (family, source, ...rest) => [family, typeof source === "string" ? inCss(source) : source, ...rest]);
   wrap(window, "Audio", (...given) => given.map(archived));
+  // A sprite must have the page's origin, which no file has, so it is brought into the page.
+  const sprites = new Map();
+  async function bringSprite(use) {
+    const [file, id] = use.href.baseVal.split("#");
+    if (!file || !id) return;
+    if (!sprites.has(file)) sprites.set(file, fetch(file).then((answer) => answer.text()).then((text) => {
+      const sprite = new DOMParser().parseFromString(text, "image/svg+xml").querySelector("svg");
+      sprite?.setAttribute("style", "position:absolute;width:0;height:0;overflow:hidden");
+      if (sprite) document.documentElement.append(sprite);
+    }));
+    await sprites.get(file);
+    setAttribute.call(use, "href", `#${id}`);
+  }
   function mend(element, names = element.getAttributeNames()) {
+    if (element.localName === "use") return void bringSprite(element);
     for (const name of names) {
       const value = getAttribute.call(element, name);
       if (value === null || original(value) !== value || /srcset$/.test(name) && value.includes(new URL(settings.keyed).pathname)) continue;
@@ -212,7 +242,7 @@
       else if (target.localName === "style") mend(target, []);
       for (const node of addedNodes) {
         if (node.nodeType !== Node.ELEMENT_NODE) continue;
-        const within = document.readyState === "loading" ? [] : node.querySelectorAll("[src], [srcset], [style], style");
+        const within = document.readyState === "loading" ? [] : node.querySelectorAll("[src], [srcset], [style], style, use");
         for (const element of [node, ...within]) mend(element);
       }
     }
@@ -220,7 +250,7 @@
 
   // A page without an origin can start a worker only from a blob.
   wrap(window, "Worker", (url, options) => {
-    const own = { ...settings, location: null, url: /^https?:/.test(absolute(url)) ? absolute(url).href : settings.url };
+    const own = { ...settings, location: null, isTop: false, url: /^https?:/.test(absolute(url)) ? absolute(url).href : settings.url };
     const source = JSON.stringify(archived(String(url)));
     const start = options?.type === "module" ? `await import(${source})` : `importScripts(${source})`;
     const text = `((settings) => { "use strict"; (${install})(settings, () => settings.url) })(${JSON.stringify(own)}); ${start}`;
@@ -252,6 +282,12 @@
         if (ends < Date.now() || /;\s*max-age=(0|-)/i.test(text)) cookies.delete(name);
         else cookies.set(name, value);
       },
+    },
+    lastModified: {
+      configurable: true,
+      get: () => new Date(Date.parse(settings.modified) || Date.now()).toLocaleString("en-US", {
+        hourCycle: "h23", year: "numeric", ...Object.fromEntries(["month", "day", "hour", "minute", "second"].map((part) => [part, "2-digit"])),
+      }).replace(",", ""),
     },
     URL: { configurable: true, get: () => here().href },
     documentURI: { configurable: true, get: () => here().href },

@@ -1,0 +1,77 @@
+"""Corpora and phrase search."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from harvester.api.folder import Folder, OnProgress, PathLike, listed
+from harvester.archive.reader import When
+from harvester.errors import UsageError
+
+if TYPE_CHECKING:
+    from harvester.exchange.export import Export
+    from harvester.research import Corpus
+    from harvester.research.search import Period
+
+
+@dataclass(frozen=True)
+class Findings:
+    periods: "list[Period]"
+    unread: dict[str, str]
+    """URL to reason, for what could not be searched."""
+    is_partial: bool
+    """Some of that has a text, which damage or a missing extra kept from being read."""
+    evidence: "Export | None" = None
+
+    def __iter__(self) -> "Iterator[Period]":
+        return iter(self.periods)
+
+    def __len__(self) -> int:
+        return len(self.periods)
+
+
+class Researching(Folder):
+    def corpus(self) -> "Corpus":
+        """Everything that stands now, as a plan to narrow and enrich."""
+        from harvester.research import Corpus
+        from harvester.research.source import Archived
+
+        return Corpus(Archived(self._reader, self._layout.outside))
+
+    def search(
+        self,
+        phrase: str,
+        start: When = None,
+        end: When = None,
+        *,
+        urls: Iterable[str] = (),
+        evidence: PathLike | None = None,
+        overwrite: bool = False,
+        progress: OnProgress = None,
+    ) -> Findings:
+        """Each URL and period in which the phrase stood there. `evidence` names a WACZ to write, if any is found."""
+        from harvester.research.choice import url_patterns
+        from harvester.research.phrases import phrase_tokens
+        from harvester.research.search import Scope, Search
+        from harvester.research.text_index import TextIndex
+        from harvester.urls import Patterns
+
+        phrase_tokens(phrase)  # Refused before the index is built for it.
+        patterns, out = Patterns(url_patterns(listed(urls))), self._layout.outside(evidence) if evidence else None
+        if out and (out.suffix.lower() != ".wacz" or (out.exists() and not overwrite)):
+            raise UsageError(f"the evidence needs a new file that ends in .wacz, not {out}")
+        with self._reader() as reader, closing(TextIndex(reader)) as texts:
+            first, last = reader.period(start or "0001-01-02", end)
+            texts.catch_up(progress)
+            search = Search(reader, texts, phrase, Scope(patterns, first, last))
+            periods, problems = list(search.periods()), search.unread()
+            unread = {url: problem.reason for url, problem in problems.items()}
+            found = Findings(periods, unread, any(problem.is_ours for problem in problems.values()))
+            if not (out and periods):
+                return found
+            from harvester.exchange.export import Options, export_selection
+            from harvester.research.evidence import Evidence
+
+            written = export_selection(Evidence(reader, phrase, periods, unread), out, Options(overwrite=overwrite))
+            return replace(found, evidence=written)

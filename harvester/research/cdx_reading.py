@@ -1,0 +1,95 @@
+"""Other tools' CDX and CDXJ indexes, gzipped or not, in any order."""
+
+import gzip
+import json
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from harvester.errors import UsageError
+from harvester.exchange.foreign import date_of
+from harvester.times import to_micros
+from harvester.urls import normalise
+
+REVISIT = "warc/revisit"
+
+_LETTERS = {"a": "url", "b": "timestamp", "m": "mime", "s": "status", "k": "digest", "V": "offset", "g": "filename"}
+_WITHOUT_HEADING = {11: "NbamskrMSVg", 9: "NbamskrVg"}
+_LONGEST_LINE = 1 << 20
+_MOST_NAMED = 5
+
+
+class Line(NamedTuple):
+    url: str
+    time: int
+    status: int | None
+    mime: str | None
+    digest: str | None
+    file: str
+    offset: int
+
+
+def read_lines(path: Path, complain: Callable[[str], None]) -> Iterator[Line]:
+    """Passes over what is not a GET of a web address. Complains of what cannot be read."""
+    letters, bad, good = "", [], 0
+    try:
+        with _opened(path) as file:
+            for number, text in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
+                text = text.strip().strip("\ufeff\x1a")
+                if text.startswith("CDX"):
+                    letters = "".join(text.split()[1:])
+                elif text and not text.startswith(("!", "@", "#")):
+                    try:
+                        line, good = _line(_fields(text, letters)), good + 1
+                    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+                        bad.append(number)
+                        if len(bad) > 100 and not good:
+                            break
+                    else:
+                        yield from filter(None, [line])
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        complain(f"{path} is damaged or cut short, so captures are missing")
+    if bad and not good:
+        raise UsageError(f"{path} is not a CDX or CDXJ index with file names and offsets")
+    if bad:
+        more = f" and {len(bad) - _MOST_NAMED:,} more" * (len(bad) > _MOST_NAMED)
+        complain(f"{path} has lines that cannot be read: {', '.join(map(str, bad[:_MOST_NAMED]))}{more}")
+
+
+def _opened(path: Path) -> IO[str]:
+    with path.open("rb") as file:
+        start = file.read(2)
+    if start == b"\x1f\x8b":
+        return gzip.open(path, "rt", encoding="utf-8", errors="replace")
+    # PowerShell saves a redirected output as UTF-16.
+    return path.open(encoding="utf-16" if start in (b"\xff\xfe", b"\xfe\xff") else "utf-8", errors="replace")
+
+
+def _fields(text: str, letters: str) -> dict[str, str]:
+    if text.endswith("}") and (start := text.find(" {")) > 0:
+        return {"timestamp": text[:start].split()[-1], **json.loads(text[start:])}
+    cells = text.split()
+    pairs = zip(letters or _WITHOUT_HEADING[len(cells)], cells, strict=True)
+    return {_LETTERS[letter]: cell for letter, cell in pairs if letter in _LETTERS}
+
+
+def _line(fields: dict[str, str]) -> Line | None:
+    url, time = normalise(fields["url"].strip("<>")), date_of(str(fields["timestamp"]))
+    name, offset = re.split(r"[/\\#]", fields["filename"])[-1], int(fields["offset"])
+    if time is None or not 0 <= offset < 2**62:
+        raise ValueError
+    if url is None or fields.get("method", "GET") != "GET":
+        return None
+    status, digest = str(fields.get("status", "")), fields.get("digest") or "-"
+    mime = (fields.get("mime") or "").partition(";")[0].strip().lower()
+    return Line(
+        url,
+        to_micros(time),
+        int(status) if re.fullmatch(r"\d{3}", status, re.ASCII) else None,
+        mime if "/" in mime else None,
+        None if digest == "-" else digest if ":" in digest else f"sha1:{digest}",
+        name,
+        offset,
+    )

@@ -1,0 +1,70 @@
+"""The captures that bound a phrase's periods, with what they need to be shown."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from harvester.archive.browsing import viewing_time
+from harvester.archive.index import Row
+from harvester.archive.reader import Reader
+from harvester.exchange.selection import Request, Selection
+from harvester.research.search import Period
+from harvester.times import EPOCH, stamp
+
+_BOUNDS = ("Absent before", "First seen", "Last seen", "Absent after")
+
+
+@dataclass(frozen=True)
+class _Request(Request):
+    phrase: str = ""
+
+    def __str__(self) -> str:
+        return f'Evidence of when "{self.phrase}" stood on the site, up to {stamp(self.end)}; this is not a whole site'
+
+
+class Evidence(Selection):
+    def __init__(self, reader: Reader, phrase: str, periods: Sequence[Period], unread: Mapping[str, str]) -> None:
+        super().__init__(reader, _Request(reader.time(None), EPOCH, phrase=" ".join(phrase.split())))
+        self._periods, self._unread = periods, unread
+        self._rows: dict[int, Row] = {}
+        self._absent: dict[str, str] = {}
+        seen: set[tuple[str, datetime]] = set()
+        for row in (row for period in periods for n in period.entries if n and (row := reader.index.entry(n))):
+            self._take(row, viewing_time(reader, row), seen)
+
+    def _take(self, page: Row, at: datetime, seen: set[tuple[str, datetime]]) -> None:
+        waiting = [page]
+        while waiting:
+            row = waiting.pop()
+            self._rows[row.entry.n] = row
+            for url in self._needs(row) if row.entry.kind != "deleted" else ():
+                if (url, at) not in seen:
+                    seen.add((url, at))
+                    if (found := self.reader.index.at(url, at)) and found.entry.kind != "deleted":
+                        waiting.append(found)
+                    else:
+                        self._absent[url] = self.reader.absence(url, at)
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(sorted(self._rows.values(), key=lambda row: (row.entry.time, row.entry.n)))
+
+    def could_cover(self, url: str) -> bool:
+        return False
+
+    def absent(self) -> dict[str, str]:
+        return self._absent
+
+    def findings(self) -> Iterator[str]:
+        for period in self._periods:
+            yield from ("", period.url, f"  {''.join(period.snippet)}")
+            times = (period.absent_before, period.first_seen, period.last_seen, period.absent_after)
+            for label, time, n in zip(_BOUNDS, times, period.entries, strict=True):
+                entry = self._rows[n].entry if n in self._rows else None
+                proof = f"capture of {stamp(entry.time)}, {entry.status}, sha256:{entry.sha256}" if entry else "the log"
+                unknown = "it is in the newest version" if label == _BOUNDS[-1] and period.standing else "unknown"
+                yield f"  {label + ':':<15}{f'{stamp(time)}  {proof}' if time else unknown}"
+            for state, time in (("absent", period.assumed_absent_until), ("present", period.assumed_present_until)):
+                if time:
+                    yield f"  Only assumed {state}, from the sitemap, until {stamp(time)}"
+        yield from ("", "A time later than its capture is that of a check in the archive's log, which confirmed it.")
+        yield from (f"Could not be searched: {url}: {reason}" for url, reason in self._unread.items())

@@ -1,0 +1,123 @@
+"""When a phrase stood where."""
+
+from collections.abc import Iterator, Set
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby
+
+from harvester.archive.browsing import stood
+from harvester.archive.index import Row
+from harvester.archive.reader import Reader
+from harvester.research.phrases import Snippet, phrase_tokens, snippet
+from harvester.research.text_index import Problem, TextIndex, key_of
+from harvester.times import to_micros
+from harvester.urls import Patterns
+
+
+@dataclass(frozen=True, slots=True)
+class Period:
+    """The phrase came in (`absent_before`, `first_seen`] and went in (`last_seen`, `absent_after`].
+
+    All four are answers of the site. What runs only assumed, from an unmoved `lastmod`, is told apart.
+    """
+
+    url: str
+    absent_before: datetime | None
+    first_seen: datetime
+    last_seen: datetime
+    absent_after: datetime | None
+    assumed_absent_until: datetime | None
+    """Runs after `absent_before` took the page for unchanged up to then, without asking."""
+    assumed_present_until: datetime | None
+    """Runs after `last_seen` took the page for unchanged up to then, without asking."""
+    standing: bool
+    """It is in the URL's newest version."""
+    snippet: Snippet
+    entries: tuple[int | None, int, int, int | None]
+    """The captures behind the four bounds."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    urls: Patterns
+    start: datetime | None = None
+    end: datetime | None = None
+
+
+class Search:
+    def __init__(self, reader: Reader, texts: TextIndex, phrase: str, scope: Scope) -> None:
+        self._reader, self._texts, self._scope = reader, texts, scope
+        self._wanted = phrase_tokens(phrase)
+        self._unreadable = texts.unreadable()
+
+    def unread(self) -> dict[str, Problem]:
+        """By URL, for the versions in the scope of which nobody can say whether they have it."""
+        return {
+            url: problems[key]
+            for url, problems in sorted(self._unreadable.items())
+            if self._is_chosen(url)
+            for row in self._versions(url)
+            if (key := key_of(row.entry)) in problems and self._overlaps(row.entry.time, row.until)
+        }
+
+    def periods(self, after: str = "") -> Iterator[Period]:
+        """In order of URL and time. A period is given whole if it may reach into the scope."""
+        matching = self._texts.matching(self._wanted)
+        for url in sorted(url for url in matching if url > after and self._is_chosen(url)):
+            for before, rows, beyond in _stretches(self._versions(url), matching[url]):
+                since = rows[0].entry.since or rows[0].entry.time
+                if self._overlaps(since, rows[-1].until):
+                    yield self._period(before, rows, beyond)
+
+    def _is_chosen(self, url: str) -> bool:
+        return not self._scope.urls or self._scope.urls.match(url)
+
+    def _overlaps(self, first: datetime, until: datetime | None) -> bool:
+        start, end = self._scope.start, self._scope.end
+        return (end is None or first <= end) and (start is None or until is None or until > start)
+
+    def _versions(self, url: str) -> list[Row]:
+        end = self._reader.time(None)
+        return [row for row in self._reader.index.versions(url) if stood(row) and row.entry.time <= end]
+
+    def _period(self, before: Row | None, rows: list[Row], beyond: Row | None) -> Period:
+        first, last, index = rows[0], rows[-1], self._reader.index
+        url, unreadable = first.entry.url, self._unreadable.get(first.entry.url, {})
+        is_first_ever = not index.ask(
+            "SELECT 1 FROM entries WHERE url = ? AND time < ? LIMIT 1", url, to_micros(first.entry.time)
+        )
+        # The log takes back confirmations that later proved doubtful.
+        last_seen = min(last.confirmed, (beyond and beyond.entry.since) or last.confirmed)
+        before, beyond = (None if row is None or key_of(row.entry) in unreadable else row for row in (before, beyond))
+        absent_before = first.entry.since if before or is_first_ever else None
+        return Period(
+            url=url,
+            absent_before=absent_before,
+            first_seen=first.entry.time,
+            last_seen=max(last_seen, last.entry.time),
+            absent_after=beyond.entry.time if beyond else None,
+            assumed_absent_until=index.last_assumed(before) if before else None,
+            assumed_present_until=index.last_assumed(last),
+            standing=last.until is None,
+            snippet=snippet(self._texts.text(key_of(first.entry) or ""), self._wanted),
+            entries=(
+                before.entry.n if before else None,
+                first.entry.n,
+                last.entry.n,
+                beyond.entry.n if beyond else None,
+            ),
+        )
+
+
+def _stretches(versions: list[Row], keys: Set[str]) -> Iterator[tuple[Row | None, list[Row], Row | None]]:
+    """The unbroken runs of versions with the phrase, and their neighbours. What is withheld leaves a hole."""
+    rows: list[Row | None] = [None]
+    for row in versions:
+        rows += [row] if rows[-1] is None or rows[-1].until == row.entry.time else [None, row]
+    rows.append(None)
+    has_it = [each is not None and key_of(each.entry) in keys for each in rows]
+    for is_there, group in groupby(range(len(rows)), has_it.__getitem__):
+        if is_there:
+            places = list(group)
+            start, end = places[0], places[-1]
+            yield rows[start - 1], list(filter(None, rows[start : end + 1])), rows[end + 1]
