@@ -1,18 +1,18 @@
-"""One GET over HTTP/1.1, keeping the bytes of both directions exactly and streaming the body to disk."""
+"""One request over HTTP/1.1, keeping the bytes of both directions exactly and streaming the body to disk."""
 
 import asyncio
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import IO
+from typing import IO, NamedTuple
 
 from harvester.config.settings import Limits
 from harvester.errors import HarvesterError
 from harvester.files import CHUNK
 from harvester.http.exchange import Exchange
 from harvester.http.framing import Framing
-from harvester.http.head import Head, MessageError, head_length, parse_head
+from harvester.http.head import Head, MessageError, head_length, parse_head, sendable
 from harvester.urls import origin_of, target_of
 from harvester.version import VERSION
 from spiders.connections import Connection, Connections
@@ -26,6 +26,14 @@ def request_headers(contact: str | None) -> dict[str, str]:
     agent = f"Harvester/{VERSION} (website archiver{f'; +{contact}' if contact else ''})"
     # Only gzip, since that is what every replay tool can decode.
     return {"User-Agent": agent, "Accept": "*/*", "Accept-Encoding": "gzip"}
+
+
+class Sending(NamedTuple):
+    """What makes a request other than a GET."""
+
+    method: str
+    mime: str | None
+    body: bytes
 
 
 class _ClosedWhileIdleError(Exception):
@@ -73,15 +81,22 @@ class Client:
     def close(self) -> None:
         self._connections.close()
 
-    async def get(self, url: str, time: datetime, headers: Mapping[str, str], secret: Mapping[str, str]) -> Exchange:
+    async def get(
+        self,
+        url: str,
+        time: datetime,
+        headers: Mapping[str, str],
+        secret: Mapping[str, str],
+        sending: Sending | None = None,
+    ) -> Exchange:
         """`secret` headers are sent, but left out of the exchange."""
         spool = SpooledTemporaryFile(_IN_MEMORY, dir=str(self._spool_folder))  # noqa: SIM115 - the exchange owns it
         try:
-            head, address = await self._timed(origin_of(url), _request(url, {**headers, **secret}), spool)
+            head, address = await self._timed(origin_of(url), _request(url, {**headers, **secret}, sending), spool)
         except BaseException:
             spool.close()
             raise
-        return Exchange(url, time, address, _request(url, headers), head, spool, spool.tell(), tuple(secret))
+        return Exchange(url, time, address, _request(url, headers, sending), head, spool, spool.tell(), tuple(secret))
 
     async def _timed(self, origin: str, request: bytes, spool: IO[bytes]) -> tuple[Head, str | None]:
         try:
@@ -91,7 +106,9 @@ class Client:
                 if self._cancelled:
                     deadline.cancel()
                 try:
-                    return await self._ask(await self._connections.get(origin), origin, request, spool, deadline)
+                    # A connection that has lain idle may call for a second try, which only a GET can have.
+                    connection = await self._connections.get(origin, fresh=not request.startswith(b"GET "))
+                    return await self._ask(connection, origin, request, spool, deadline)
                 except _ClosedWhileIdleError:
                     connection = await self._connections.get(origin, fresh=True)
                     return await self._ask(connection, origin, request, spool, deadline)
@@ -111,7 +128,9 @@ class Client:
         try:
             if proxy := connection.forwarder:
                 added = "".join(f"{name}: {value}\r\n" for name, value in proxy.headers.items())
-                request = b"GET %b%b%b\r\n" % (origin.encode(), request[4:-2], added.encode())
+                request = request.replace(b" ", b" " + origin.encode(), 1).replace(
+                    b"\r\n\r\n", f"\r\n{added}\r\n".encode(), 1
+                )
             head, rest = await self._read_head(connection, await _send(connection, request), deadline)
             framing = await self._read_body(connection, head, rest, spool, deadline)
             alive = head.raw.startswith(b"HTTP/1.1") and "close" not in head.tokens("connection")
@@ -175,7 +194,10 @@ async def _send(connection: Connection, request: bytes) -> bytes:
     return data
 
 
-def _request(url: str, headers: Mapping[str, str]) -> bytes:
-    lines = [f"GET {target_of(url)} HTTP/1.1", f"Host: {origin_of(url).partition('//')[2]}"]
+def _request(url: str, headers: Mapping[str, str], sending: Sending | None) -> bytes:
+    method, mime, body = sending or ("GET", None, b"")
+    lines = [f"{method} {target_of(url)} HTTP/1.1", f"Host: {origin_of(url).partition('//')[2]}"]
     lines += [f"{name}: {value}" for name, value in headers.items()]
-    return "\r\n".join([*lines, "", ""]).encode("latin-1")
+    if sending:
+        lines += [f"Content-Length: {len(body)}", *[f"Content-Type: {sendable(mime or '')}"] * bool(mime)]
+    return "\r\n".join([*lines, "", ""]).encode("latin-1") + body

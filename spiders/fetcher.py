@@ -15,7 +15,7 @@ from harvester.harvest.observation import Observation, Received
 from harvester.http.exchange import Exchange
 from harvester.http.head import MessageError
 from harvester.urls import origin_of, site_of
-from spiders.client import request_headers
+from spiders.client import Sending, request_headers
 from spiders.door import Door
 from spiders.failure import FetchError
 from spiders.handler import WireRequest, WireResponse
@@ -76,7 +76,7 @@ class Fetcher:
         self.pace(url).recover()
 
     async def _once(self, url: str, conditions: dict[str, str]) -> Received:
-        exchange = await self._exchange(url, conditions)
+        exchange = await self.exchange(url, conditions)
         head = exchange.head
         try:
             if reason := unusable(head, conditional=any(name.startswith("If-") for name in conditions)):
@@ -91,7 +91,7 @@ class Fetcher:
                 error if isinstance(error, FetchError) else FetchError(str(error), passing="cut" in str(error))
             ) from None
 
-    async def _exchange(self, url: str, conditions: dict[str, str]) -> Exchange:
+    async def exchange(self, url: str, conditions: dict[str, str], sending: Sending | None = None) -> Exchange:
         harvest, pace = self._harvest, self.pace(url)
         async with pace.turn():
             if harvest.progress.requests == self._settings.budget:
@@ -99,7 +99,7 @@ class Fetcher:
             harvest.stop.check()
             harvest.progress.requests += 1
             started, (public, secret) = time.monotonic(), self._door.headers(url)
-            response = await self._download(WireRequest(url, self._headers | public | conditions, secret))
+            response = await self._download(WireRequest(url, self._headers | public | conditions, secret, sending))
             outcome = cast("WireResponse", response).outcome
             if isinstance(outcome, FetchError):
                 harvest.stop.check()

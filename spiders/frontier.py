@@ -14,7 +14,7 @@ _MOST_WORKERS = 300
 
 class Frontier:
     def __init__(self, harvest: Harvest, visit: Callable[[Known], Awaitable[None]]) -> None:
-        self._harvest, self._visit = harvest, visit
+        self._harvest, self.visit = harvest, visit
         # A few more workers than connections, so that these stay busy while a capture is written.
         self._per_host = (harvest.settings.concurrency or DEFAULT_CONCURRENCY) + 2
         self._queues: dict[str, deque[Known]] = defaultdict(deque)
@@ -58,7 +58,7 @@ class Frontier:
             async with self._room:
                 while queue and not stop and not self._is_at_limit():
                     self._begun += 1
-                    await self._visit(queue.popleft())
+                    await self.visit(queue.popleft())
                     self._harvest.progress.done += 1
         except StoppedError:
             pass

@@ -13,16 +13,18 @@ from twisted.internet.defer import Deferred
 
 from harvester.harvest.context import Harvest
 from harvester.http.exchange import Exchange
-from spiders.client import Client
+from spiders.client import Client, Sending
 from spiders.failure import FetchError
 
 
 class WireRequest(Request):
-    __slots__ = ("fields", "secret")
+    __slots__ = ("fields", "secret", "sending")
 
-    def __init__(self, url: str, fields: Mapping[str, str], secret: Mapping[str, str]) -> None:
+    def __init__(
+        self, url: str, fields: Mapping[str, str], secret: Mapping[str, str], sending: Sending | None = None
+    ) -> None:
         super().__init__(url, meta={"verbatim_url": True}, dont_filter=True)
-        self.fields, self.secret = fields, secret
+        self.fields, self.secret, self.sending = fields, secret, sending
 
 
 class WireResponse(Response):
@@ -46,7 +48,7 @@ class WireHandler(BaseDownloadHandler):
         request = cast("WireRequest", request)
         try:
             exchange = await self._client.get(
-                request.url, self._harvest.run.clock.now(), request.fields, request.secret
+                request.url, self._harvest.run.clock.now(), request.fields, request.secret, request.sending
             )
         except FetchError as error:
             return WireResponse(request.url, error)

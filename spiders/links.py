@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
+from harvester.archive.bodies import Stored
 from harvester.archive.records import Entry, Notes, Role
+from harvester.archive.renderings import derived, renderings_of
 from harvester.content.links import links_of
 from harvester.content.text import may_have_links
 from harvester.errors import DamageError
@@ -35,10 +37,18 @@ class Links:
             try:
                 if stored and stored.body_place:
                     self._take(known, stored.entry, partial(harvest.bodies.response, stored))
+                self._take_rendered(known, stored)
             except DamageError as error:
                 harvest.warn(f"the links of {known.url} cannot be read: {error}")
             harvest.ledger.note(known, unread=False)
         return bool(unread)
+
+    def _take_rendered(self, known: Known, stored: Stored | None) -> None:
+        harvest = self._harvest
+        for last in renderings_of(harvest.index, known.url)[-1:] if harvest.settings.render and known.live else ():
+            assert stored
+            head, dom = harvest.bodies.response(derived(harvest.index, stored, last.dom, "text/html"))
+            self._planner.take_links(known, links_of(known.url, head, dom), dom)
 
     def _take(self, known: Known, entry: Entry, read: Callable[[], tuple[Head, bytes]]) -> None:
         limit = self._harvest.settings.limits.page_size

@@ -158,6 +158,16 @@ class Planner:
             return False
         return use is Use.LINK or self._settings.follow_actions
 
+    def take_loaded(self, url: str, way: Notes) -> Known | None:
+        """For what a browser asks for. None if it may not be."""
+        if not self._may_follow(url, Use.LINK) or not self._scope.tracks(url, way):
+            return None
+        known = self._ledger.get(url)
+        # A page that an app loads ahead stays a page, and is rendered in its turn.
+        if not (known and known.notes.role == Role.PAGE and self._scope.tracks(url, known.notes) and known.planned):
+            self._found(url, way if not known or not self._scope.tracks(url, known.notes) else known.notes)
+        return self._ledger.get(url)
+
     def take_redirect(self, parent: Known, target: str) -> None:
         notes = parent.notes
         self._found(target, Notes(notes.role, notes.depth, notes.hops + 1, notes.nesting))

@@ -17,9 +17,12 @@ from harvester.archive.restrictions import in_force
 from harvester.errors import DamageError, Remark
 from harvester.harvest.context import Harvest
 from harvester.harvest.observation import Observation, Problem
+from harvester.http.exchange import Exchange
 from harvester.times import stamp
 from harvester.urls import origin_of, resolve
+from spiders.client import Sending
 from spiders.documents import body_of, follow, has_body, held_body, is_due_in_full, may_be_noise
+from spiders.failure import FetchError
 from spiders.fetcher import Fetcher
 from spiders.recorder import Recorder
 
@@ -83,10 +86,19 @@ class Robots:
 
     async def observe(self, url: str, *, conditional: bool = True) -> Observation:
         """Asks for a URL, if that is allowed."""
-        erased = any(order.names(url) for order in self._erasures)
-        if refusal := _ERASED if erased else (await self.rules(url)).refusal(url):
+        if refusal := _ERASED if self.is_erased(url) else (await self.rules(url)).refusal(url):
             return Observation(url, self._harvest.run.clock.now(), None, problem=refusal)
         return await self._fetcher.observe(url, conditional=conditional)
+
+    def is_erased(self, url: str) -> bool:
+        return any(order.names(url) for order in self._erasures)
+
+    async def send(self, url: str, sending: Sending) -> Exchange | None:
+        """Once, since it may change the site. None if it is not allowed, or gets no answer."""
+        if not self.is_erased(url) and not (await self.rules(url)).refusal(url):
+            with suppress(FetchError):
+                return await self._fetcher.exchange(url, {}, sending)
+        return None
 
     async def rules(self, url: str) -> Rules:
         origin = origin_of(url)

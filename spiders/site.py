@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from scrapy import Spider
 from scrapy.logformatter import LogFormatter
@@ -24,6 +24,9 @@ from spiders.recorder import Recorder
 from spiders.robots import Robots
 from spiders.seeds import visit_seed
 from spiders.visitor import Visitor
+
+if TYPE_CHECKING:
+    from spiders.rendering.renderer import Renderer
 
 
 class SiteSpider(Spider):
@@ -47,6 +50,12 @@ class SiteSpider(Spider):
         self._visitor = Visitor(harvest, self._robots, self._recorder)
         self._frontier = Frontier(harvest, self._visitor.visit)
         self._planner = Planner(harvest, self._frontier, self._visitor.validators.draw)
+        self._renderer: Renderer | None = None
+        if harvest.settings.render:
+            from spiders.rendering import renderer
+
+            self._renderer = renderer.Renderer(harvest, self._planner, self._visitor, self._robots)
+            self._frontier.visit = self._renderer.resources.visit
         self._links = Links(harvest, self._planner)
         self._auditor = Auditor(harvest, self._planner.skipped, self._planner.ask)
         self._visitor.listeners += [self._links.take_received, self._auditor.saw]
@@ -65,6 +74,8 @@ class SiteSpider(Spider):
             self.harvest.stop.abort(error)
         finally:
             await self._frontier.drain()
+            if self._renderer:
+                await self._renderer.close()
             self._recorder.close()
             self.client.close()
         self._planner.account_for_the_rest()
@@ -111,6 +122,7 @@ class SiteSpider(Spider):
                 or self._visitor.validators.take_back(self._planner.ask_again)
                 or self._auditor.next_round(stirred=bool(self._visitor.suspects))
                 or await self._visitor.judge_suspects()
+                or (self._renderer and await self._renderer.render_due())
             ):
                 return
 

@@ -37,6 +37,15 @@ class Visitor:
         if not known.settled:  # Otherwise it was that very robots.txt.
             await self.settle(known, await self.validators.observe(known))
 
+    def is_suspect(self, known: Known) -> bool:
+        return any(each.observation.url == known.url for each in self.suspects)
+
+    async def await_verdict(self, known: Known) -> None:
+        """For an answer that is needed now, and cannot wait to be judged with others."""
+        async with self._judging:
+            if self.is_suspect(known):
+                await self.judge_suspects()
+
     def _must_judge(self) -> bool:
         """Judging takes requests, so it has to come before a budget runs out."""
         if len(self.suspects) >= _MOST_SUSPECTS or not self._harvest.settings.budget:

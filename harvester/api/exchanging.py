@@ -1,10 +1,13 @@
 """What goes out of an archive, what comes in, and what is taken down."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from harvester.api.folder import Folder, OnProgress, PathLike, listed
+from harvester.api.databases import Databases
+from harvester.api.folder import OnProgress, PathLike, listed
 from harvester.archive.layout import run_id, run_number
 from harvester.archive.reader import When
 from harvester.archive.restrictions import Order, all_orders
@@ -17,7 +20,7 @@ if TYPE_CHECKING:
     from harvester.snapshot.writer import Snapshot
 
 
-class Exchanging(Folder):
+class Exchanging(Databases):
     def snapshot(self, out: PathLike, at: When = None, *, raw: bool = False, progress: OnProgress = None) -> "Snapshot":
         """Writes a folder that browses offline."""
         from harvester.snapshot.writer import write_snapshot
@@ -40,6 +43,7 @@ class Exchanging(Folder):
         creator: str | None = None,
         rights: str | None = None,
         overwrite: bool = False,
+        database: bool = False,
         progress: OnProgress = None,
     ) -> "Export":
         """Writes the state `at` a time, or with `start` the range up to it, as a collection that stands alone."""
@@ -55,8 +59,12 @@ class Exchanging(Folder):
             patterns, types = values.patterns(listed(urls)), listed(mimes)
         except ValueError as error:
             raise UsageError(f"expected {error}") from None
-        with self._reader() as reader:
+        with self._reader() as reader, TemporaryDirectory(prefix="harvester-") as scratch:
             first, last = (None, reader.time_held(at)) if start is None else reader.period(start, at)
+            if database:
+                options = replace(options, database=Path(scratch, "site.sqlite"))
+                for problem in self.restore_database(Path(scratch, "site.sqlite"), last).problems:
+                    self._warn(problem)
             request = Request(last, first, changes_only, patterns, types)
             return export(reader, self._layout.outside(out), request, options, progress)
 

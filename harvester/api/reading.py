@@ -54,6 +54,20 @@ class Reading(Folder):
         """The decoded body."""
         return b"".join(self.stream(self.find(key, at)))
 
+    def rendered(self, url: str, at: When = None, *, screenshot: bool = False) -> bytes:
+        """The DOM that scripts made of the page, in UTF-8; or its screenshot, as PNG."""
+        from harvester.archive.renderings import Rendered, derived, rendered_at
+
+        with self._reader() as reader:
+            time = reader.time_held(at)
+            row = rendered_at(reader, reader.standing(reader.held_url(url), time), time)
+            if not isinstance(row, Rendered):
+                raise NotHeldError(f"no rendering of {row.entry.url} holds at that time; see crawl --render")
+            if screenshot and not row.rendering.screenshot:
+                raise NotHeldError(f"{row.entry.url} was rendered without --screenshots")
+            picture = screenshot and row.rendering.screenshot
+            return reader.bodies.read(derived(reader.index, row, picture, "image/png") if picture else row)
+
     def history(self, url: str) -> "list[Event]":
         """A URL's versions and gaps, and those of its earlier and later URLs, oldest first."""
         from harvester.reports.history import history

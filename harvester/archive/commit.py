@@ -77,7 +77,7 @@ def recover(layout: Layout) -> list[Manifest]:
         journal = read_journal(folder, {path.name: _sound_length(path) for path in folder.glob("*.warc.gz")})
         # An import has its files still, and is simply made again.
         journal = journal if journal and journal.header["kind"] != "import" else None
-        if journal and journal.header["previous"] == (head and head.digest) and (journal.changes or journal.checks):
+        if journal and journal.header["previous"] == (head and head.digest) and not journal.is_empty:
             recovered.append(commit(layout, folder, journal))
         else:
             shutil.rmtree(folder)
@@ -133,9 +133,11 @@ def _write_log(folder: Path, journal: Journal) -> list[Path]:
         contents[log.CHANGES] = journal.changes
     if journal.site or journal.notes:
         contents[log.NOTES] = notes
+    if journal.renderings:
+        contents[log.RENDERINGS] = journal.renderings
     for suffix, lines in contents.items():
         log.write_lines(folder / f"{folder.name}{suffix}", lines)
-    return [folder / f"{folder.name}{suffix}" for suffix in contents]
+    return [folder / f"{folder.name}{suffix}" for suffix in contents] + [folder / name for name in journal.logs]
 
 
 def _manifest(journal: Journal, files: dict[str, dict[str, Any]]) -> Manifest:

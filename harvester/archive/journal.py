@@ -14,6 +14,7 @@ from harvester.archive.records import Check, How, Place
 from harvester.times import from_micros
 
 NAME = "journal"
+_CHANGED = ("added", "modified", "deleted")
 
 
 class JournalWriter:
@@ -62,39 +63,65 @@ class Journal:
     site: dict[str, Any] = field(default_factory=dict)
     tallies: dict[str, str | None] = field(default_factory=dict)
     ending: dict[str, Any] = field(default_factory=dict)
+    renderings: list[dict[str, Any]] = field(default_factory=list)
+    logs: list[str] = field(default_factory=list)
+    """Files of the log that were written whole."""
 
     def counts(self) -> Counter[str]:
         return Counter(filter(None, self.tallies.values()))
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.changes or self.checks or self.logs)
+
     def take(self, kind: str, *line: Any) -> None:
-        if kind == "entry":
-            entry, place, end, tally = line
-            self.changes.append(entry)
-            self.places[entry["record"]] = Place(*place)
-            self.warc_ends[place[0]] = max(end, self.warc_ends.get(place[0], 0))
-            self.checks.pop(entry["url"], None)
-            self.tallies[entry["url"]] = tally
-            self.latest = max(self.latest, datetime.fromisoformat(entry["time"]))
-        elif kind == "check":
-            url, entry, how, micros, reason, tally = line
-            self.checks[url] = Check(url, entry, How(how), from_micros(micros), reason)
-            if self.tallies.get(url) not in ("added", "modified", "deleted"):
-                self.tallies[url] = tally
-            self.latest = max(self.latest, self.checks[url].time)
-        elif kind == "move":
-            move, *urls = line
-            self.changes.append(move)
-            # A half that an earlier run logged stays counted there.
-            here = [url for url in urls if self.tallies.get(url) in ("added", "modified", "deleted")]
-            self.tallies |= dict.fromkeys(here) | dict.fromkeys(here[-1:], "moved")
-        elif kind == "file":
-            self.warc_ends[line[0]] = line[1]
-        elif kind == "notes":
-            self.notes[line[0]] = line[1]
-        elif kind == "site":
-            self.site[line[0]] = line[1]
-        elif kind == "end":
-            self.ending = line[0]
+        getattr(self, f"_take_{kind}")(*line)
+
+    def _take_entry(self, entry: dict[str, Any], place: list[Any], end: int, tally: str | None) -> None:
+        self.changes.append(entry)
+        self._take_derived(entry["record"], place, end)
+        self.checks.pop(entry["url"], None)
+        self.tallies[entry["url"]] = tally
+        self.latest = max(self.latest, datetime.fromisoformat(entry["time"]))
+
+    def _take_derived(self, record: str, place: list[Any], end: int) -> None:
+        self.places[record] = Place(*place)
+        self.warc_ends[place[0]] = max(end, self.warc_ends.get(place[0], 0))
+
+    def _take_check(
+        self, url: str, entry: int | None, how: str, micros: int, reason: str | None, tally: str | None
+    ) -> None:
+        self.checks[url] = Check(url, entry, How(how), from_micros(micros), reason)
+        if self.tallies.get(url) not in _CHANGED:
+            self.tallies[url] = tally
+        self.latest = max(self.latest, self.checks[url].time)
+
+    def _take_move(self, move: dict[str, Any], *urls: str) -> None:
+        self.changes.append(move)
+        # A half that an earlier run logged stays counted there.
+        here = [url for url in urls if self.tallies.get(url) in _CHANGED]
+        self.tallies |= dict.fromkeys(here) | dict.fromkeys(here[-1:], "moved")
+
+    def _take_rendering(self, rendering: dict[str, Any]) -> None:
+        self.renderings.append(rendering)
+        self.latest = max(self.latest, datetime.fromisoformat(rendering["time"]))
+
+    def _take_database(self, sizes: dict[str, int], time: str) -> None:
+        self.warc_ends |= {name: size for name, size in sizes.items() if name.endswith(".warc.gz")}
+        self.logs += [name for name in sizes if name not in self.warc_ends]
+        self.latest = max(self.latest, datetime.fromisoformat(time))
+
+    def _take_file(self, name: str, size: int) -> None:
+        self.warc_ends[name] = size
+
+    def _take_notes(self, url: str, notes: dict[str, Any]) -> None:
+        self.notes[url] = notes
+
+    def _take_site(self, key: str, value: object) -> None:
+        self.site[key] = value
+
+    def _take_end(self, ending: dict[str, Any]) -> None:
+        self.ending = ending
 
 
 def _whole_lines(path: Path) -> Iterator[list[Any]]:
@@ -113,7 +140,7 @@ def read_journal(folder: Path, sound: dict[str, int] | None = None) -> Journal |
         return None
     journal = Journal(first[1], datetime.fromisoformat(first[1]["started"]))
     for line in lines:
-        if sound is not None and line[0] == "entry" and line[3] > sound.get(line[2][0], 0):
+        if sound is not None and line[0] in ("entry", "derived") and line[3] > sound.get(line[2][0], 0):
             break
         journal.take(*line)
     return journal

@@ -1,4 +1,4 @@
-"""The three files in which a run's observations are kept: changes, checks and notes."""
+"""The files in which a run's observations are kept."""
 
 import gzip
 import json
@@ -19,6 +19,9 @@ from harvester.files import sha256_of
 CHANGES = ".changes.jsonl"
 CHECKS = ".checks.jsonl.gz"
 NOTES = ".notes.jsonl.gz"
+RENDERINGS = ".renderings.jsonl.gz"
+DATABASE = ".database.jsonl.gz"
+ROWS = ".rows.jsonl.gz"
 
 _SECOND = timedelta(seconds=1)
 _PER_LINE = 50_000

@@ -82,6 +82,44 @@ class Entry:
 _ENTRY_FIELDS = dict.fromkeys(field.name for field in fields(Entry))
 
 
+class Derived(NamedTuple):
+    """A record of ours that was made from captures, and never sent by the site."""
+
+    record: str
+    sha256: str
+    size: int
+
+
+@dataclass(frozen=True, slots=True)
+class Rendering:
+    """A page in a browser that was given the page and the `loaded` URLs as the archive had them at `time`."""
+
+    url: str
+    time: datetime
+    dom: Derived
+    screenshot: Derived | None
+    loaded: tuple[str, ...]
+    cut: str | None = None
+    """The limit at which it was still loading."""
+    unchecked: bool = False
+    """It also used an answer to a POST or the like, which no later run can confirm."""
+
+    @property
+    def parts(self) -> list[Derived]:
+        return [self.dom, *filter(None, [self.screenshot])]
+
+    def to_json(self) -> dict[str, Any]:
+        data = {key.name: value for key in fields(self) if (value := getattr(self, key.name))}
+        parts = {name: value._asdict() for name, value in data.items() if isinstance(value, Derived)}
+        return data | parts | {"time": stamp(self.time)}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Rendering":
+        screenshot = Derived(**data["screenshot"]) if "screenshot" in data else None
+        own = (data["url"], datetime.fromisoformat(data["time"]), Derived(**data["dom"]), screenshot)
+        return cls(*own, tuple(data.get("loaded", ())), data.get("cut"), data.get("unchecked", False))
+
+
 class Check(NamedTuple):
     """`entry` is the state that was left standing; it is None for a URL that was never captured."""
 

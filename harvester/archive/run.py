@@ -6,12 +6,13 @@ import time
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from harvester.archive.journal import JournalWriter
 from harvester.archive.layout import Layout, run_id
 from harvester.archive.manifest import Manifest
-from harvester.archive.records import Check, Entry, Notes
+from harvester.archive.records import Check, Entry, Notes, Rendering
 from harvester.archive.warc_store import WarcStore, Written
 from harvester.archive.warc_writing import SOFTWARE, Fields
 from harvester.files import sync
@@ -67,6 +68,20 @@ class RunWriter:
     def log_file(self, name: str, size: int) -> None:
         """For a WARC file that was written whole, and has no new entry."""
         self._journal.add("file", name, size)
+
+    def log_derived(self, written: Written) -> None:
+        self._journal.add("derived", written.record, written.place, written.end)
+
+    def log_rendering(self, rendering: Rendering) -> None:
+        self._journal.add("rendering", rendering.to_json())
+
+    def log_unrendered(self, url: str, reason: str) -> None:
+        self._journal.add("rendering", {"url": url, "time": stamp(self.clock.now()), "problem": reason})
+
+    def log_database(self, sizes: dict[str, int], time: datetime) -> None:
+        """For files that are whole and synced."""
+        self._journal.add("database", sizes, stamp(time))
+        self._journal.flush()
 
     def log_check(self, check: Check, tally: str | None) -> None:
         self._journal.add("check", check.url, check.entry, check.how, to_micros(check.time), check.reason, tally)

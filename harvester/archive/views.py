@@ -33,6 +33,9 @@ class Run:
     deferred: int = 0
     warc_bytes: int = 0
     alarms: tuple[str, ...] = ()
+    rendered: int = 0
+    rows_inserted: int = 0
+    rows_deleted: int = 0
 
     @property
     def is_good(self) -> bool:

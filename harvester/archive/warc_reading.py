@@ -56,7 +56,11 @@ class Record:
         return next((value for key, value in self.fields.items() if key.lower() == name.lower()), None)
 
     def split(self) -> tuple[Head, Iterator[bytes]]:
-        """The HTTP head, and the bytes after it."""
+        """The HTTP head, and the bytes after it. A derived record is given a head that names its type."""
+        if self.fields.get("WARC-Type") == "conversion":
+            return parse_head(
+                f"HTTP/1.1 200 OK\r\nContent-Type: {self.get('Content-Type')}\r\n\r\n".encode()
+            ), self.block
         start = b""
         try:
             for chunk in self.block:

@@ -117,6 +117,19 @@ class WarcStore:
             file.writelines(chunks_of(spool))
         return Written(packed.record, Place(self._name(), offset, packed.length), file.tell())
 
+    def append_derived(self, page: Entry, time: datetime, mime: str, body: bytes) -> Written:
+        fields = {
+            "WARC-Type": "conversion",
+            "WARC-Record-ID": (record := new_record_id()),
+            "WARC-Date": stamp(time),
+            "WARC-Target-URI": page.url,
+            "WARC-Refers-To": page.record,
+            "Harvester-Derived": "screenshot" if mime == "image/png" else "rendered-dom",
+            "Content-Type": mime if mime == "image/png" else f"{mime}; charset=utf-8",
+        }
+        RecordWriter(spool := BytesIO()).write_resource(fields, body)
+        return self.append(Packed(record, time, spool, spool.tell()))
+
     def flush(self) -> None:
         if self._file:
             self._file.flush()

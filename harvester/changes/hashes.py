@@ -16,6 +16,7 @@ from harvester.changes.compare import Held
 from harvester.errors import HarvesterError, UsageError
 
 _BATCH = 2000
+_PART_BYTES = 1 << 20
 _PATIENCE_SECONDS = 10
 
 
@@ -76,6 +77,23 @@ class Hashes:
             await self._redis.delete(self._meta)
             await self._store(changed.items())
             await self._mark(head)
+
+    async def rows(self, table: str) -> bytes:
+        """A table's row hashes, one after another. The caller checks them against the log."""
+        parts: list[bytes] = []
+        with self._reporting():
+            while part := await self._redis.hget(self._rows_key(table), b"%d" % len(parts)):
+                parts.append(part)
+        return b"".join(parts)
+
+    async def store_rows(self, table: str, hashes: bytes) -> None:
+        with self._reporting():
+            await self._redis.delete(key := self._rows_key(table))
+            for number, at in enumerate(range(0, len(hashes), _PART_BYTES)):
+                await self._redis.hset(key, b"%d" % number, hashes[at : at + _PART_BYTES])
+
+    def _rows_key(self, table: str) -> bytes:
+        return self._key.replace(b":hashes", b":rows:") + table.encode(errors="replace")
 
     async def close(self) -> None:
         await self._redis.aclose()

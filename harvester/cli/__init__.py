@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from harvester.cli.database import database
 from harvester.cli.output import guarded
 from harvester.errors import UsageError
 from harvester.version import VERSION
@@ -50,6 +51,7 @@ app = typer.Typer(
 )
 for _verb in _VERBS:
     app.command(_verb.rstrip("_"))(getattr(import_module(f"harvester.cli.{_verb}"), _verb))
+app.add_typer(database, name="database")
 
 
 @app.callback(invoke_without_command=True)

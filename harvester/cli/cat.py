@@ -11,6 +11,8 @@ from harvester.times import shown
 def cat(
     key: Annotated[str, typer.Argument(help="A URL, FILE:OFFSET, sha256:HEX or sha1:BASE32.")],
     at: At = "latest",
+    rendered: Annotated[bool, typer.Option("--rendered", help="The DOM that scripts made of the page.")] = False,
+    screenshot: Annotated[bool, typer.Option("--screenshot", help="The rendered page's picture, as PNG.")] = False,
     archive: ArchiveOption = None,
     json: Annotated[bool, typer.Option("--json", help="Print the capture's details, not its body.")] = False,
 ) -> int:
@@ -25,11 +27,13 @@ def cat(
     if capture.check in ("assumed", "failed", "excluded", "deferred"):
         since = capture.problem or ("assumed from lastmod" if capture.check == "assumed" else "not asked for")
         warn(f"last confirmed at {shown(capture.checked)}; since then: {since}")
+    is_derived = rendered or screenshot
+    pieces = [opened.rendered(capture.url, at, screenshot=screenshot)] if is_derived else opened.stream(capture)
     with reader_may_leave():
         if sys.stdout.isatty():
-            _show(b"".join(opened.stream(capture)))
+            _show(b"".join(pieces))
         else:
-            sys.stdout.buffer.writelines(opened.stream(capture))
+            sys.stdout.buffer.writelines(pieces)
     return read_status(opened)
 
 

@@ -78,6 +78,14 @@ def crawl(
     feed: Annotated[Path | None, _option("FILE", "Keep an Atom feed of changes here.")] = None,
     metrics: Annotated[Path | None, _option("FILE", "Keep metrics for Prometheus here.")] = None,
     report: Annotated[Path | None, _option("FILE", "Write an HTML report here; {run} stands for the run's id.")] = None,
+    render: Annotated[bool | None, _switch("--render/--no-render", "Also load changed pages in a browser.")] = None,
+    render_urls: Annotated[list[str] | None, _option("PATTERN", "Render only these pages.", "--render-url")] = None,
+    render_allow: Annotated[list[str] | None, _option("PATTERN", "Let scripts POST and the like to these.")] = None,
+    screenshots: Annotated[bool | None, _switch("--screenshots/--no-screenshots", "Of rendered pages.")] = None,
+    browser: Annotated[str | None, _option("PROGRAM", "Default: Chromium or Chrome on the path.")] = None,
+    database: Annotated[str | None, _option("URL", "Also record this database's changed rows.")] = None,
+    database_exclude: Annotated[list[str] | None, _option("NAME", "A TABLE or TABLE.COLUMN to leave out.")] = None,
+    database_password_file: Annotated[Path | None, _option("FILE", "Also $HARVESTER_DATABASE_PASSWORD.")] = None,
     redis: Redis = None,
     quiet: Quiet = False,
     json: Json = False,
@@ -133,6 +141,8 @@ def _summarise(report: "Report", archive: "Archive") -> None:
                 "left for the next run": run.deferred,
             }
         ),
+        "Rendered": counted(run.rendered, "page") * bool(run.rendered),
+        "Database": _listed({"rows inserted": run.rows_inserted, "deleted": run.rows_deleted}),
         "Stored": f"{size(run.warc_bytes)} in {archive.path}" if run.warc_bytes else "",
     }
     for label, text in lines.items():

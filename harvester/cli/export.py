@@ -35,6 +35,7 @@ def export(
     creator: Annotated[str | None, typer.Option(metavar="TEXT", help="For the cover sheet.")] = None,
     rights: Annotated[str | None, typer.Option(metavar="TEXT", help="For the cover sheet.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a file of that name.")] = False,
+    database: Annotated[bool, typer.Option("--database", help="Add the site's database, with its values.")] = False,
     archive: ArchiveOption = None,
     json: Json = False,
 ) -> int:
@@ -56,6 +57,7 @@ def export(
             creator=creator,
             rights=rights,
             overwrite=overwrite,
+            database=database,
             progress=progress,
         )
     warn_each(written.damaged, "left out")

@@ -42,6 +42,7 @@ def extract(
     ] = None,
     css: Annotated[list[str] | None, _many("--css", "NAME=SELECTOR", "A field with those elements' text.")] = None,
     xpath: Annotated[list[str] | None, _many("--xpath", "NAME=PATH", "A field with what the path gives.")] = None,
+    unrendered: Annotated[bool, typer.Option("--unrendered", help="Read pages as sent, not as rendered.")] = False,
     cdx: Annotated[list[Path] | None, _many("--cdx", "FILE", "The FILES' index. Default: the one beside them.")] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Ends in .jsonl, .csv or .parquet.")
@@ -71,7 +72,7 @@ def extract(
     corpus = from_warcs(files or (), cdx or (), warn=problems.append) if files or cdx else opened.corpus()
     corpus = corpus.between(start, to, changes_only=changes_only) if start or to else corpus.at(at)
     corpus = corpus.select(url=urls or (), domain=domains or (), mime=mimes or (), status=statuses or ())
-    corpus = _enriched(corpus, enrich or [], css or [], xpath or [])
+    corpus = _enriched(corpus.unrendered() if unrendered else corpus, enrich or [], css or [], xpath or [])
     corpus = corpus.using(engine, workers=workers, master=master, cache=not no_cache)
     written, has_bar = None, sys.stderr.isatty() and (output or not sys.stdout.isatty())
     with reader_may_leave(), counting_bar("extracting") if has_bar else nullcontext() as progress:

@@ -10,6 +10,7 @@ from typing import Any
 import tomlkit
 
 from harvester.config.settings import SettingError, Settings, overridden
+from harvester.config.values import without_password
 from harvester.errors import UsageError
 from harvester.files import read_users_text, sync
 
@@ -61,7 +62,7 @@ def _lines(section: Any, given: Mapping[str, Any]) -> Iterator[str]:
                 yield re.sub(r"^(# )?(?=\w+ = )", rf"\1{key.name}.", line)
             continue
         chosen = key.name in spelled and key.metadata.get("saved", True) and not (key.name == "proxy" and "@" in value)
-        shown = value if chosen else key.metadata["example"]
+        shown = (without_password(value) if key.name == "database" else value) if chosen else key.metadata["example"]
         yield f"\n# {key.metadata['about']}\n"
         yield f"{'' if chosen else '# '}{key.name} = {to_toml(shown)}\n"
 

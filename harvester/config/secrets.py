@@ -46,13 +46,13 @@ class Credentials:
 
 def read_credentials(settings: Settings) -> Credentials:
     found = Credentials()
-    lines = [*_secret(settings.headers_file, "HARVESTER_HEADERS").splitlines(), *settings.headers]
-    if login := _secret(settings.auth_file, "HARVESTER_BASIC_AUTH"):
+    lines = [*read_secret(settings.headers_file, "HARVESTER_HEADERS").splitlines(), *settings.headers]
+    if login := read_secret(settings.auth_file, "HARVESTER_BASIC_AUTH"):
         if ":" not in login or "\n" in login:
             raise UsageError(f"{settings.auth_file or 'HARVESTER_BASIC_AUTH'} must hold one line, user:password")
         lines.append(f"Authorization: Basic {base64.b64encode(login.encode(errors='surrogateescape')).decode()}")
         found.values.update(each for each in [login.partition(":")[2]] if len(each) >= _SHORTEST_PASSWORD)
-    if token := _secret(settings.token_file, "HARVESTER_BEARER_TOKEN").removeprefix("Bearer "):
+    if token := read_secret(settings.token_file, "HARVESTER_BEARER_TOKEN").removeprefix("Bearer "):
         if login or len(token.split()) > 1:
             raise UsageError(
                 f"{settings.token_file or 'HARVESTER_BEARER_TOKEN'} must hold one token, and excludes a password"
@@ -63,11 +63,11 @@ def read_credentials(settings: Settings) -> Credentials:
             _add_header(found, line, number)
     if settings.cookies_file:
         host = host_of(settings.auth_origin or settings.seeds[0])
-        found.cookies = read_cookies(_secret(settings.cookies_file, "", strip=False), settings.cookies_file, host)
+        found.cookies = read_cookies(read_secret(settings.cookies_file, "", strip=False), settings.cookies_file, host)
     return found
 
 
-def _secret(file: str | None, variable: str, *, strip: bool = True) -> str:
+def read_secret(file: str | None, variable: str, *, strip: bool = True) -> str:
     try:
         text = read_users_text(Path(file)) if file else os.environ.get(variable, "")
     except OSError as error:

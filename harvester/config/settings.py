@@ -40,6 +40,8 @@ class Limits:
     response_time: float = _key(
         180.0, values.positive_duration, "Time for one response, plus a second for every 20 kB received.", "3m"
     )
+    render_time: float = _key(30.0, values.positive_duration, "The browser's time for one page, without waits.", "30s")
+    render_requests: int = _key(500, values.integer(1), "How many requests one rendered page may make.")
     retry_after: float = _key(600.0, values.duration, "The longest Retry-After that a run waits for.", "10m")
 
 
@@ -108,6 +110,25 @@ class Settings:
     feed: str | None = _path("Keep an Atom feed of changes here.", "changes.atom")
     metrics: str | None = _path("Keep metrics for Prometheus here.", "/var/lib/prometheus/node-exporter/harvester.prom")
     report: str | None = _path("Write an HTML report of each run here.", "reports/{run}.html")
+    render: bool = _key(False, values.boolean, "Also load new and changed pages in a browser.")
+    render_urls: tuple[str, ...] = _key((), values.patterns, "Render only the pages that match.", ["/app/*"])
+    render_allow: tuple[str, ...] = _key((), values.patterns, "Let scripts POST and the like to these.", ["/graphql"])
+    screenshots: bool = _key(False, values.boolean, "Store a screenshot with each rendering.")
+    browser: str | None = _key(
+        None, values.text, "The browser's program. Unset, Chromium or Chrome.", "/usr/bin/chromium"
+    )
+    browser_sandbox: bool = _key(True, values.boolean, "Turn off only where the browser's sandbox cannot work.")
+    database: str | None = _key(
+        None,
+        values.database_url,
+        "Also record this database. Leave its password out.",
+        "postgresql://reader@localhost/shop",
+        secret=True,
+    )
+    database_password_file: str | None = _path("A file with the database's password.", "/etc/harvester/database")
+    database_exclude: tuple[str, ...] = _key(
+        (), values.texts, "Tables and columns that are never read.", ["sessions", "users.password"]
+    )
     memento: str = _key(
         "2.1", values.memento_pattern, "The pattern of RFC 7089 that `serve` follows: 2.1, 2.2, 2.3 or 4."
     )

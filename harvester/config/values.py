@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from pathlib import Path
 
 from harvester.errors import UsageError
 from harvester.times import parse_duration
@@ -111,3 +112,18 @@ def url(value: object) -> str:
 
 def memento_pattern(value: object) -> str:
     return choice("2.1", "2.2", "2.3", "4")(str(value))
+
+
+def database_url(value: object) -> str:
+    """An SQLite file's path is made absolute, since later runs start anywhere."""
+    if not re.match(r"[\w+]+://", url := text(value)):
+        raise ValueError("a URL such as postgresql://user@host/name or sqlite:///file")
+    file = re.fullmatch(r"(sqlite[\w+]*:///)([^/:].*)", url)
+    return f"{file[1]}{Path(file[2]).expanduser().absolute()}" if file else url
+
+
+def without_password(url: str) -> str:
+    if url.startswith("sqlite"):
+        return url
+    url = re.sub(r"(?<=[?&])pass(?:word|wd)=[^&]*&?", "", url).rstrip("?&")
+    return re.sub(r"^([\w+]+://[^:/]*):.*@", r"\1@", url)

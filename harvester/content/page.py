@@ -139,7 +139,7 @@ def blocks_of(root: Element) -> Iterator[str]:
             parts.append("\0")
         if event == "end":
             parts.append("" if element is root else element.tail or "")
-        elif element.tag in _UNSEEN:
+        elif element.tag in _UNSEEN and element.get("shadowrootmode") is None:
             walker.skip_subtree()
         else:
             parts.append(element.text or "")

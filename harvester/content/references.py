@@ -84,6 +84,10 @@ def _is_action(tag: str, url: str, relation: str) -> bool:
     return bool(command and (command["changes"] or tag == "link" or "nofollow" in relation.lower()))
 
 
+def changes_the_site(url: str) -> bool:
+    return any(command["changes"] or "add-to-cart" in command[0] for command in _COMMAND.finditer(url))
+
+
 def is_beacon(tag: str, attributes: Mapping[str, Attribute]) -> bool:
     if tag != "img" or not CACHE_BUSTER.search(_value(attributes, "src").partition("?")[2]):
         return False

@@ -37,6 +37,8 @@ class Options:
     credits: Credits = Credits()  # noqa: RUF009 - frozen
     roll_at: int | None = None
     overwrite: bool = False
+    database: Path | None = None
+    """A restored database, to go into a package."""
 
 
 def export(
@@ -67,7 +69,7 @@ def export_selection(
             files = _write_warcs(out, selection, cover, options.roll_at, options.overwrite, draft)
         elif form in ("wacz", "bagit"):
             (packages.write_wacz if form == "wacz" else packages.write_bag)(
-                draft(out), selection, cover, options.roll_at
+                draft(out), selection, cover, options.roll_at, options.database
             )
         elif form in ("cdxj", "cdx"):
             _write_index(draft(out), selection, cover, classic=form == "cdx")
@@ -88,6 +90,8 @@ def _format(out: Path, request: Request, options: Options) -> str:
         raise UsageError("only WARC files can be rolled at a size")
     if options.credits != Credits() and form not in ("warc", "wacz", "bagit"):
         raise UsageError("an index or a table has no cover sheet for a title, creator or rights")
+    if options.database and form not in ("wacz", "bagit"):
+        raise UsageError("only a WACZ or a bag can hold the database")
     if request.changes_only and form in ("cdxj", "cdx"):
         raise UsageError("an index cannot say that it holds only changes; export a WARC or a WACZ")
     return str(form)

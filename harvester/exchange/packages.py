@@ -24,10 +24,13 @@ from harvester.times import stamp
 _LARGEST_TITLED = 5_000_000
 
 
-def _fill(folder: Path, selection: Selection, cover: Cover, roll_at: int | None) -> None:
+def _fill(folder: Path, selection: Selection, cover: Cover, roll_at: int | None, database: Path | None = None) -> None:
     """Lays out what a WACZ holds."""
     for name in ("archive", "indexes", "pages", "docs"):
         (folder / name).mkdir(parents=True)
+    if database:
+        (folder / "database").mkdir()
+        shutil.move(database, folder / "database/site.sqlite")
 
     def next_file(number: int) -> tuple[str, Path]:
         return f"data-{number:05}.warc.gz", folder / "archive" / f"data-{number:05}.warc.gz"
@@ -65,9 +68,11 @@ def _files(folder: Path) -> dict[str, Path]:
     return {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
 
 
-def write_wacz(out: Path, selection: Selection, cover: Cover, roll_at: int | None) -> None:
+def write_wacz(
+    out: Path, selection: Selection, cover: Cover, roll_at: int | None, database: Path | None = None
+) -> None:
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=".harvester-") as name:
-        _fill(folder := Path(name), selection, cover, roll_at)
+        _fill(folder := Path(name), selection, cover, roll_at, database)
         resources = [
             {"name": path.name, "path": inner, "hash": f"sha256:{sha256_of(path)}", "bytes": path.stat().st_size}
             for inner, path in _files(folder).items()
@@ -90,9 +95,9 @@ def write_wacz(out: Path, selection: Selection, cover: Cover, roll_at: int | Non
             raise DamageError(f"{broken} did not read back as it was written")
 
 
-def write_bag(out: Path, selection: Selection, cover: Cover, roll_at: int | None) -> None:
+def write_bag(out: Path, selection: Selection, cover: Cover, roll_at: int | None, database: Path | None = None) -> None:
     """RFC 8493."""
-    _fill(out / "data", selection, cover, roll_at)
+    _fill(out / "data", selection, cover, roll_at, database)
     payload, fields = _files(out), cover.fields()
     about = {
         "Source-Organization": fields["creator"],

@@ -9,11 +9,12 @@ from itertools import chain
 
 from harvester.archive.index import Row
 from harvester.archive.reader import Reader
+from harvester.archive.renderings import renderings_of
 from harvester.content.links import links_of
 from harvester.content.references import Use
 from harvester.content.text import may_have_links
 from harvester.errors import DamageError
-from harvester.times import EPOCH, stamp
+from harvester.times import EPOCH, TICK, stamp
 from harvester.urls import Patterns, normalise
 
 _LARGEST_PAGE = 50_000_000
@@ -111,9 +112,10 @@ class Selection:
             return list(filter(None, [normalise(entry.location)]))
         if may_have_links(entry.mime) and entry.size <= _LARGEST_PAGE:
             with suppress(DamageError):  # The export itself reports it.
-                return [
-                    url
-                    for url, use in links_of(entry.url, *self.reader.bodies.response(row)).items()
-                    if use is Use.EMBED
+                links = links_of(entry.url, *self.reader.bodies.response(row))
+                made = renderings_of(self.reader.index, entry.url)
+                own = (each for each in made if entry.time <= each.time < (row.until or each.time + TICK))
+                return [url for url, use in links.items() if use is Use.EMBED] + [
+                    url for each in own for url in each.loaded
                 ]
         return []

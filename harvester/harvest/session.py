@@ -14,10 +14,13 @@ from harvester.archive.run import RunWriter
 from harvester.changes.hashes import Hashes, RedisDownError
 from harvester.config.secrets import read_credentials
 from harvester.config.settings import Settings
+from harvester.config.values import without_password
 from harvester.errors import DamageError, Exit, HarvesterError, Remark
 from harvester.harvest import engine
 from harvester.harvest.alarms import alarms
 from harvester.harvest.context import Harvest
+from harvester.harvest.database import record_database
+from harvester.harvest.extras import require_extras
 from harvester.harvest.moves import log_moves
 from harvester.harvest.progress import Progress, Report, Warn
 from harvester.harvest.setup import other_scheme, saved_settings, saving, settings_for, typed_seeds
@@ -60,6 +63,7 @@ class _Session:
         read_head(layout)
         settings = settings_for(layout, self._given)
         self._credentials = read_credentials(settings)
+        require_extras(settings)
         existed = layout.root.exists()
         with writer_lock(layout):
             try:
@@ -68,6 +72,8 @@ class _Session:
                 for name in ("headers", "notify"):
                     if not saved and self._given.get(name):
                         self._warn(Remark(f"--{name.removesuffix('s')} is not saved; for that, use --{name}-file"))
+                if not saved and settings.database and without_password(settings.database) != settings.database:
+                    self._warn(Remark("the database's password is not saved; for that, use --database-password-file"))
                 with saving(layout, settings, self._given):
                     return engine.run_loop(self._with_redis(settings))
             finally:
@@ -104,6 +110,8 @@ class _Session:
             await hashes.attach(run.archive_id, index)
             harvest = Harvest(self._layout, settings, self._credentials, index, hashes, run, self._progress, self._warn)
             with engine.signals_stop(harvest):
+                if settings.database:
+                    await record_database(self._layout, harvest, hashes)
                 await engine.crawl(harvest, self._scrapy)
                 return await self._finish(harvest, hashes)
         except BaseException as error:

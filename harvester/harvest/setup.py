@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 from harvester.archive.layout import Layout
@@ -28,6 +28,13 @@ def settings_for(layout: Layout, given: Mapping[str, object]) -> Settings:
     saved = saved_settings(layout)
     seeds = [_as_saved(typed, saved.seeds) for typed in typed_seeds(given)]
     settings = checked(saved, {**given, "seeds": seeds or saved.seeds})
+    # Naming one more for a run must never let the others in.
+    excluded = tuple(dict.fromkeys((*saved.database_exclude, *settings.database_exclude)))
+    settings = replace(settings, database_exclude=excluded)
+    if not settings.render and (
+        idle := [name for name in ("render_urls", "render_allow", "screenshots") if given.get(name)]
+    ):
+        raise UsageError(f"{idle[0]} has no effect without --render")
     if not settings.seeds:
         raise UsageError(f"{layout.root} has no site to harvest yet; give one: harvester crawl URL")
     for seed in settings.seeds:

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from harvester.archive.index import Row
 from harvester.archive.reader import Reader
+from harvester.archive.renderings import Rendered, rendered_at
 from harvester.changes.noise.builtin import MASK
 from harvester.changes.noise.rules import Noise, noise_for
 from harvester.changes.versions import CONTENT, NOISE, Version, extent, extent_by_type
@@ -16,6 +17,7 @@ from harvester.content.text import decode_text, is_text, syntax_of
 from harvester.errors import DamageError, HarvesterError, NotHeldError
 from harvester.harvest.setup import saved_settings
 from harvester.reports.words import Passage, compare_texts
+from harvester.times import to_micros
 
 _LARGEST = 50_000_000
 
@@ -40,6 +42,8 @@ class Difference:
     assets_changed: list[str] = field(default_factory=list)
     """Given for a single page: what it embeds at both times, and is not the same."""
     note: str | None = None
+    rendered: bool = False
+    """The times, hashes and text are those of renderings."""
 
 
 def noise_of(reader: Reader) -> Noise:
@@ -53,7 +57,9 @@ class Differ:
 
     def site(self) -> Iterator[Difference]:
         rows = self._reader.index.between(self._start, self._end)
-        urls = sorted({row.entry.url for row in rows if not row.entry.plumbing})
+        times = to_micros(self._start), to_micros(self._end)
+        rendered = self._reader.index.ask("SELECT url FROM renderings WHERE time > ? AND time <= ?", *times)
+        urls = sorted({row.entry.url for row in rows if not row.entry.plumbing} | {url for (url,) in rendered})
         sources = {url: source for url in urls if (source := self._source(url))}
         moved = set(sources.values())
         for url in urls:
@@ -108,13 +114,20 @@ class Differ:
     def _between(self, old_url: str, url: str) -> Difference | None:
         if self._reader.index.withholder(old_url, self._start) or self._reader.index.withholder(url, self._end):
             return None
-        old, new = self._standing(old_url, self._start), self._standing(url, self._end)
+        old, new = self._as_read(self._standing(old_url, self._start), self._standing(url, self._end))
         return None if old_url == url and _state(old) == _state(new) else self._compared(old_url, url, old, new)
 
     def versions(self, old: Row, new: Row) -> Difference:
         """Any two versions, of one URL or of two. Either may be a deletion."""
         standing = (None if row.entry.kind == "deleted" else row for row in (old, new))
-        return self._compared(old.entry.url, new.entry.url, *standing)
+        return self._compared(old.entry.url, new.entry.url, *self._as_read(*standing))
+
+    def _as_read(self, old: Row | None, new: Row | None) -> tuple[Row | None, Row | None]:
+        """Rendered only if both are, or all that scripts add would pass for a change."""
+        before, after = (
+            rendered_at(self._reader, row, at) if row else None for row, at in ((old, self._start), (new, self._end))
+        )
+        return (before, after) if all(isinstance(row, Rendered) for row in (before, after) if row) else (old, new)
 
     def _compared(self, old_url: str, url: str, old: Row | None, new: Row | None) -> Difference:
         found = Difference(
@@ -125,6 +138,7 @@ class Differ:
             new_captured=new.entry.time if new else None,
             old_sha256=old.entry.sha256 if old else None,
             new_sha256=new.entry.sha256 if new else None,
+            rendered=isinstance(old or new, Rendered),
         )
         if _state(old) == _state(new):
             return found

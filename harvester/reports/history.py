@@ -1,11 +1,14 @@
 """Everything that the archive knows of one URL, and of the URLs that it had before and after."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import groupby
 
 from harvester.archive.index import Row
 from harvester.archive.layout import run_id
 from harvester.archive.reader import Reader
+from harvester.archive.renderings import Rendered, as_read
 from harvester.errors import NotHeldError
 
 
@@ -15,7 +18,7 @@ class Event:
 
     url: str
     kind: str
-    """added, modified, deleted, confirmed (stored again without a change) or gap."""
+    """added, modified, deleted, confirmed (stored again unchanged), rendered (differently from before) or gap."""
     time: datetime
     last: datetime
     """When a version was last confirmed, or a gap last seen."""
@@ -40,7 +43,7 @@ def history(reader: Reader, url: str) -> list[Event]:
         versions = [_version(reader, row) for row in reader.index.versions(each)]
         urls += {other for event in versions for other in (event.from_, event.to) if other and other not in urls}
         gaps = [Event(each, "gap", gap.first, gap.last, reason=gap.reason) for gap in reader.index.gaps(each)]
-        events += versions + gaps
+        events += versions + gaps + list(_renderings(reader, each))
     if not events:
         raise NotHeldError(f"{urls[0]} has never been asked for")
     return sorted(events, key=lambda event: event.time)
@@ -63,3 +66,14 @@ def _version(reader: Reader, row: Row) -> Event:
         from_=earlier.entry.url if earlier else None,
         to=later.entry.url if later else None,
     )
+
+
+def _renderings(reader: Reader, url: str) -> Iterator[Event]:
+    rows = (row for row in as_read(reader, reader.index.versions(url)) if isinstance(row, Rendered))
+    for sha256, same in groupby(rows, lambda row: row.entry.sha256):
+        first, *rest = same
+        last = (rest or [first])[-1].confirmed
+        reason = first.rendering.cut and f"it was still loading at {first.rendering.cut}"
+        yield Event(
+            url, "rendered", first.entry.time, last, first.entry.since, run_id(first.run), sha256=sha256, reason=reason
+        )

@@ -24,6 +24,9 @@ COUNTS = {
     "broken": "Not found",
     "excluded": "Ruled out",
     "deferred": "Left for the next run",
+    "rendered": "Rendered",
+    "rows_inserted": "Rows inserted",
+    "rows_deleted": "Rows deleted",
     "requests": "Requests",
     "warc_bytes": "Bytes stored",
 }

@@ -20,13 +20,19 @@ _GROUP_BYTES = 64 << 20
 def reader_of(batches: Iterable[list[CorpusRow]], enrichments: Sequence[Enrichment[Any]]) -> pa.RecordBatchReader:
     kinds = {each.name: _type_of(_returned(each.function)) for each in enrichments}
     fields: dict[str, pa.DataType] = {name: _OWN.get(name, pa.string()) for name in FIELDS}
-    schema = pa.schema(fields | {name: kind or pa.string() for name, kind in kinds.items()} | {"error": pa.string()})
+    schema = pa.schema(
+        fields
+        | {name: kind or pa.string() for name, kind in kinds.items()}
+        | {"rendered": _OWN["captured"], "error": pa.string()}
+    )
 
     def converted() -> Iterator[pa.RecordBatch]:
         for rows in batches:
             own = list(zip(*(row.item for row in rows), strict=True))[: len(FIELDS)]
             results = [_column(rows, name, kind) for name, kind in kinds.items()]
-            yield pa.record_batch([*own, *results, [row.error for row in rows]], schema=schema)
+            yield pa.record_batch(
+                [*own, *results, [row.item.rendered for row in rows], [row.error for row in rows]], schema=schema
+            )
 
     return pa.RecordBatchReader.from_batches(schema, converted())
 

@@ -37,6 +37,7 @@ class Choice:
     start: str | datetime | None = None
     changes_only: bool = False
     criteria: tuple[Criteria, ...] = ()
+    rendered: bool = True
 
 
 @dataclass(frozen=True)

@@ -45,11 +45,17 @@ class Corpus:
     _is_cached: bool = True
 
     def at(self, time: When) -> "Corpus":
-        return replace(self, _choice=Choice(time, criteria=self._choice.criteria))
+        return replace(self, _choice=replace(self._choice, end=time, start=None, changes_only=False))
 
     def between(self, start: When = None, end: When = None, *, changes_only: bool = False) -> "Corpus":
         """The versions of (start, end], and unless `changes_only` those that already stood at its start."""
-        return replace(self, _choice=Choice(end, start or "0001-01-02", changes_only, self._choice.criteria))
+        return replace(
+            self, _choice=replace(self._choice, end=end, start=start or "0001-01-02", changes_only=changes_only)
+        )
+
+    def unrendered(self) -> "Corpus":
+        """Pages as the site sent them, even where there is a rendering."""
+        return replace(self, _choice=replace(self._choice, rendered=False))
 
     def select(
         self, *, url: _Texts = (), domain: _Texts = (), mime: _Texts = (), status: int | Iterable[int] = ()

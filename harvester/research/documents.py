@@ -99,7 +99,7 @@ class Document:
         with open_warc(Path(item.path), item.offset) as file:
             head, raw = read_record(file).split()
             body = _joined(decode(head, raw))
-        if hashlib.sha256(body).hexdigest() != item.sha256:
+        if hashlib.sha256(body).hexdigest() != (item.dom_sha256 or item.sha256):
             raise DamageError(f"the record at {_place(item)} does not match its hash in the log")
         return head, body
 

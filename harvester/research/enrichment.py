@@ -13,6 +13,7 @@ from harvester.research.items import Item
 T_co = TypeVar("T_co", covariant=True)
 
 FIELDS = ("url", "captured", "status", "mime", "sha256", "digest", "warc")
+LAST_FIELDS = ("rendered", "error")
 _to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
@@ -32,7 +33,7 @@ class Enrichment(Generic[T_co]):
     """A module that it imports, and the extra that brings it."""
 
     def __post_init__(self) -> None:
-        if not self.name or self.name in (*FIELDS, "error"):
+        if not self.name or self.name in (*FIELDS, *LAST_FIELDS):
             raise UsageError(f'an enrichment cannot be named "{self.name}"')
         if not set(self.uses) <= {"url", "headers"}:
             raise UsageError('`uses` is a list of "url" and "headers"')
@@ -41,7 +42,7 @@ class Enrichment(Generic[T_co]):
         """The media type and charset are always part of it: they decide how the bytes are read."""
         function = self.function
         own = f"{function.__module__}.{getattr(function, '__qualname__', '')}\n{self.name}\n{self.version}\n"
-        keys = [f"{own}{item.sha256}\n{item.mime}\n{charset_of(item)}" for item in items]
+        keys = [f"{own}{item.dom_sha256 or item.sha256}\n{item.mime}\n{charset_of(item)}" for item in items]
         if "url" in self.uses:
             keys = [f"{key}\n{item.url}" for key, item in zip(keys, items, strict=True)]
         if "headers" in self.uses:

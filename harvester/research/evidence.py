@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from harvester.archive.browsing import viewing_time
 from harvester.archive.index import Row
 from harvester.archive.reader import Reader
 from harvester.exchange.selection import Request, Selection
@@ -29,8 +28,9 @@ class Evidence(Selection):
         self._rows: dict[int, Row] = {}
         self._absent: dict[str, str] = {}
         seen: set[tuple[str, datetime]] = set()
-        for row in (row for period in periods for n in period.entries if n and (row := reader.index.entry(n))):
-            self._take(row, viewing_time(reader, row), seen)
+        for url, at in ((period.url, at) for period in periods for at in period.shown_at if at):
+            if row := reader.index.at(url, at):
+                self._take(row, at, seen)
 
     def _take(self, page: Row, at: datetime, seen: set[tuple[str, datetime]]) -> None:
         waiting = [page]
@@ -58,8 +58,8 @@ class Evidence(Selection):
         for period in self._periods:
             yield from ("", period.url, f"  {''.join(period.snippet)}")
             times = (period.absent_before, period.first_seen, period.last_seen, period.absent_after)
-            for label, time, n in zip(_BOUNDS, times, period.entries, strict=True):
-                entry = self._rows[n].entry if n in self._rows else None
+            for label, time, at in zip(_BOUNDS, times, period.shown_at, strict=True):
+                entry = row.entry if at and (row := self.reader.index.at(period.url, at)) else None
                 proof = f"capture of {stamp(entry.time)}, {entry.status}, sha256:{entry.sha256}" if entry else "the log"
                 unknown = "it is in the newest version" if label == _BOUNDS[-1] and period.standing else "unknown"
                 yield f"  {label + ':':<15}{f'{stamp(time)}  {proof}' if time else unknown}"

@@ -21,3 +21,6 @@ class Item(NamedTuple):
     """With `path`, the record that holds its body."""
     stamp: str | None
     """Of another tool's file: its size and time, for which alone what was read from it holds."""
+    rendered: int | None = None
+    """When it was rendered, if `path` and `offset` are those of its DOM."""
+    dom_sha256: str | None = None

@@ -13,7 +13,7 @@ from typing import IO, Any
 from harvester.errors import UsageError, require
 from harvester.exchange.tables import as_text
 from harvester.files import new_output
-from harvester.research.enrichment import FIELDS, Enrichment
+from harvester.research.enrichment import FIELDS, LAST_FIELDS, Enrichment
 from harvester.research.rows import CorpusRow
 from harvester.times import from_micros, stamp
 
@@ -31,7 +31,7 @@ class Extract:
 
 
 def columns(enrichments: Sequence[Enrichment[Any]]) -> list[str]:
-    return [*FIELDS, *(each.name for each in enrichments), "error"]
+    return [*FIELDS, *(each.name for each in enrichments), *LAST_FIELDS]
 
 
 def write(
@@ -78,7 +78,8 @@ def _tallied(batches: Iterable[list[CorpusRow]], result: Extract) -> Iterator[li
 
 def _plain(row: CorpusRow) -> dict[str, Any]:
     plain = dict(zip(FIELDS, row.item, strict=False)) | row.values
-    plain["captured"], plain["error"] = stamp(from_micros(row.item.time)), row.error
+    plain["captured"] = stamp(from_micros(row.item.time))
+    plain["rendered"], plain["error"] = row.rendered and stamp(row.rendered), row.error
     return plain
 
 

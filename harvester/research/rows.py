@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, TypeVar, overload
 
-from harvester.research.enrichment import FIELDS, Enrichment
+from harvester.research.enrichment import FIELDS, LAST_FIELDS, Enrichment
 from harvester.research.items import Item
 from harvester.times import from_micros
 
@@ -29,7 +29,7 @@ class CorpusRow:
     def __getitem__(self, key: str) -> Any: ...
     def __getitem__(self, key: Enrichment[Any] | str) -> Any:
         name = key if isinstance(key, str) else key.name
-        return getattr(self, name) if name in FIELDS or name == "error" else self.values[name]
+        return getattr(self, name) if name in (*FIELDS, *LAST_FIELDS) else self.values[name]
 
     @property
     def url(self) -> str:
@@ -62,8 +62,17 @@ class CorpusRow:
         """FILE:OFFSET."""
         return self.item.warc
 
+    @property
+    def rendered(self) -> datetime | None:
+        """When the page was rendered, if the results are of that rendering."""
+        return from_micros(self.item.rendered) if self.item.rendered else None
+
     def to_dict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in FIELDS} | self.values | {"error": self.error}
+        return (
+            {name: getattr(self, name) for name in FIELDS}
+            | self.values
+            | {"rendered": self.rendered, "error": self.error}
+        )
 
     def fail(self, reason: str) -> None:
         self.error = f"{self.error}; {reason}" if self.error else reason

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
 
-from harvester.archive.browsing import stood
+from harvester.archive.browsing import stood, viewing_time
 from harvester.archive.index import Row
 from harvester.archive.reader import Reader
+from harvester.archive.renderings import Rendered, as_read, renderings_of
 from harvester.research.phrases import Snippet, phrase_tokens, snippet
 from harvester.research.text_index import Problem, TextIndex, key_of
 from harvester.times import to_micros
@@ -33,8 +34,8 @@ class Period:
     standing: bool
     """It is in the URL's newest version."""
     snippet: Snippet
-    entries: tuple[int | None, int, int, int | None]
-    """The captures behind the four bounds."""
+    shown_at: tuple[datetime | None, ...]
+    """For each bound, a time as of which the archive shows the capture behind it."""
 
 
 @dataclass(frozen=True)
@@ -78,17 +79,18 @@ class Search:
 
     def _versions(self, url: str) -> list[Row]:
         end = self._reader.time(None)
-        return [row for row in self._reader.index.versions(url) if stood(row) and row.entry.time <= end]
+        rows = [row for row in self._reader.index.versions(url) if stood(row) and row.entry.time <= end]
+        return as_read(self._reader, rows)
 
     def _period(self, before: Row | None, rows: list[Row], beyond: Row | None) -> Period:
         first, last, index = rows[0], rows[-1], self._reader.index
-        url, unreadable = first.entry.url, self._unreadable.get(first.entry.url, {})
-        is_first_ever = not index.ask(
-            "SELECT 1 FROM entries WHERE url = ? AND time < ? LIMIT 1", url, to_micros(first.entry.time)
+        url, began = first.entry.url, (first.capture if isinstance(first, Rendered) else first).entry.time
+        is_first_ever = not (
+            before or index.ask("SELECT 1 FROM entries WHERE url = ? AND time < ?", url, to_micros(began))
         )
         # The log takes back confirmations that later proved doubtful.
         last_seen = min(last.confirmed, (beyond and beyond.entry.since) or last.confirmed)
-        before, beyond = (None if row is None or key_of(row.entry) in unreadable else row for row in (before, beyond))
+        before, beyond = (row if row and self._shows_absence(row) else None for row in (before, beyond))
         absent_before = first.entry.since if before or is_first_ever else None
         return Period(
             url=url,
@@ -100,13 +102,17 @@ class Search:
             assumed_present_until=index.last_assumed(last),
             standing=last.until is None,
             snippet=snippet(self._texts.text(key_of(first.entry) or ""), self._wanted),
-            entries=(
-                before.entry.n if before else None,
-                first.entry.n,
-                last.entry.n,
-                beyond.entry.n if beyond else None,
-            ),
+            shown_at=tuple(viewing_time(self._reader, row) if row else None for row in (before, first, last, beyond)),
         )
+
+    def _shows_absence(self, row: Row) -> bool:
+        """Of a page that scripts build, only a whole rendering does."""
+        if isinstance(row, Rendered):
+            is_whole = not row.rendering.cut
+        else:
+            is_page = key_of(row.entry) and row.entry.mime == "text/html"
+            is_whole = not (is_page and renderings_of(self._reader.index, row.entry.url))
+        return is_whole and key_of(row.entry) not in self._unreadable.get(row.entry.url, {})
 
 
 def _stretches(versions: list[Row], keys: Set[str]) -> Iterator[tuple[Row | None, list[Row], Row | None]]:

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Protocol
 
 from harvester.archive.caches import research_folder
 from harvester.archive.reader import Reader
+from harvester.archive.renderings import Rendered, as_read, has_renderings, rendered_at, renderings_of
 from harvester.research.choice import Choice, Selector, Table
 from harvester.research.items import Item
-from harvester.times import from_micros
+from harvester.times import from_micros, to_micros
 
 ENTRIES = "entries e INDEXED BY entries_by_url LEFT JOIN entries o ON o.n = e.original"
 COLUMNS = (
@@ -47,7 +49,10 @@ class Archived:
         with self.opened() as reader:
             index = reader.index
             period = reader.period(choice.start, choice.end) if choice.start else (None, reader.time_held(choice.end))
-            selector = Selector(Table(index.ask, ENTRIES, COLUMNS, "e.kind != 'deleted'"), choice, *period)
+            renders = choice.rendered and has_renderings(index)
+            table = Table(index.ask, ENTRIES, COLUMNS, "e.kind != 'deleted'")
+            # A page that has not changed itself may have a new rendering.
+            selector = Selector(table, replace(choice, changes_only=False) if renders else choice, *period)
 
             def is_shown(row: Any) -> bool:
                 until = row[11] and from_micros(row[11])
@@ -55,7 +60,10 @@ class Archived:
 
             def pages() -> Iterator[list[Item]]:
                 for page in selector.pages():
-                    yield items_of(reader, list(filter(is_shown, page)) if index.orders else page)
+                    items = items_of(reader, list(filter(is_shown, page)) if index.orders else page)
+                    if renders:
+                        items = [each for item in items for each in _as_read(reader, item, choice, *period)]
+                    yield items
 
             yield Chosen(pages, research_folder(reader.layout, index.site()))
 
@@ -63,6 +71,33 @@ class Archived:
 def items_of(reader: Reader, rows: list[Any]) -> list[Item]:
     folder, new = f"{reader.layout.warcs.absolute()}/", Item._make
     return [
-        new((url, time, status, mime, sha256, digest, warc, reading, file and folder + file, offset, None))
+        new((url, time, status, mime, sha256, digest, warc, reading, file and folder + file, offset, None, None, None))
         for url, time, _, status, mime, sha256, digest, warc, reading, file, offset, _, _ in rows
     ]
+
+
+def _as_read(reader: Reader, item: Item, choice: Choice, start: datetime | None, end: datetime) -> Iterator[Item]:
+    """A row for each different rendering of a version in the period, and one for the version where none held."""
+    captured = from_micros(item.time)
+    row = reader.index.at(item.url, captured) if renderings_of(reader.index, item.url) else None
+    if row is None or start is None:
+        pieces = [row and rendered_at(reader, row, end)]
+    else:
+        pieces = [each for each in as_read(reader, [row]) if each.entry.time <= end and (each.until or end) >= start]
+        pieces = [each for each in pieces if each and each.entry.n == row.entry.n and each.until != start] or [None]
+    last = None
+    for piece in pieces:
+        is_new = (piece.entry.time if piece else captured) > (start or end)
+        if (body := piece.entry.sha256 if piece else item.sha256) != last and (is_new or not choice.changes_only):
+            if isinstance(piece, Rendered):
+                path, offset = (
+                    (str(reader.layout.warcs.absolute() / piece.place.file), piece.place.offset)
+                    if piece.place
+                    else (None, None)
+                )
+                yield item._replace(
+                    path=path, offset=offset, reading="utf-8", rendered=to_micros(piece.entry.time), dom_sha256=body
+                )
+            else:
+                yield item
+        last = body

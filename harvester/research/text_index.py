@@ -6,7 +6,7 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from harvester.archive.caches import research_folder
 from harvester.archive.disposable import open_disposable
@@ -28,13 +28,27 @@ CREATE TABLE texts (id INTEGER PRIMARY KEY, key TEXT UNIQUE, problem TEXT, passi
 CREATE INDEX texts_with_problems ON texts (passing) WHERE problem NOT NULL;
 CREATE TABLE urls (key TEXT, url TEXT, PRIMARY KEY (key, url)) WITHOUT ROWID;
 CREATE VIRTUAL TABLE words USING fts5(tokens, content='', columnsize=0, tokenize="ascii tokenchars '{_MARKS}'");
-CREATE TABLE done (n INTEGER, record TEXT)
+CREATE TABLE done (feed TEXT PRIMARY KEY, n INTEGER, record TEXT)
 """
 _TYPES = ("text/html", "application/xhtml+xml", "text/plain", "text/markdown", "application/pdf", "application/x-pdf")
 _VAGUE = (None, "application/octet-stream")
+_FEEDS = {
+    "entries": f"SELECT {COLUMNS} FROM entries e LEFT JOIN entries o ON o.n = e.original WHERE e.kind != 'deleted'"
+    f" AND e.location IS NULL AND NOT e.plumbing AND e.erased IS NULL"
+    f" AND ifnull(e.mime, '{_VAGUE[1]}') IN {(*_TYPES, _VAGUE[1])}",
+    "renderings": "SELECT url, time, n, 200, 'text/html', json_extract(data, '$.dom.sha256'), NULL, NULL, 'utf-8',"
+    " file, offset, NULL, NULL FROM renderings e JOIN derived USING (record) WHERE 1",
+}
 _BATCH = 250
 _SAVE_EVERY = 20
 _BROKEN_WORD = re.compile(r"(?<=[^\W\d])[-\u00ad]\n(?=[^\W\d])")
+
+
+class _Batch(NamedTuple):
+    end: int
+    items: list[Item]
+    keys: list[str]
+    """Of the texts that were read for it."""
 
 
 class Problem(NamedTuple):
@@ -56,11 +70,11 @@ def key_of(entry: Entry) -> str | None:
     has_text = (
         entry.kind != "deleted" and not entry.location and entry.mime in (*_TYPES, *_VAGUE) and not entry.plumbing
     )
-    return _key(entry.sha256, entry.mime, entry.reading) if has_text else None
+    return _key(entry) if has_text else None
 
 
-def _key(sha256: str | None, mime: str | None, reading: str | None) -> str:
-    return f"{(sha256 or '')[:40]} {mime} {(reading or '').partition(';')[0]}"
+def _key(body: Entry | Item) -> str:
+    return f"{(body.sha256 or '')[:40]} {body.mime} {(body.reading or '').partition(';')[0]}"
 
 
 class TextIndex:
@@ -98,74 +112,75 @@ class TextIndex:
 
     def catch_up(self, progress: Callable[[int, int], None] | None = None, *, retry: bool = True) -> None:
         """Saves as it goes, so that an interrupted first build is taken up again."""
-        index, first = self._reader.index, self._done()
+        self._start_over_if_foreign()
         if retry:
             self._retry()
-        if first >= (last := index.last_entry()):
-            return
-        with closing(Local()) as engine:
-            under_way: deque[tuple[list[Any], Callable[[], list[_Text]], list[Any]]] = deque()
-            ready, claimed = [], set[str]()
-            for start in range(first, last, _BATCH):
-                rows = self._rows("e.n > ? AND e.n <= ?", start, end := min(last, start + _BATCH))
-                fresh = {key: row for row in rows if (key := _key(row[5], row[4], row[8])) not in claimed}
-                fresh = {key: row for key, row in fresh.items() if not self._has(key)}
-                claimed |= fresh.keys()
-                tasks = list(fresh.values())
-                under_way.append((rows, engine.start(_read, items_of(self._reader, tasks)), tasks))
-                while under_way and (len(under_way) >= engine.window or end == last):
-                    rows, results, tasks = under_way.popleft()
-                    ready.append((rows, list(zip(tasks, results(), strict=True))))
-                if len(ready) >= _SAVE_EVERY or end == last:
-                    claimed -= self._save(ready, end if end == last else end - len(under_way) * _BATCH)
-                    ready = []
-                if progress:
-                    progress(end - first, last - first)
+        for feed in _FEEDS:
+            [(first,)] = self._db.execute("SELECT ifnull(max(n), 0) FROM done WHERE feed = ?", (feed,))
+            [(last,)] = self._reader.index.ask(f"SELECT ifnull(max(n), 0) FROM {feed}")
+            if first < last:
+                with closing(Local()) as engine:
+                    self._take(feed, range(first, last, _BATCH), engine, progress)
 
-    def _rows(self, where: str, *values: object) -> list[Any]:
-        types = ", ".join(f"'{each}'" for each in (*_TYPES, *filter(None, _VAGUE)))
-        has_text = f"e.kind != 'deleted' AND e.location IS NULL AND (e.mime IN ({types}) OR e.mime IS NULL)"
-        source = "entries e LEFT JOIN entries o ON o.n = e.original"
-        query = f"SELECT {COLUMNS} FROM {source} WHERE {where} AND {has_text} AND NOT e.plumbing AND e.erased IS NULL"
-        return self._reader.index.ask(query, *values)
+    def _take(self, feed: str, starts: range, engine: Local, progress: Callable[[int, int], None] | None) -> None:
+        under_way: deque[tuple[_Batch, Callable[[], list[_Text]]]] = deque()
+        ready: list[tuple[_Batch, list[_Text]]] = []
+        claimed: set[str] = set()
+        for start in starts:
+            end = min(starts.stop, start + _BATCH)
+            items = self._items(feed, "e.n > ? AND e.n <= ?", start, end)
+            fresh = {key: item for item in items if (key := _key(item)) not in claimed and not self._has(key)}
+            claimed |= fresh.keys()
+            under_way.append((_Batch(end, items, list(fresh)), engine.start(_read, list(fresh.values()))))
+            while under_way and (len(under_way) >= engine.window or end == starts.stop):
+                batch, results = under_way.popleft()
+                ready.append((batch, results()))
+            if len(ready) >= _SAVE_EVERY or end == starts.stop:
+                self._save(feed, ready)
+                claimed, ready = {key for batch, _ in under_way for key in batch.keys}, []
+            if progress:
+                progress(end - starts.start, starts.stop - starts.start)
+
+    def _items(self, feed: str, where: str, *values: object) -> list[Item]:
+        return items_of(self._reader, self._reader.index.ask(f"{_FEEDS[feed]} AND {where}", *values))
 
     def _has(self, key: str) -> bool:
         return bool(self._db.execute("SELECT 1 FROM texts WHERE key = ?", (key,)).fetchone())
 
-    def _done(self) -> int:
-        """The last entry taken. An index of another log, as after a restored backup, starts again."""
-        done = self._db.execute("SELECT n, record FROM done").fetchall()
-        if not done or self._reader.index.ask("SELECT n, record FROM entries WHERE n = ?", done[0][0]) == done:
-            return int(done[0][0]) if done else 0
-        with self._db:
-            for table in ("texts", "urls", "done"):
-                self._db.execute(f"DELETE FROM {table}")
-            self._db.execute("INSERT INTO words (words) VALUES ('delete-all')")
-        return 0
+    def _start_over_if_foreign(self) -> None:
+        """After a backup is restored, it may be the index of another log."""
+        done = self._db.execute("SELECT feed, n, record FROM done").fetchall()
+        if any(
+            self._reader.index.ask(f"SELECT record FROM {feed} WHERE n = ?", n) != [(record,)]
+            for feed, n, record in done
+        ):
+            with self._db:
+                for table in ("texts", "urls", "done"):
+                    self._db.execute(f"DELETE FROM {table}")
+                self._db.execute("INSERT INTO words (words) VALUES ('delete-all')")
 
     def _retry(self) -> None:
         for (key,) in self._db.execute("SELECT key FROM texts WHERE problem NOT NULL AND passing").fetchall():
-            rows = self._rows("substr(e.sha256, 1, 12) = ?", key[:12])
-            for row in (row for row in rows if _key(row[5], row[4], row[8]) == key):
-                if not (text := _read(items_of(self._reader, [row]))[0]).is_passing:
-                    with self._db:
-                        self._db.execute("DELETE FROM texts WHERE key = ? AND problem NOT NULL", (key,))
-                        self._add(key, text)
-                    break
-
-    def _save(self, ready: list[tuple[list[Any], list[tuple[Any, _Text]]]], through: int) -> set[str]:
-        saved = set()
-        with self._db:
-            for rows, texts in ready:
-                pairs = ((_key(row[5], row[4], row[8]), row[0]) for row in rows)
-                self._db.executemany("INSERT OR IGNORE INTO urls VALUES (?, ?)", pairs)
-                for row, text in texts:
-                    saved.add(key := _key(row[5], row[4], row[8]))
+            urls = [url for (url,) in self._db.execute("SELECT url FROM urls WHERE key = ?", (key,))]
+            items = (item for url in urls for feed in _FEEDS for item in self._items(feed, "e.url = ?", url))
+            texts = (_text_of(Document(item)) for item in items if _key(item) == key)
+            if text := next((each for each in texts if not each.is_passing), None):
+                with self._db:
+                    self._db.execute("DELETE FROM texts WHERE key = ? AND problem NOT NULL", (key,))
                     self._add(key, text)
-            self._db.execute("DELETE FROM done")
-            query = "SELECT n, record FROM entries WHERE n <= ? ORDER BY n DESC LIMIT 1"
-            self._db.executemany("INSERT INTO done VALUES (?, ?)", self._reader.index.ask(query, through))
-        return saved
+
+    def _save(self, feed: str, ready: list[tuple[_Batch, list[_Text]]]) -> None:
+        with self._db:
+            for batch, texts in ready:
+                self._db.executemany(
+                    "INSERT OR IGNORE INTO urls VALUES (?, ?)", ((_key(each), each.url) for each in batch.items)
+                )
+                for key, text in zip(batch.keys, texts, strict=True):
+                    self._add(key, text)
+            last = self._reader.index.ask(
+                f"SELECT ?, n, record FROM {feed} WHERE n <= ? ORDER BY n DESC LIMIT 1", feed, ready[-1][0].end
+            )
+            self._db.executemany("INSERT OR REPLACE INTO done VALUES (?, ?, ?)", last)
 
     def _add(self, key: str, text: _Text) -> None:
         values = (key, text.problem, text.is_passing, text.packed)

@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from harvester.archive.index.queries import Index
 from harvester.archive.layout import Layout, run_id
 from harvester.archive.manifest import Manifest, read_manifest
 from harvester.archive.reconstruction import entries_in
-from harvester.archive.records import Entry, How, Place
+from harvester.archive.records import Entry, How, Place, Rendering
 from harvester.archive.warc_reading import salvage
 from harvester.errors import DamageError
 from harvester.files import sha256_of
@@ -37,12 +38,13 @@ def add_run(db: sqlite3.Connection, layout: Layout, number: int, places: Mapping
     warcs = [layout.root / name for name in manifest.files if name.endswith(".warc.gz")]
     if manifest.erasure:
         _add_erasure(db, manifest.erasure, _find_places(warcs))
+    places = _find_places(warcs) if places is None else places
     try:
-        _add_changes(db, layout, manifest, _find_places(warcs) if places is None else places)
+        _add_changes(db, layout, manifest, places)
     except DamageError as error:
         _note(db, number, error)
         _add_from_warcs(db, number, warcs)
-    for add in (_add_checks, _add_notes):
+    for add in (_add_checks, _add_notes, partial(_add_renderings, places)):
         try:
             add(db, layout, manifest)
         except DamageError as error:
@@ -59,6 +61,13 @@ def _add_erasure(db: sqlite3.Connection, erasure: dict[str, Any], places: Mappin
             db.execute("UPDATE entries SET file = ?, offset = ?, length = ? WHERE n = ?", (*place, n))
         if record in erased or record in promoted:
             db.execute("UPDATE entries SET original = NULL, erased = ? WHERE n = ?", (record in erased or None, n))
+    for record, file in db.execute("SELECT record, file FROM derived").fetchall():
+        if file is None or file in retired:
+            place = places.get(record) or (None, None, None)
+            db.execute("UPDATE derived SET file = ?, offset = ?, length = ? WHERE record = ?", (*place, record))
+    for n, data in db.execute("SELECT n, data FROM renderings").fetchall():
+        if any(part.record in erased for part in Rendering.from_json(json.loads(data)).parts):
+            db.execute("DELETE FROM renderings WHERE n = ?", (n,))
 
 
 def _note(db: sqlite3.Connection, number: int, error: DamageError) -> None:
@@ -148,3 +157,13 @@ def _add_notes(db: sqlite3.Connection, layout: Layout, manifest: Manifest) -> No
             db.execute("INSERT OR REPLACE INTO site VALUES (?, ?)", (line["site"], log.to_line(line["value"])))
         else:
             db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (line.pop("url"), log.to_line(line)))
+
+
+def _add_renderings(places: Mapping[str, Place], db: sqlite3.Connection, layout: Layout, manifest: Manifest) -> None:
+    for line in (each for each in log.read_lines(layout, manifest, log.RENDERINGS) if "dom" in each):
+        rendering = Rendering.from_json(line)
+        values = (rendering.url, to_micros(rendering.time), manifest.number, rendering.dom.record, log.to_line(line))
+        db.execute("INSERT INTO renderings VALUES (NULL, ?, ?, ?, ?, ?)", values)
+        for part in rendering.parts:
+            place = places.get(part.record) or (None, None, None)
+            db.execute("INSERT OR IGNORE INTO derived VALUES (?, ?, ?, ?)", (part.record, *place))

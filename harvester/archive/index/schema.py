@@ -34,6 +34,10 @@ CREATE TABLE gaps (
     PRIMARY KEY (url, first)
 ) WITHOUT ROWID;
 
+CREATE TABLE renderings (n INTEGER PRIMARY KEY, url TEXT, time INTEGER, run INTEGER, record TEXT, data TEXT NOT NULL);
+CREATE INDEX renderings_by_url ON renderings (url, time);
+CREATE TABLE derived (record TEXT PRIMARY KEY, file TEXT, offset INTEGER, length INTEGER) WITHOUT ROWID;
+
 CREATE TABLE notes (url TEXT PRIMARY KEY, data TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE site (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE damage (run INTEGER NOT NULL, file TEXT NOT NULL, message TEXT NOT NULL)

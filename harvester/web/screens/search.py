@@ -7,12 +7,11 @@ from itertools import groupby, islice
 
 from starlette.responses import Response
 
-from harvester.archive.browsing import viewing_time
 from harvester.archive.layout import Layout
 from harvester.archive.reader import Reader
 from harvester.research.choice import url_patterns
 from harvester.research.phrases import phrase_tokens
-from harvester.research.search import Period, Scope, Search
+from harvester.research.search import Scope, Search
 from harvester.research.text_index import TextIndex
 from harvester.urls import Patterns
 from harvester.web.pages import page
@@ -58,10 +57,7 @@ class SearchScreen:
             texts.catch_up(retry=False)  # Nothing, unless somebody has deleted the cache.
             search = Search(reader, texts, phrase, scope)
             by_url = groupby(search.periods(visit.given("after")), lambda period: period.url)
-            found = [
-                (url, [(each, _times(reader, each)) for each in group])
-                for url, group in islice(by_url, _URLS_LISTED + 1)
-            ]
+            found = [(url, list(group)) for url, group in islice(by_url, _URLS_LISTED + 1)]
             after = found[-2][0] if len(found) > _URLS_LISTED else None
             return page(visit, "search", found=found[:_URLS_LISTED], after=after, unread=search.unread(), progress=None)
 
@@ -77,8 +73,3 @@ class SearchScreen:
 
 def _has_failed(future: Future[None]) -> bool:
     return future.done() and future.exception() is not None
-
-
-def _times(reader: Reader, period: Period) -> list[object]:
-    """When to show the capture behind each bound."""
-    return [n and (row := reader.index.entry(n)) and viewing_time(reader, row) for n in period.entries]

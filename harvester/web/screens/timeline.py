@@ -40,4 +40,5 @@ def timeline(visit: Visit) -> Response:
         now=standing and standing.entry.kind != "deleted" and reader.capture(standing, reader.time(None)),
         older=skip + _LISTED if len(events) > skip + _LISTED else None,
         is_withheld=is_withheld,
+        ended=lambda time: run.finished if (run := reader.index.run_by(time)) else time,
     )

@@ -1,0 +1,113 @@
+"""A page as its scripts left it. A rendering holds until the page, or anything that it loaded, changes."""
+
+import json
+from dataclasses import dataclass, fields, replace
+from datetime import datetime
+from typing import Any
+
+from harvester.archive.bodies import Stored
+from harvester.archive.index import Index, Row
+from harvester.archive.reader import Reader
+from harvester.archive.records import Derived, Place, Rendering
+from harvester.times import TICK, from_micros, to_micros
+
+
+@dataclass(frozen=True, slots=True)
+class Rendered(Row):
+    """Reads like a capture whose body is the rendered DOM."""
+
+    capture: Row
+    rendering: Rendering
+
+
+def renderings_of(index: Index, url: str) -> list[Rendering]:
+    """Oldest first, restricted or not."""
+    return [
+        Rendering.from_json(json.loads(data))
+        for (data,) in index.ask("SELECT data FROM renderings WHERE url = ? ORDER BY time", url)
+    ]
+
+
+def has_renderings(index: Index) -> bool:
+    return bool(index.ask("SELECT 1 FROM renderings LIMIT 1"))
+
+
+def derived(index: Index, page: Stored, part: Derived, mime: str) -> Stored:
+    found = index.ask("SELECT file, offset, length FROM derived WHERE record = ? AND file NOT NULL", part.record)
+    place = Place(*found[0]) if found else None
+    own: dict[str, Any] = {"record": part.record, "sha256": part.sha256, "size": part.size, "reading": "utf-8"}
+    return Stored(replace(page.entry, mime=mime, original=None, **own), place, place)
+
+
+def rendered_at(reader: Reader, row: Row, at: datetime) -> Row:
+    """The rendering that held at that time, or else the capture itself."""
+    made = [each for each in renderings_of(reader.index, row.entry.url) if each.time <= at]
+    found = _as_row(reader, made[-1], None) if made else None
+    return found if found and (found.until is None or at < found.until) else row
+
+
+def as_read(reader: Reader, versions: list[Row]) -> list[Row]:
+    """A URL's versions, with renderings in place of the captures for as long as they held."""
+    made = renderings_of(reader.index, versions[0].entry.url) if versions else []
+    if not made:
+        return versions
+    held = [
+        _as_row(reader, one, other.time if other else None) for one, other in zip(made, [*made[1:], None], strict=True)
+    ]
+    rendered = [each for each in held if each]
+    pieces = [piece for row in versions for piece in _unrendered(row, rendered)]
+    found: list[Row] = []
+    for row in sorted([*rendered, *pieces], key=lambda each: each.entry.time):
+        run = reader.index.run(row.run) if isinstance(row, Rendered) else None
+        # Between a capture and its rendering in the same run, the page did not lack its text.
+        while run and found and _is_interim(found[-1], row, run.started):
+            dropped = found.pop()
+            row = replace(row, entry=replace(row.entry, since=dropped.entry.since))
+            if found and found[-1].until == dropped.entry.time:
+                found[-1] = replace(found[-1], until=row.entry.time)
+        if found and found[-1].until == row.entry.time and Rendered in (type(row), type(found[-1])):
+            row = replace(row, entry=replace(row.entry, since=found[-1].confirmed))
+        found.append(row)
+    return found
+
+
+def _is_interim(row: Row, following: Row, run_started: datetime) -> bool:
+    return not isinstance(row, Rendered) and row.until == following.entry.time and row.entry.time >= run_started
+
+
+def _unrendered(row: Row, rendered: list[Rendered]) -> list[Row]:
+    pieces: list[Row] = []
+    start: datetime | None = row.entry.time
+    for each in [*rendered, None]:
+        end = row.until if each is None else min(each.entry.time, row.until or each.entry.time)
+        if start and (end is None or start < end):
+            confirmed = max(start, min(row.confirmed, end - TICK) if end else row.confirmed)
+            pieces.append(replace(row, entry=replace(row.entry, time=start), until=end, confirmed=confirmed))
+        if each and start:
+            start = each.until and max(start, each.until)
+    return pieces
+
+
+def _as_row(reader: Reader, rendering: Rendering, next_made: datetime | None) -> Rendered | None:
+    """None if the page, or anything whose text it may show, is withheld."""
+    index, time, urls = reader.index, rendering.time, (rendering.url, *rendering.loaded)
+    page = index.at(rendering.url, time)
+    if page is None or any(index.withholder(url, time) for url in urls):
+        return None
+    query = "SELECT min(time) FROM entries WHERE url = ? AND time > ? AND NOT repeats"
+    changes = [from_micros(found) for url in urls for (found,) in index.ask(query, url, to_micros(time)) if found]
+    until = min([*changes, *filter(None, [next_made])], default=None)
+    last = until - TICK if until else reader.time(None)
+    looks = [index.last_checks(row, last)[0] for url in urls if (row := index.at(url, last))]
+    stored = derived(index, page, rendering.dom, "text/html")
+    [(run,)] = index.ask("SELECT run FROM renderings WHERE url = ? AND time = ?", rendering.url, to_micros(time))
+    own: dict[str, Any] = {key.name: getattr(page, key.name) for key in fields(Row)} | {
+        "entry": replace(stored.entry, time=time),
+        "place": stored.place,
+        "body_place": stored.place,
+        "run": run,
+        "until": until,
+        "confirmed": time if rendering.unchecked else max(time, min(looks, default=time)),
+        "repeats": False,
+    }
+    return Rendered(**own, capture=page, rendering=rendering)

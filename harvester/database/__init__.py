@@ -1,0 +1,1 @@
+"""A site's database, recorded as insertions and deletions of rows, and restored as of any time."""

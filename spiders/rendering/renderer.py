@@ -1,0 +1,177 @@
+"""Renders the pages that are due: those that are new, or have changed in themselves or in anything that they loaded."""
+
+import asyncio
+import hashlib
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+
+from playwright.async_api import Error
+
+from harvester.archive.bodies import Stored
+from harvester.archive.records import Derived, Notes, Rendering, Role
+from harvester.archive.renderings import derived, renderings_of
+from harvester.content.links import find_links
+from harvester.content.references import Use
+from harvester.content.text import decode_text
+from harvester.errors import DamageError, Remark
+from harvester.harvest.context import Harvest, StoppedError
+from harvester.harvest.ledger import Known
+from harvester.http.head import MessageError
+from harvester.times import to_micros
+from harvester.urls import Patterns
+from spiders.client import Sending
+from spiders.planner import Planner
+from spiders.rendering.browser import Browsers
+from spiders.rendering.resources import Reply, Resources
+from spiders.rendering.tab import Outcome, RenderError, Tab
+from spiders.robots import Robots
+from spiders.visitor import Visitor
+
+_TABS = 3
+_MOST_IN_A_RUN = 2
+_PAGES = ("text/html", "application/xhtml+xml")
+
+
+class Renderer:
+    def __init__(self, harvest: Harvest, planner: Planner, visitor: Visitor, robots: Robots) -> None:
+        self._harvest, self._planner, self._robots, settings = harvest, planner, robots, harvest.settings
+        self.resources = Resources(harvest, planner, visitor)
+        self._browsers = Browsers(settings)
+        self._chosen, self._allowed = Patterns(settings.render_urls), Patterns(settings.render_allow)
+        self._latest: dict[str, Rendering | None] = {}
+        self._tries: Counter[str] = Counter()
+        self._told: set[str] = set()
+
+    async def close(self) -> None:
+        await self._browsers.close()
+
+    async def render_due(self) -> bool:
+        """Call when everything known has been checked. Returns whether any was due."""
+        queue = deque(self._due())
+        if not queue:
+            return False
+        self._harvest.progress.phase = "rendering"
+        self._harvest.progress.planned += len(queue)
+        await asyncio.gather(*(self._work(queue) for _ in range(_TABS)))
+        return True
+
+    def _due(self) -> Iterator[Known]:
+        for known in self._harvest.ledger:
+            if (
+                known.live
+                and self._tries[known.url] < _MOST_IN_A_RUN
+                and self._is_chosen(known)
+                and self._is_stale(known)
+            ):
+                stored = self._harvest.ledger.stored(known)
+                if stored and stored.entry.mime in _PAGES and not stored.entry.location:
+                    yield known
+
+    def _is_chosen(self, known: Known) -> bool:
+        url = known.url
+        is_allowed = (
+            known.notes.role != Role.PLUMBING and self._harvest.scope.contains(url) and not self._robots.is_erased(url)
+        )
+        return is_allowed and (not self._chosen or self._chosen.match(url))
+
+    def _is_stale(self, page: Known) -> bool:
+        if page.url not in self._latest:
+            self._latest[page.url] = next(reversed(renderings_of(self._harvest.index, page.url)), None)
+        if (last := self._latest[page.url]) is None:
+            return True
+        if not self._tries[page.url] and (
+            last.unchecked or (self._harvest.settings.screenshots and not last.screenshot)
+        ):
+            return True
+        sources = filter(None, map(self._harvest.ledger.get, (page.url, *last.loaded)))
+        return any(each.standing and each.standing.captured > to_micros(last.time) for each in sources)
+
+    async def _work(self, queue: deque[Known]) -> None:
+        try:
+            while queue and not self._harvest.stop:
+                await self._render(queue.popleft())
+                self._harvest.progress.done += 1
+        except StoppedError:
+            pass
+        except Exception as error:
+            self._harvest.stop.abort(error)
+
+    async def _render(self, page: Known) -> None:
+        harvest = self._harvest
+        self._tries[page.url] += 1
+        tab = Tab(harvest, page.url, partial(self.resources.reply, page), self._send)
+        try:
+            async with self._browsers.context() as context:
+                outcome = await tab.render(context)
+        except (RenderError, Error) as error:
+            harvest.stop.check()
+            self._tries[page.url] = _MOST_IN_A_RUN
+            harvest.progress.counts["failed"] += 1
+            harvest.progress.fail(page.url, reason := f"it could not be rendered: {str(error).splitlines()[0]}")
+            harvest.run.log_unrendered(page.url, reason)
+            return
+        # Links go into the journal first, so that no kill leaves a rendering whose links are unknown.
+        links = find_links(page.url, decode_text(outcome.dom, "utf-8"), "html")
+        self._planner.take_links(page, dict.fromkeys(sorted(outcome.led_to), Use.LINK) | links, outcome.dom)
+        if outcome.cut:
+            self._tell(outcome.cut, f"{page.url} was still loading when it reached {outcome.cut}; it is kept as it was")
+        await self._store(page, outcome)
+
+    async def _store(self, page: Known, outcome: Outcome) -> None:
+        harvest, last = self._harvest, self._latest[page.url]
+        stored, time = harvest.ledger.stored(page), harvest.run.clock.now()
+        assert stored
+        async with harvest.writing:
+            harvest.stop.check()
+            dom = self._part(stored, outcome.dom, "text/html", last.dom if last else None)
+            picture = outcome.screenshot
+            screenshot = (
+                self._part(stored, picture, "image/png", last.screenshot if last else None) if picture else None
+            )
+            loaded = tuple(sorted(outcome.loaded - {page.url}))
+            rendering = Rendering(page.url, time, dom, screenshot, loaded, outcome.cut, outcome.unchecked)
+            harvest.run.log_rendering(rendering)
+            harvest.run.checkpoint()
+        self._latest[page.url] = rendering
+        harvest.evidence["rendered"] += 1
+
+    def _part(self, page: Stored, body: bytes, mime: str, last: Derived | None) -> Derived:
+        """What comes out as it did before is not stored again."""
+        harvest, sha256 = self._harvest, hashlib.sha256(body).hexdigest()
+        if last and last.sha256 == sha256:
+            try:
+                harvest.bodies.read(derived(harvest.index, page, last, mime))
+            except DamageError:
+                pass
+            else:
+                return last
+        written = harvest.run.warcs.append_derived(page.entry, harvest.run.clock.now(), mime, body)
+        harvest.run.log_derived(written)
+        return Derived(written.record, sha256, len(body))
+
+    async def _send(self, url: str, sending: Sending) -> Reply | None:
+        """Its answer goes to the page, and is not stored: it is no version of any URL."""
+        harvest = self._harvest
+        if not self._allowed.match(url) or not harvest.scope.tracks(url, Notes(Role.EMBED)):
+            if harvest.scope.is_ours(url):
+                self._tell("sending", f"a script's {sending.method} to {url} was not sent; see --render-allow")
+            return None
+        exchange = await self._robots.send(url, sending)
+        if exchange is None:
+            return None
+        with closing(exchange):
+            body = b""
+            try:
+                for chunk in exchange.decoded():
+                    if len(body := body + chunk) > harvest.settings.limits.page_size:
+                        return None
+            except MessageError:
+                return None
+            return None if exchange.head.location else Reply.of(url, exchange.head, body)
+
+    def _tell(self, kind: str, message: str) -> None:
+        if kind not in self._told:
+            self._told.add(kind)
+            self._harvest.warn(Remark(message))

@@ -1,0 +1,92 @@
+"""What a browser is given for a URL: what the archive holds once this run has asked for it."""
+
+import asyncio
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from harvester.archive.records import Notes, Role
+from harvester.content.references import changes_the_site
+from harvester.content.rewrite import Rewriter
+from harvester.content.text import decode_text
+from harvester.errors import DamageError
+from harvester.harvest.context import Harvest
+from harvester.harvest.ledger import Known
+from harvester.http.head import Head, sendable
+from harvester.urls import normalise
+from spiders.planner import Planner
+from spiders.visitor import Visitor
+
+_DROPPED = {
+    "content-encoding",
+    "content-length",
+    "transfer-encoding",
+    "connection",
+    "keep-alive",
+    "set-cookie",
+    "refresh",
+}
+
+
+@dataclass
+class Reply:
+    status: int
+    body: bytes = b""
+    headers: dict[str, str] = field(default_factory=dict)
+    url: str = ""
+    """Where it came from, after any redirects."""
+
+    @classmethod
+    def of(cls, url: str, head: Head, body: bytes) -> "Reply":
+        names = (name for name in head.fields if name not in _DROPPED and name.replace("-", "").isalnum())
+        return cls(head.status, body, {name: sendable(head.fields[name][-1]) for name in names}, url)
+
+
+class Resources:
+    def __init__(self, harvest: Harvest, planner: Planner, visitor: Visitor) -> None:
+        self._harvest, self._planner, self._visitor = harvest, planner, visitor
+        self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
+
+    async def visit(self, known: Known) -> None:
+        """The frontier's visits come through here too, so that no URL is asked for twice at once."""
+        async with self._turns[known.url]:
+            if not self._visitor.is_suspect(known):
+                await self._visitor.visit(known)
+
+    async def reply(self, page: Known, url: str, loaded: set[str]) -> Reply | None:
+        """Follows redirects, since a browser would not ask us for the next hop. None refuses the request."""
+        first, limits = url, self._harvest.settings.limits
+        for hops in range(limits.redirects + 1):
+            known = await self._settled(page, url, hops)
+            if known is None:
+                return None
+            loaded.add(url)
+            stored = self._harvest.ledger.stored(known)
+            if stored is None or not known.live:
+                return Reply(404) if known.notes.dead_since else None
+            if target := normalise(stored.entry.location or ""):
+                url = target
+                continue
+            if stored.entry.location or stored.entry.size > limits.page_size:
+                return None
+            try:
+                head, body = self._harvest.bodies.response(stored)
+            except DamageError:
+                return None
+            reply = Reply.of(url, head, body)
+            if url != first and head.mime == "text/css":  # The browser would resolve its URLs against the first hop.
+                reply.body = Rewriter(url, decode_text(body, head.charset), lambda url, use: url).rewritten("css")
+                reply.headers["content-type"] = "text/css; charset=utf-8"
+            return reply
+        return None
+
+    async def _settled(self, page: Known, url: str, hops: int) -> Known | None:
+        if url == page.url:
+            return page
+        if changes_the_site(url) and not self._harvest.settings.follow_actions:
+            return None
+        if known := self._planner.take_loaded(url, Notes(Role.EMBED, page.notes.depth, hops)):
+            if url not in self._planner.skipped:
+                await self.visit(known)
+                await self._visitor.await_verdict(known)
+            self._harvest.stop.check()
+        return known

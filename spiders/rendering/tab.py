@@ -1,0 +1,166 @@
+"""One page in the browser, from its first request to its DOM."""
+
+import asyncio
+import html
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib.resources import files
+
+from playwright.async_api import BrowserContext, Error, Page, Request, Route
+
+from harvester.harvest.context import Harvest, StoppedError
+from harvester.urls import normalise, origin_of
+from spiders.client import Sending
+from spiders.rendering.resources import Reply
+
+Get = Callable[[str, set[str]], Awaitable[Reply | None]]
+Send = Callable[[str, Sending], Awaitable[Reply | None]]
+
+_WATCHER = files("spiders.rendering").joinpath("watcher.js").read_text()
+_STEP_SECONDS = 0.05
+_QUIET_SECONDS = 0.3
+_GRACE_SECONDS = 5
+_TALLEST_SCREENSHOT = 16_000
+
+
+class RenderError(Exception):
+    pass
+
+
+@dataclass
+class Outcome:
+    dom: bytes = b""
+    screenshot: bytes | None = None
+    loaded: set[str] = field(default_factory=set)
+    led_to: set[str] = field(default_factory=set)
+    """Where scripts tried to take the visitor."""
+    cut: str | None = None
+    unchecked: bool = False
+
+
+class Tab:
+    """The page's time runs only while it is not waiting for us, so that politeness never counts against it."""
+
+    def __init__(self, harvest: Harvest, url: str, get: Get, send: Send) -> None:
+        self._harvest, self._url, self._get, self._send = harvest, url, get, send
+        self._limits, self._now = harvest.settings.limits, asyncio.get_running_loop().time
+        self.outcome = Outcome()
+        self._asked: set[str] = set()
+        self._requests, self._spent, self._stirred = 0, 0.0, self._now()
+        self._waiting: set[asyncio.Task[Reply | None]] = set()
+        self._is_open = True
+
+    async def render(self, context: BrowserContext) -> Outcome:
+        """Raises RenderError if the page hangs or crashes."""
+        work = asyncio.create_task(self._load(context))
+        try:
+            while not work.done():
+                before, is_ours = self._now(), bool(self._waiting)
+                await asyncio.wait([work], timeout=_STEP_SECONDS)
+                self._spent += 0 if is_ours else self._now() - before
+                self._harvest.stop.check()
+                if self._spent > self._limits.render_time + _GRACE_SECONDS and not work.done():
+                    raise RenderError(
+                        f"the page hung for more than {self._limits.render_time:g} s (limits.render_time)"
+                    )
+            work.result()
+        except Error as error:
+            raise RenderError(
+                "the page crashed" if "crash" in error.message.lower() else error.message.splitlines()[0]
+            ) from None
+        finally:
+            self._is_open = False
+            work.cancel()
+            # A capture that is half written must be finished, whatever became of the page.
+            await asyncio.gather(work, *self._waiting, return_exceptions=True)
+        self._harvest.stop.check()
+        return self.outcome
+
+    async def _load(self, context: BrowserContext) -> None:
+        await context.add_init_script(_WATCHER)
+        self._page: Page = await context.new_page()
+        await context.route(lambda url: True, self._route)
+        await self._page.goto(self._url, wait_until="commit", timeout=0)
+        while True:
+            is_busy = await self._page.evaluate("scroll => harvesterWatcher.step(scroll)", not self._waiting)
+            if is_busy or self._waiting:
+                self._stirred = self._now()
+            if self._spent > self._limits.render_time:
+                self.outcome.cut = "limits.render_time"
+            if (self.outcome.cut and not self._waiting) or self._now() - self._stirred > _QUIET_SECONDS:
+                break
+            await asyncio.sleep(_STEP_SECONDS)
+        self._is_open = False
+        dom: str = await self._page.evaluate("() => harvesterWatcher.dom()")
+        if len(dom) > self._limits.page_size:
+            raise RenderError("the rendered page is too large (limits.page_size)")
+        self.outcome.dom = dom.encode(errors="replace")
+        if self._harvest.settings.screenshots:
+            self.outcome.screenshot = await self._page.screenshot(
+                full_page=True,
+                clip={"x": 0, "y": 0, "width": 1280, "height": _TALLEST_SCREENSHOT},
+                animations="disabled",
+                timeout=0,
+            )
+
+    async def _route(self, route: Route, request: Request) -> None:
+        with suppress(Error):  # The page may have gone meanwhile.
+            reply = await self._reply(request)
+            if reply is None:
+                await route.abort()
+                return
+            asker = request.headers.get("origin")
+            if asker and self._harvest.credentials and asker != origin_of(self._url):
+                # Playwright would open every answer to every origin, those for members too.
+                reply.headers.setdefault("access-control-allow-origin", origin_of(self._url))
+            await route.fulfill(status=reply.status, headers=reply.headers, body=reply.body)
+
+    async def _reply(self, request: Request) -> Reply | None:
+        url, is_get = normalise(request.url), request.method in ("GET", "HEAD")
+        if url is None or not self._is_open or request.resource_type in ("eventsource", "ping"):
+            return None
+        if self._asked and request.is_navigation_request() and self._is_a_window(request):
+            self.outcome.led_to |= {url} if is_get else set()
+            return Reply(204)  # The one answer that leaves the page as it is.
+        # A page that polls is at rest, and gets the same answer each time.
+        is_new = not is_get or url not in self._asked
+        if is_new and (self.outcome.cut or self._requests >= self._limits.render_requests):
+            self.outcome.cut = self.outcome.cut or "limits.render_requests"
+            return None
+        self._asked.add(url)
+        self._requests += is_new
+        task = asyncio.create_task(self._fetched(url, request, is_get))
+        if is_new:
+            self._waiting.add(task)
+            task.add_done_callback(self._arrived)
+        reply = await asyncio.shield(task)
+        if reply and reply.url not in ("", url) and request.is_navigation_request():
+            forward = f'<meta http-equiv="refresh" content="0; url={html.escape(reply.url)}">'
+            return Reply(200, forward.encode(), {"content-type": "text/html"})
+        return reply
+
+    async def _fetched(self, url: str, request: Request, is_get: bool) -> Reply | None:
+        try:
+            if is_get:
+                return await self._get(url, self.outcome.loaded)
+            reply = await self._send(
+                url, Sending(request.method, request.headers.get("content-type"), request.post_data_buffer or b"")
+            )
+            self.outcome.unchecked |= reply is not None
+            return reply
+        except StoppedError:
+            return None
+        except Exception as error:  # Playwright would only log it, and a full disk has to end the run.
+            self._harvest.stop.abort(error)
+            return None
+
+    def _arrived(self, task: "asyncio.Task[Reply | None]") -> None:
+        self._waiting.discard(task)
+        self._stirred = self._now()
+
+    def _is_a_window(self, request: Request) -> bool:
+        try:
+            return request.frame.parent_frame is None
+        except Error:  # A pop-up's first request comes before its frame.
+            return True

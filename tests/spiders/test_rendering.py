@@ -1,0 +1,152 @@
+import pytest
+from playwright.sync_api import expect
+
+from harvester import NotHeldError
+from harvester.research import text
+from tests.support.browser import new_tab
+from tests.support.driver import assert_warcio_check, everything_in, program
+from tests.support.server import Reply, Wire, is_plumbing, links, redirect
+from tests.support.serving import serving
+
+APP = """<!doctype html><title>Shop</title><main id=app></main><script>
+async function show() {
+  const data = await (await fetch("/api" + location.pathname)).json();
+  app.innerHTML = `<p>${data.text}</p><a href="${data.next}">On</a>`;
+  app.lastChild.onclick = () => (history.pushState({}, "", data.next), show(), false);
+}
+show();
+</script>"""
+
+
+def data(text, onward="/"):
+    return Reply(f'{{"text": "{text}", "next": "{onward}"}}', headers={"Content-Type": "application/json"})
+
+
+@pytest.fixture(autouse=True)
+def _needs_a_browser():
+    program("chromium")
+
+
+def test_a_single_page_app_over_time(driver, site, tmp_path):
+    site.update({"/": APP, "/about": APP, "/api/": redirect("/api/home"), "/api/about": data("About us")})
+    runs = []
+    for words in ("Rye costs three", "Rye costs three", "Rye costs four", "Rye costs four"):
+        site["/api/home"] = data(words, "/about")
+        site["/"] += "<!-- new --><br>" * (len(runs) == 3)
+        runs.append(driver.crawl(render=True, screenshots=True).run)
+        asked = sorted(site.asked())
+        assert (asked if len(runs) < 3 else sorted(set(asked))) == ["/", "/about", "/api/", "/api/about", "/api/home"]
+    assert [(run.rendered, run.warc_bytes > 0) for run in runs] == [(2, True), (0, False), (1, True), (1, True)]
+    assert sorted(driver.captures()) == ["/", "/about", "/api/", "/api/about", "/api/home"]
+    assert driver.records("conversion")["/about"][0]["Harvester-Derived"] == "screenshot"
+    assert_warcio_check(*driver.warcs())
+    driver.drop_cache()
+    archive = driver.archive
+    assert (driver.command("verify").status, driver.command("cat", site.home, "--screenshot").bytes[:4]) == (
+        0,
+        b"\x89PNG",
+    )
+
+    [difference] = archive.diff(site.home, "r2", "r3")
+    assert [span.text for span in difference.text[0] if span.op != "same"] == ["three", "four"]
+    [three], [four] = archive.search("costs three"), archive.search("costs four")
+    assert (runs[1].started <= three.last_seen == four.absent_before, three.absent_after == four.first_seen) == (
+        True,
+        True,
+    )
+    assert (four.standing, runs[2].started < four.first_seen < runs[2].finished) == (True, True)
+    home = archive.corpus().select(url=site.home).enrich(text)
+    assert [row[text] for row in home.at("r2")] == ["Rye costs three\nOn"]
+    assert [row[text][10:14] for row in home.between()] == ["thre", "four", "four"]
+    assert [row[text][10:14] for row in home.between("r2", "r3", changes_only=True)] == ["four"]
+    assert [(row[text], row.rendered) for row in home.unrendered()] == [("", None)]
+
+    with serving("-a", driver.path) as server, new_tab() as tab:
+        for run, words in (("r1", "Rye costs three"), ("r3", "Rye costs four")):
+            tab.goto(f"{server.origin}/web/{run}/{site.home}")
+            expect((frame := tab.frame_locator("iframe")).locator("p")).to_have_text(words)
+            frame.get_by_role("link").click()
+            expect(frame.locator("p")).to_have_text("About us")
+        tab.goto(f"{server.origin}/timeline?url=/")
+        tab.get_by_role("link", name="Diff").last.click()
+        expect(tab.locator("ins")).to_have_text("four")
+
+    site["/api/home"] = data("Rye is sold out", "/about")
+    driver.crawl(render=False)
+    with pytest.raises(NotHeldError, match="no rendering"):
+        archive.rendered(site.home)
+    assert [(each.standing, each.absent_after) for each in archive.search("costs four")] == [(False, None)]
+    archive.restrict(f"{site.origin}/api/home", "a complaint")
+    assert (len(archive.search("costs four")), [row[text] for row in home.at("r1")]) == (0, [""])
+    archive.erase(f"{site.origin}/api/home", "a court order", confirm=lambda reach: True)
+    assert "Rye costs" not in everything_in(driver.path)
+    driver.drop_cache()
+    assert (b"About us" in archive.rendered(f"{site.origin}/about"), driver.command("verify").status) == (True, 0)
+
+
+def test_nothing_slips_past_the_fetcher(driver, site, new_site):
+    other = new_site()
+    site["/robots.txt"] = "User-agent: *\nDisallow: /private"
+    site["/sw.js"], site["/worker.js"], site["/away"] = (
+        "",
+        f"fetch('{other.origin}/worker')",
+        redirect(f"{other.origin}/hop"),
+    )
+    site["/"] = f"""<link rel=preconnect href="{other.origin}"><form method=post action=/form></form><script>
+        const [other, attempt] = ["{other.origin}", (action) => Promise.resolve().then(action).catch(() => 0)];
+        attempt(() => fetch(other + "/data"));
+        for (const path of ["/private", "/excluded", "/away", "/?do=delete"]) attempt(() => fetch(path));
+        attempt(() => fetch("/order", {{method: "POST", body: "x"}}));
+        attempt(() => fetch("/graphql", {{method: "POST", body: "query"}}).then((r) => r.text()).then((t) => document.body.append(t)));
+        attempt(() => navigator.sendBeacon("/beacon"));
+        attempt(() => new WebSocket(location.origin.replace("http", "ws") + "/socket"));
+        attempt(() => navigator.serviceWorker.register("/sw" + ".js"));
+        attempt(() => new Worker("/worker" + ".js"));
+        attempt(() => open(other + "/popup"));
+        setTimeout(() => document.forms[0].submit(), 300);
+        setTimeout(() => {{ location.href = "/on" + "ward" }}, 600);
+    </script>"""
+    site["/graphql"] = Wire([b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nAn answer"], pause=0.1)
+    report = driver.crawl(render=True, external=False, exclude=["/excluded"], render_allow=["/graphql"])
+    sent = {hit.raw.split()[0].decode() + " " + hit.path for hit in site.hits if not is_plumbing(hit.path)}
+    assert sent == {"GET /", "GET /away", "GET /worker.js", "GET /onward", "POST /graphql"}
+    assert {hit.headers["user-agent"][:10] for hit in site.hits} == {"Harvester/"}
+    assert (other.hits, report.status, b"An answer" in driver.archive.rendered(site.home)) == ([], 0, True)
+
+
+def test_lazy_endless_and_hung_pages(driver, site):
+    more = """<div style="height: 3000px"></div><p id=end></p><script>let n = 0; new IntersectionObserver(async ([e]) => {
+        if (!e.isIntersecting || n >= %d) return;
+        end.insertAdjacentHTML("beforebegin", `<p style="height: 1200px">${await (await fetch("/part?" + n++)).text()}</p>`);
+    }).observe(end)</script>"""
+    site.fallback = lambda hit: (
+        Reply(hit.path, headers={"Content-Type": "text/x-part"}) if "part" in hit.path else Reply(status=404)
+    )
+    site.update(
+        {"/lazy": more % 2, "/endless": more % 10**6, "/hung": "<p>Hi<script>for (;;);</script>", "/plain": "<p>No"}
+    )
+    site["/late"] = (
+        "<p id=a></p><script>setTimeout(() => a.attachShadow({mode: 'open'}).append('Sha' + 'dow'), 900)</script>"
+    )
+    site["/"] = links(*site)
+    limits = {"render_time": 6, "render_requests": 5}
+    report = driver.crawl(render=True, render_urls=["/l*", "/endless", "/hung"], limits=limits)
+    assert (report.status, report.run.rendered, list(map(driver.short, report.failures))) == (3, 3, ["/hung"])
+    found = {driver.short(row.url): row[text] for row in driver.archive.corpus().enrich(text) if row.rendered}
+    assert found == {
+        "/lazy": "/part?0\n/part?1",
+        "/endless": "\n".join(f"/part?{n}" for n in range(4)),
+        "/late": "Shadow",
+    }
+    assert "/hung" in driver.state()
+
+
+def test_a_missing_browser_gets_one_line(driver, site, monkeypatch):
+    monkeypatch.setenv("PATH", "/nowhere")
+    result = driver.command("crawl", site.home, "--render")
+    assert (result.status, result.err.count("\n"), "apt install chromium" in result.err, driver.path.exists()) == (
+        1,
+        1,
+        True,
+        False,
+    )
