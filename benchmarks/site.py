@@ -6,20 +6,29 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 _CONFIG = """
+{modules}
 daemon off; worker_processes 1; pid {folder}/nginx.pid; error_log {folder}/error.log;
 events {{}}
 http {{
-    access_log off; keepalive_requests 1000000; types {{ text/html html; application/xml xml; text/plain txt; }}
+    access_log off; keepalive_requests 10000000; types {{ text/html html; application/xml xml; text/plain txt; }}
     client_body_temp_path {folder}/t; proxy_temp_path {folder}/t; fastcgi_temp_path {folder}/t;
     uwsgi_temp_path {folder}/t; scgi_temp_path {folder}/t;
-    server {{ listen 127.0.0.1:{port}; root {folder}/www; }}
+    server {{ listen 127.0.0.1:{port}; root {folder}/www; {rules} }}
 }}
 """
+_ECHO = "load_module /usr/lib/nginx/modules/ngx_http_echo_module.so;"
+_LATE = "location / {{ echo_sleep {seconds}; echo_exec /now$uri; }} location /now/ {{ internal; alias {folder}/www/; }}"
+_MADE_UP = r"""location ~ ^/s(\d+)/p(\d+)\.html$ {{
+    add_header ETag '"5f3a91c0-$2"'; add_header Last-Modified 'Thu, 01 Jan 2026 00:00:00 GMT';
+    return 200 '<!doctype html><title>Page $2</title><nav>{menu}</nav><main><h1>Page $2 of part $1</h1>{text}</main>';
+}}"""
+_SITEMAP_ENTRIES = 50_000
 
 
 def require(*programs: str) -> None:
@@ -33,7 +42,7 @@ def write_site(root: Path, origin: str, pages: int, size: int) -> None:
     words = ["".join(rng.choices("etaoinshrdlucmfw", k=rng.randint(2, 9))) for _ in range(5000)]
     weights = [1 / rank for rank in range(1, len(words) + 1)]
     paragraphs = [f"<p>{' '.join(rng.choices(words, weights, k=70))}.</p>\n" for _ in range(5000)]
-    paths = ["/", *(f"/s{number // 500}/p{number}.html" for number in range(1, pages))]
+    paths = list(map(path_of, range(pages)))
     menu = "".join(f'<li class="item"><a href="{path}">{rng.choice(words)}</a></li>' for path in paths[:20])
     for number, path in enumerate(paths):
         linked = [paths[(number * 10 + step) % pages] for step in range(1, 11)] + rng.sample(paths, 10)
@@ -44,20 +53,56 @@ def write_site(root: Path, origin: str, pages: int, size: int) -> None:
         file = root / (path[1:] or "index.html")
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(page + "</main></body></html>")
-    entries = "".join(f"<url><loc>{origin}{path}</loc><lastmod>2026-01-01T00:00:00Z</lastmod></url>" for path in paths)
-    (root / "sitemap.xml").write_text(f'<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</urlset>')
+    write_sitemap(root / "sitemap.xml", origin, {path: edited_at(number) for number, path in enumerate(paths)})
+
+
+def edited_at(number: int) -> datetime:
+    """Every page has a date of its own, as on a real site."""
+    return datetime(2020, 1, 1, tzinfo=UTC) + timedelta(seconds=number * 97)
+
+
+def write_sitemap(file: Path, origin: str, dates: Mapping[str, datetime]) -> None:
+    entries = "".join(
+        f"<url><loc>{origin}{path}</loc><lastmod>{date.isoformat()}</lastmod></url>\n" for path, date in dates.items()
+    )
+    file.write_text(f'<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</urlset>')
 
 
 @contextmanager
-def serving(folder: Path, pages: int, size: int) -> Iterator[str]:
-    """Yields the site's origin."""
+def serving(folder: Path, pages: int, size: int, latency: float = 0) -> Iterator[str]:
+    """Yields the site's origin. `latency` needs nginx's echo module, which Debian's nginx-light brings."""
     port = free_port()
-    origin = f"http://127.0.0.1:{port}"
-    folder.chmod(0o755)  # Started by root, nginx reads as another user.
-    write_site(folder / "www", origin, pages, size)
-    (folder / "nginx.conf").write_text(_CONFIG.format(folder=folder, port=port))
-    with listening(["nginx", "-e", folder / "error.log", "-c", folder / "nginx.conf"], port):
+    write_site(folder / "www", origin := f"http://127.0.0.1:{port}", pages, size)
+    with _nginx(folder, port, _LATE.format(seconds=latency, folder=folder) * bool(latency), _ECHO * bool(latency)):
         yield origin
+
+
+@contextmanager
+def serving_large(folder: Path, pages: int, port: int | None = None) -> Iterator[str]:
+    """A site behind a sitemap index, whose pages of 1 kB nginx makes up as they are asked for."""
+    port, root = port or free_port(), folder / "www"
+    origin, starts = f"http://127.0.0.1:{port}", range(1, pages, _SITEMAP_ENTRIES)
+    if not root.exists():
+        root.mkdir()
+        for start in starts:
+            numbers = range(start, min(pages, start + _SITEMAP_ENTRIES))
+            write_sitemap(root / f"sitemap-{start}.xml", origin, {path_of(each): edited_at(each) for each in numbers})
+        parts = "".join(f"<sitemap><loc>{origin}/sitemap-{start}.xml</loc></sitemap>" for start in starts)
+        (root / "sitemap.xml").write_text(f"<sitemapindex>{parts}</sitemapindex>")
+        (root / "index.html").write_text("<!doctype html><title>Home</title>")
+    menu = "".join(f'<a href="{path_of(number)}">Part {number}</a> ' for number in range(1, 6))
+    with _nginx(folder, port, _MADE_UP.format(menu=menu, text="<p>A paragraph that stands on every page.</p>" * 16)):
+        yield origin
+
+
+def path_of(number: int) -> str:
+    return f"/s{number // 500}/p{number}.html" if number else "/"
+
+
+def _nginx(folder: Path, port: int, rules: str, modules: str = "") -> AbstractContextManager[None]:
+    folder.chmod(0o755)  # Started by root, nginx reads as another user.
+    (folder / "nginx.conf").write_text(_CONFIG.format(folder=folder, port=port, rules=rules, modules=modules))
+    return listening(["nginx", "-e", folder / "error.log", "-c", folder / "nginx.conf"], port)
 
 
 def free_port() -> int:

@@ -8,13 +8,15 @@ from weakref import WeakValueDictionary
 
 from harvester.archive.bodies import Stored
 from harvester.archive.records import Entry, Role
-from harvester.archive.warc_store import Packed, Written
-from harvester.archive.warc_writing import sha1_digest
+from harvester.archive.warc_store import ENTRY, Packed, Written
+from harvester.archive.warc_writing import Fields, sha1_digest
 from harvester.changes.compare import Verdict
 from harvester.errors import DamageError
-from harvester.harvest.context import Harvest, sized
+from harvester.harvest.context import Harvest
 from harvester.harvest.ledger import Known
+from harvester.harvest.loop import sized
 from harvester.harvest.observation import Observation, Received
+from harvester.http.exchange import Exchange
 from harvester.times import from_micros
 from harvester.urls import origin_of
 from pipelines.base import Pipeline
@@ -41,24 +43,17 @@ class WriteWarc(Pipeline):
     async def _write(self, item: Observation, received: Received, verdict: Verdict) -> None:
         harvest, exchange, digests = self.harvest, received.exchange, received.digests
         known = harvest.ledger[item.url]
-        payload = await sized(exchange.length, lambda: sha1_digest(exchange.raw()))
+        away = exchange.elsewhere
+        payload = away.payload if away else await sized(exchange.length, lambda: sha1_digest(exchange.raw()))
         async with self._twins.setdefault(payload, asyncio.Lock()):
             original = await self._original(received, payload)
-            pack = partial(
-                harvest.run.warcs.pack,
-                exchange,
-                payload,
-                original.entry if original else None,
-                not_found=item.soft_gone,
-            )
-            packed = await sized(exchange.length, pack)
-            if packed.is_plain and exchange.length > _WORTH_A_THREAD:
-                packed = await asyncio.get_running_loop().run_in_executor(self._compressor, packed.compressed)
-            elif packed.is_plain:
-                packed = packed.compressed()
-            item.written = written = await self._append(packed)
+            # Across several files, the order of records no longer gives their numbers.
+            number = harvest.run.next_entry_number() if harvest.settings.workers > 1 else None
+            details = original.entry if original else None, item.soft_gone, {ENTRY: str(number)} if number else {}
+            written = (away and await away.write(*details)) or await self._write_here(exchange, payload, *details)
+        item.written = written
         item.entry = Entry(
-            n=harvest.run.next_entry_number(),
+            n=number or harvest.run.next_entry_number(),
             url=item.url,
             time=exchange.time,
             kind=verdict.value,
@@ -78,6 +73,17 @@ class WriteWarc(Pipeline):
             plumbing=known.notes.role == Role.PLUMBING,
         )
         item.original = original
+
+    async def _write_here(
+        self, exchange: Exchange, payload: str, original: Entry | None, not_found: bool, marks: Fields
+    ) -> Written:
+        pack = partial(self.harvest.run.warcs.pack, exchange, payload, original, not_found=not_found, marks=marks)
+        packed = await sized(exchange.length, pack)
+        if packed.is_plain and exchange.length > _WORTH_A_THREAD:
+            packed = await asyncio.get_running_loop().run_in_executor(self._compressor, packed.compressed)
+        elif packed.is_plain:
+            packed = packed.compressed()
+        return await self._append(packed)
 
     def _since(self, known: Known) -> datetime | None:
         if known.standing is None:

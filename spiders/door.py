@@ -62,7 +62,11 @@ class Door:
             exchange.close()
             head = _FRAMING.sub(b"", head).rstrip(b"\r\n") + b"\r\nContent-Length: %d\r\n\r\n" % len(body)
             exchange, removed = replace(exchange, spool=BytesIO(body), length=len(body)), [*removed, "body"]
-        return replace(exchange, head=parse_head(head), removed=tuple(removed)) if removed else exchange
+        if not removed:
+            return exchange
+        if exchange.elsewhere:  # A worker's copy still has the secret.
+            exchange.elsewhere.release()
+        return replace(exchange, head=parse_head(head), removed=tuple(removed), elsewhere=None)
 
     def _take_cookies(self, exchange: Exchange) -> None:
         headers = Message()

@@ -10,7 +10,8 @@ from scrapy.http import Response
 
 from harvester.changes.compare import GONE, Held, contradicts, unusable
 from harvester.errors import Remark
-from harvester.harvest.context import Harvest, sized
+from harvester.harvest.context import Harvest
+from harvester.harvest.loop import sized
 from harvester.harvest.observation import Observation, Received
 from harvester.http.exchange import Exchange
 from harvester.http.head import MessageError

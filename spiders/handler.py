@@ -42,7 +42,7 @@ class WireHandler(BaseDownloadHandler):
         super().__init__(crawler)
         spider = cast("Any", crawler.spider)
         self._harvest: Harvest = spider.harvest
-        self._client: Client = spider.client
+        self._client: Client = spider.crew or spider.client
 
     async def download_request(self, request: Request) -> Response:
         request = cast("WireRequest", request)

@@ -1,12 +1,13 @@
 """Takes the links of stored captures. A capture is marked unread until that is done, so a kill hides no link."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from harvester.archive.bodies import Stored
 from harvester.archive.records import Entry, Notes, Role
 from harvester.archive.renderings import derived, renderings_of
 from harvester.content.links import links_of
+from harvester.content.references import Use
 from harvester.content.text import may_have_links
 from harvester.errors import DamageError
 from harvester.harvest.context import Harvest
@@ -24,7 +25,8 @@ class Links:
     def take_received(self, known: Known, before: Notes, observation: Observation) -> None:
         if observation.entry and observation.received:
             exchange = observation.received.exchange
-            self._take(known, observation.entry, lambda: (exchange.head, b"".join(exchange.decoded())))
+            found = exchange.elsewhere.links if exchange.elsewhere else None
+            self._take(known, observation.entry, lambda: (exchange.head, b"".join(exchange.decoded())), found)
 
     def take_unread(self) -> bool:
         """Reads what is still marked, from the WARCs. Returns whether there was any."""
@@ -50,7 +52,9 @@ class Links:
             head, dom = harvest.bodies.response(derived(harvest.index, stored, last.dom, "text/html"))
             self._planner.take_links(known, links_of(known.url, head, dom), dom)
 
-    def _take(self, known: Known, entry: Entry, read: Callable[[], tuple[Head, bytes]]) -> None:
+    def _take(
+        self, known: Known, entry: Entry, read: Callable[[], tuple[Head, bytes]], found: Mapping[str, Use] | None = None
+    ) -> None:
         limit = self._harvest.settings.limits.page_size
         if entry.kind == "deleted" or known.notes.role == Role.PLUMBING:
             pass
@@ -59,7 +63,7 @@ class Links:
                 self._planner.take_redirect(known, target)
         elif may_have_links(entry.mime) and entry.size <= limit:
             head, body = read()
-            self._planner.take_links(known, links_of(known.url, head, body), body)
+            self._planner.take_links(known, links_of(known.url, head, body) if found is None else found, body)
         elif may_have_links(entry.mime) and entry.mime:
             self._harvest.warn(f"{known.url} is stored, but too large to be searched for links (limits.page_size)")
         self._harvest.ledger.note(known, unread=False)

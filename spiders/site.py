@@ -26,6 +26,7 @@ from spiders.seeds import visit_seed
 from spiders.visitor import Visitor
 
 if TYPE_CHECKING:
+    from spiders.crew.client import CrewClient
     from spiders.rendering.renderer import Renderer
 
 
@@ -40,6 +41,11 @@ class SiteSpider(Spider):
         connections = Connections(Guard(settings.seeds), settings.ca_file, settings.proxy)
         self.client = Client(connections, settings.limits, harvest.run.folder)
         harvest.stop.listeners.append(self.client.cancel_all)
+        self.crew: CrewClient | None = None
+        if settings.workers > 1:
+            from spiders.crew import client
+
+            self.crew = client.CrewClient(harvest, self.client)
 
     async def start(self) -> AsyncIterator[Observation]:
         """Yields one item for each observation."""
@@ -66,6 +72,8 @@ class SiteSpider(Spider):
 
     async def _run(self) -> None:
         try:
+            if self.crew:
+                await self.crew.start()
             await self._seed()
             await self._crawl()
         except StoppedError:
@@ -76,6 +84,8 @@ class SiteSpider(Spider):
             await self._frontier.drain()
             if self._renderer:
                 await self._renderer.close()
+            if self.crew:
+                await self.crew.finish()
             self._recorder.close()
             self.client.close()
         self._planner.account_for_the_rest()

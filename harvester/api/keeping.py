@@ -12,6 +12,7 @@ from harvester.errors import HarvesterError, UsageError
 
 if TYPE_CHECKING:
     from harvester.archive.verification import Verification
+    from harvester.harvest.context import Summon
     from harvester.harvest.progress import Progress, Report
 
 
@@ -21,6 +22,7 @@ class Keeping(Folder):
         *seeds: str,
         progress: "Progress | None" = None,
         scrapy_settings: Mapping[str, object] | None = None,
+        summon: "Summon | None" = None,
         **settings: object,
     ) -> "Report":
         """One harvest. Keywords are the keys of harvester.toml. Call it outside any running event loop."""
@@ -33,7 +35,7 @@ class Keeping(Folder):
             "seeds": seeds
         }
         try:
-            report = harvest_site(self._layout, given, progress or Progress(), self._warn, scrapy_settings)
+            report = harvest_site(self._layout, given, progress or Progress(), self._warn, scrapy_settings, summon)
         except (HarvesterError, OSError) as error:
             with suppress(UsageError, OSError):
                 tell_failure(settings_for(self._layout, given), error, self._warn)

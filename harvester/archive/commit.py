@@ -5,8 +5,9 @@ files, log files, manifest; each is synced before the next, and the manifest is 
 """
 
 import os
+import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from contextlib import suppress
 from datetime import datetime
 from itertools import chain
@@ -26,7 +27,7 @@ from harvester.times import TICK
 
 
 def commit(layout: Layout, folder: Path, journal: Journal) -> Manifest:
-    warcs = [_trimmed(folder / name, end) for name, end in journal.warc_ends.items()]
+    warcs = [_trimmed(folder / name, end, journal.closed) for name, end in journal.warc_ends.items()]
     logs = _write_log(folder, journal)
     targets = {path: layout.warcs / path.name for path in warcs} | {path: layout.log / path.name for path in logs}
     files = {
@@ -113,11 +114,17 @@ def _sound_length(path: Path) -> int:
     return end
 
 
-def _trimmed(path: Path, end: int) -> Path:
+def _trimmed(path: Path, end: int, closed: Set[int]) -> Path:
     size = path.stat().st_size
     if size < end:
         raise DamageError(f"{path} is shorter than what was written to it")
-    if size > end:
+    if (worker := re.search(r"-w(\d+)-\d+\.warc\.gz$", path.name)) and int(worker[1]) not in closed:
+        # A worker that was given up may only be slow. Whatever it still writes must go to a file that nobody keeps.
+        shutil.copyfile(path, copy := path.with_name("copy"))
+        os.truncate(copy, end)
+        sync(copy)
+        copy.replace(path)
+    elif size > end:
         os.truncate(path, end)
     return path
 

@@ -64,6 +64,7 @@ class Journal:
     tallies: dict[str, str | None] = field(default_factory=dict)
     ending: dict[str, Any] = field(default_factory=dict)
     renderings: list[dict[str, Any]] = field(default_factory=list)
+    closed: set[int] = field(default_factory=set)
     logs: list[str] = field(default_factory=list)
     """Files of the log that were written whole."""
 
@@ -110,6 +111,9 @@ class Journal:
         self.warc_ends |= {name: size for name, size in sizes.items() if name.endswith(".warc.gz")}
         self.logs += [name for name in sizes if name not in self.warc_ends]
         self.latest = max(self.latest, datetime.fromisoformat(time))
+
+    def _take_closed(self, worker: int) -> None:
+        self.closed.add(worker)
 
     def _take_file(self, name: str, size: int) -> None:
         self.warc_ends[name] = size

@@ -10,7 +10,7 @@ import xxhash
 
 from harvester.archive.records import Entry
 from harvester.archive.warc_reading import Record, open_warc, read_record, salvage
-from harvester.archive.warc_store import NOT_FOUND
+from harvester.archive.warc_store import ENTRY, NOT_FOUND
 from harvester.http.codings import decode
 from harvester.urls import join
 
@@ -19,15 +19,20 @@ FindOriginal = Callable[[str], Entry | None]
 
 
 def entries_in(paths: list[Path], last_entry: int, find_original: FindOriginal) -> Iterator[Entry]:
-    """Entries are numbered in the order of their records. Moves and extents are not in the WARCs, and stay lost."""
-    for path in paths:
-        with open_warc(path) as file:
-            for found, _ in salvage(path):
-                if found.get("WARC-Type") in ("response", "revisit"):
-                    last_entry += 1
-                    file.seek(found.offset)
-                    if entry := _entry(last_entry, read_record(file), find_original):
-                        yield entry
+    """Entries are numbered in the order of their records, unless those say otherwise. Moves and extents stay lost."""
+    captures = (
+        (path, found)
+        for path in paths
+        for found, _ in salvage(path)
+        if found.get("WARC-Type") in ("response", "revisit")
+    )
+    numbered = [
+        (int(found.get(ENTRY) or n), path, found.offset) for n, (path, found) in enumerate(captures, last_entry + 1)
+    ]
+    for n, path, offset in sorted(numbered):
+        with open_warc(path, offset) as file:
+            if entry := _entry(n, read_record(file), find_original):
+                yield entry
 
 
 def _entry(n: int, record: Record, find_original: FindOriginal) -> Entry | None:

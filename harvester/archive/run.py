@@ -69,6 +69,10 @@ class RunWriter:
         """For a WARC file that was written whole, and has no new entry."""
         self._journal.add("file", name, size)
 
+    def log_closed(self, worker: int) -> None:
+        """The worker will write no more."""
+        self._journal.add("closed", worker)
+
     def log_derived(self, written: Written) -> None:
         self._journal.add("derived", written.record, written.place, written.end)
 

@@ -26,6 +26,7 @@ from harvester.times import stamp
 ROLL_AT = 10**9
 WITHHELD = "Harvester-Withheld"
 NOT_FOUND = "Harvester-Not-Found"
+ENTRY = "Harvester-Entry"
 _IN_MEMORY = 1 << 20
 
 
@@ -57,9 +58,9 @@ class Written:
 class WarcStore:
     """A file opens at its first capture, so a run that finds no change writes none."""
 
-    def __init__(self, folder: Path, about: Fields) -> None:
-        self._folder = folder
-        self._about = about
+    def __init__(self, folder: Path, about: Fields, worker: int | None = None) -> None:
+        self._folder, self.about = folder, about
+        self._stem = f"{folder.name}-w{worker}" if worker else folder.name
         self._count = 0
         self._file: IO[bytes] | None = None
 
@@ -147,12 +148,12 @@ class WarcStore:
                 os.fsync(file.fileno())
 
     def _name(self) -> str:
-        return f"{self._folder.name}-{self._count:03}.warc.gz"
+        return f"{self._stem}-{self._count:03}.warc.gz"
 
     def _start(self, time: datetime) -> IO[bytes]:
         self._count += 1
         self._file = (self._folder / self._name()).open("xb", buffering=1 << 18)
-        RecordWriter(self._file).write_info(self._name(), time, self._about)
+        RecordWriter(self._file).write_info(self._name(), time, self.about)
         return self._file
 
 

@@ -34,19 +34,10 @@ class Hashes:
 
     def _server(self, url: str) -> Any:
         from redis import RedisError
-        from redis.asyncio import Redis
-        from redis.asyncio.retry import Retry
-        from redis.backoff import NoBackoff
 
         self._errors = (RedisError, OSError)
         try:
-            return Redis.from_url(
-                url,
-                socket_timeout=_PATIENCE_SECONDS,
-                socket_connect_timeout=_PATIENCE_SECONDS,
-                retry=Retry(NoBackoff(), 1),
-                max_connections=4096,
-            )
+            return redis_at(url)
         except (ValueError, TypeError):
             raise UsageError(f"{self._shown} is not a Redis URL") from None
 
@@ -118,6 +109,15 @@ class Hashes:
             yield
         except self._errors as error:
             raise RedisDownError(f"cannot use Redis at {self._shown}: {str(error).rstrip('.')}") from None
+
+
+def redis_at(url: str) -> Any:
+    from redis.asyncio import Redis
+    from redis.asyncio.retry import Retry
+    from redis.backoff import NoBackoff
+
+    patience: dict[str, Any] = {"socket_timeout": _PATIENCE_SECONDS, "socket_connect_timeout": _PATIENCE_SECONDS}
+    return Redis.from_url(url, retry=Retry(NoBackoff(), 1), max_connections=4096, protocol=2, **patience)
 
 
 def _embedded() -> Any:

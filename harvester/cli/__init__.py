@@ -41,6 +41,7 @@ _VERBS = (
     "redact",
     "hold",
     "rebuild",
+    "worker",
 )
 
 app = typer.Typer(

@@ -8,12 +8,14 @@ import typer
 from harvester.cli.bars import Reading, polled_bar
 from harvester.cli.options import ArchiveOption, Json, Quiet, Redis, open_archive
 from harvester.cli.output import emit, say, warn, warn_each
+from harvester.errors import UsageError
 from harvester.reports.wording import counted, size
 
 if TYPE_CHECKING:
     from harvester.api import Archive
     from harvester.harvest.progress import Progress, Report
 
+_OF_THE_COMMAND = ("archive", "quiet", "json", "distributed", "sites")
 _SHOWN_CHANGES = 8
 _CHANGES = ("added", "modified", "moved", "deleted")
 
@@ -86,6 +88,11 @@ def crawl(
     database: Annotated[str | None, _option("URL", "Also record this database's changed rows.")] = None,
     database_exclude: Annotated[list[str] | None, _option("NAME", "A TABLE or TABLE.COLUMN to leave out.")] = None,
     database_password_file: Annotated[Path | None, _option("FILE", "Also $HARVESTER_DATABASE_PASSWORD.")] = None,
+    workers: Annotated[str | None, _option("N", "Share the run among N processes. Needs --redis.")] = None,
+    distributed: Annotated[bool, _switch("--distributed", "Hand it to the fleet at --redis, and wait.")] = False,
+    sites: Annotated[
+        Path | None, _option("FILE", "With --distributed: a URL a line, each archived below --archive.")
+    ] = None,
     redis: Redis = None,
     quiet: Quiet = False,
     json: Json = False,
@@ -95,7 +102,13 @@ def crawl(
     The first crawl saves its URLs and flags in harvester.toml. Later crawls need none, and their flags hold for that
     run alone.
     """
-    given = {name: value for name, value in locals().items() if name not in ("archive", "quiet", "json")}
+    given = {name: value for name, value in locals().items() if name not in _OF_THE_COMMAND}
+    if distributed:
+        from harvester.cli.distributed import distributed as hand_out
+
+        return hand_out(archive, sites, given, json=json, quiet=quiet)
+    if sites:
+        raise UsageError("--sites needs --distributed")
     return harvest(archive, given, json=json, quiet=quiet)
 
 

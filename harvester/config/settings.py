@@ -42,6 +42,7 @@ class Limits:
     )
     render_time: float = _key(30.0, values.positive_duration, "The browser's time for one page, without waits.", "30s")
     render_requests: int = _key(500, values.integer(1), "How many requests one rendered page may make.")
+    lease: float = _key(20.0, values.positive_duration, "How long a silent worker keeps its URLs.", "20s")
     retry_after: float = _key(600.0, values.duration, "The longest Retry-After that a run waits for.", "10m")
 
 
@@ -135,6 +136,7 @@ class Settings:
     redis: str | None = _key(
         None, values.redis_url, "A Redis server. Unset, one is embedded.", "redis://localhost", saved=False, secret=True
     )
+    workers: int = _key(1, values.integer(1, 256), "Processes that share a run. Needs a Redis server.", 4, saved=False)
     limits: Limits = field(default_factory=Limits)
 
     @property

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
-from typing import TypeVar
+from pathlib import Path
 
 from harvester.archive.bodies import Bodies, Stored
 from harvester.archive.index import Index
@@ -23,14 +23,8 @@ from harvester.harvest.observation import Problem
 from harvester.harvest.progress import Progress, Warn
 from harvester.harvest.scope import Scope
 
-_Result = TypeVar("_Result")
-
-# Work on a body above this size leaves the event loop, or other requests would time out behind it.
-_LARGE = 4 << 20
-
-
-async def sized(size: int, work: Callable[[], _Result]) -> _Result:
-    return await asyncio.to_thread(work) if size > _LARGE else work()
+Summon = Callable[[Path, int], None]
+"""Asks a fleet for so many workers for the run in that folder."""
 
 
 class StoppedError(Exception):
@@ -101,6 +95,7 @@ class Harvest:
         self.is_stamped = False
         """The sitemaps' dates are all those of the site's last build."""
         self.credentials = credentials
+        self.summon: Summon | None = None
         self.held_before = sum(
             known.live and known.notes.role != Role.PLUMBING and self.scope.is_ours(known.url) for known in self.ledger
         )

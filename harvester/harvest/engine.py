@@ -5,9 +5,8 @@ import gc
 import logging
 import signal
 import threading
-from collections.abc import Coroutine, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar
 
 from scrapy.crawler import AsyncCrawlerRunner
 from scrapy.settings import Settings
@@ -16,17 +15,7 @@ from harvester.errors import HarvesterError
 from harvester.harvest import scrapy_settings
 from harvester.harvest.context import Harvest
 
-_Result = TypeVar("_Result")
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-
-
-def run_loop(main: Coroutine[Any, Any, _Result]) -> _Result:
-    try:
-        from uvloop import new_event_loop
-    except ImportError:
-        return asyncio.run(main)
-    with asyncio.Runner(loop_factory=new_event_loop) as runner:
-        return runner.run(main)
 
 
 async def crawl(harvest: Harvest, overrides: Mapping[str, object]) -> None:

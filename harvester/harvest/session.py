@@ -18,9 +18,10 @@ from harvester.config.values import without_password
 from harvester.errors import DamageError, Exit, HarvesterError, Remark
 from harvester.harvest import engine
 from harvester.harvest.alarms import alarms
-from harvester.harvest.context import Harvest
+from harvester.harvest.context import Harvest, Summon
 from harvester.harvest.database import record_database
 from harvester.harvest.extras import require_extras
+from harvester.harvest.loop import run_loop
 from harvester.harvest.moves import log_moves
 from harvester.harvest.progress import Progress, Report, Warn
 from harvester.harvest.setup import other_scheme, saved_settings, saving, settings_for, typed_seeds
@@ -37,24 +38,32 @@ def harvest_site(
     progress: Progress,
     warn: Warn,
     scrapy_settings: Mapping[str, object] | None = None,
+    summon: Summon | None = None,
 ) -> Report:
     """`given` holds the settings that override the archive's own, by their keys in harvester.toml."""
     try:
-        return _Session(layout, given, progress, warn, scrapy_settings or {}).run()
+        return _Session(layout, given, progress, warn, scrapy_settings or {}, summon).run()
     except UnreachableError as error:
         seeds = tuple(map(other_scheme, typed_seeds(given)))
         if seeds == typed_seeds(given) or "certificate" in str(error):
             raise
         progress.reset()
         with suppress(UnreachableError):
-            return _Session(layout, {**given, "seeds": seeds}, progress, warn, scrapy_settings or {}).run()
+            return _Session(layout, {**given, "seeds": seeds}, progress, warn, scrapy_settings or {}, summon).run()
         raise
 
 
 class _Session:
     def __init__(
-        self, layout: Layout, given: Mapping[str, object], progress: Progress, warn: Warn, scrapy: Mapping[str, object]
+        self,
+        layout: Layout,
+        given: Mapping[str, object],
+        progress: Progress,
+        warn: Warn,
+        scrapy: Mapping[str, object],
+        summon: Summon | None,
     ) -> None:
+        self._summon = summon
         self._layout, self._given, self._progress, self._warn, self._scrapy = layout, given, progress, warn, scrapy
 
     def run(self) -> Report:
@@ -75,7 +84,7 @@ class _Session:
                 if not saved and settings.database and without_password(settings.database) != settings.database:
                     self._warn(Remark("the database's password is not saved; for that, use --database-password-file"))
                 with saving(layout, settings, self._given):
-                    return engine.run_loop(self._with_redis(settings))
+                    return run_loop(self._with_redis(settings))
             finally:
                 if not layout.exists():
                     for folder in (layout.cache, layout.work):
@@ -109,6 +118,7 @@ class _Session:
         try:
             await hashes.attach(run.archive_id, index)
             harvest = Harvest(self._layout, settings, self._credentials, index, hashes, run, self._progress, self._warn)
+            harvest.summon = self._summon
             with engine.signals_stop(harvest):
                 if settings.database:
                     await record_database(self._layout, harvest, hashes)

@@ -35,6 +35,8 @@ def settings_for(layout: Layout, given: Mapping[str, object]) -> Settings:
         idle := [name for name in ("render_urls", "render_allow", "screenshots") if given.get(name)]
     ):
         raise UsageError(f"{idle[0]} has no effect without --render")
+    if settings.workers > 1 and not settings.redis:
+        raise UsageError("--workers needs a Redis server: give --redis, or set $HARVESTER_REDIS_URL")
     if not settings.seeds:
         raise UsageError(f"{layout.root} has no site to harvest yet; give one: harvester crawl URL")
     for seed in settings.seeds:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import IO
+from typing import IO, Any, Protocol
 
 import xxhash
 
@@ -22,6 +22,19 @@ class Digests:
     sha256: str
 
 
+class Elsewhere(Protocol):
+    """A copy with the worker that fetched it, and what that worker has worked out."""
+
+    digests: Digests
+    payload: str
+    links: Any
+
+    async def write(self, *details: object) -> Any:
+        """Has the worker write it. None if the worker has gone."""
+
+    def release(self) -> None: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Exchange:
     """`spool` holds the bytes after the head, in memory or on disk."""
@@ -37,6 +50,7 @@ class Exchange:
     """The secret headers that were sent, and are left out of `request`."""
     removed: tuple[str, ...] = ()
     """The parts of the response from which a secret was taken out."""
+    elsewhere: Elsewhere | None = None
 
     def raw(self) -> Iterator[bytes]:
         self.spool.seek(0)
@@ -46,6 +60,8 @@ class Exchange:
         return decode(self.head, self.raw())
 
     def digests(self, max_inflated: int) -> Digests:
+        if self.elsewhere:
+            return self.elsewhere.digests
         fast, strong, size = xxhash.xxh3_128(), hashlib.sha256(), 0
         limit = max(max_inflated, self.length)
         for chunk in self.decoded():
@@ -58,3 +74,5 @@ class Exchange:
 
     def close(self) -> None:
         self.spool.close()
+        if self.elsewhere:
+            self.elsewhere.release()

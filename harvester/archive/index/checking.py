@@ -18,7 +18,7 @@ def index_agrees(layout: Layout, index: Index) -> bool:
         for run in index.run_numbers():
             with suppress(DamageError):  # A loss that is on record leaves nothing to compare with.
                 lines = log.read_lines(layout, read_manifest(layout, run), log.CHANGES)
-                logged = [_essence(Entry.from_json(line)) for line in lines if "move" not in line]
+                logged = sorted(_essence(Entry.from_json(line)) for line in lines if "move" not in line)
                 if logged != [_essence(row.entry) for row in index.entries_of_run(run)]:
                     return False
     except sqlite3.DatabaseError:

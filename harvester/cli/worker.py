@@ -1,0 +1,42 @@
+import os
+from typing import Annotated
+
+import typer
+
+from harvester.cli.options import Redis
+from harvester.errors import UsageError, require
+
+# One site's secrets would go to every site that the fleet is handed.
+_SECRETS = ("HARVESTER_BASIC_AUTH", "HARVESTER_BEARER_TOKEN", "HARVESTER_HEADERS", "HARVESTER_DATABASE_PASSWORD")
+
+
+def worker(
+    redis: Redis = None,
+    concurrency: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Tasks at once. Default: one a core.")
+    ] = None,
+    visibility_timeout: Annotated[
+        str, typer.Option(metavar="TIME", help="After this long, the broker delivers an unfinished task again.")
+    ] = "1h",
+) -> None:
+    """Join a fleet, and do the harvests that `crawl --distributed` hands to it."""
+    from harvester.config import values
+
+    if not redis:
+        raise UsageError("a worker needs the fleet's Redis: give --redis, or set $HARVESTER_REDIS_URL")
+    try:
+        url, timeout = values.redis_url(redis), values.positive_duration(visibility_timeout)
+    except ValueError as error:
+        raise UsageError(f"expected {error}") from None
+    if found := [name for name in _SECRETS if os.environ.get(name)]:
+        raise UsageError(f"${found[0]} would go to every site; name a file in that archive's harvester.toml instead")
+    require("celery", "fleet", "a worker")
+    from harvester.fleet.tasks import fleet_at
+
+    flags = [
+        "--without-gossip",
+        "--without-mingle",
+        "--loglevel=INFO",
+        *[f"--concurrency={concurrency}"] * bool(concurrency),
+    ]
+    fleet_at(url, timeout).worker_main(["--quiet", "worker", f"--hostname=harvester-{os.getpid()}@%h", *flags])

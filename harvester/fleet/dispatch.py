@@ -1,0 +1,104 @@
+"""Hands harvests to the fleet, and waits for them."""
+
+import re
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import redis
+
+from harvester.archive.layout import Layout
+from harvester.config.values import without_password
+from harvester.errors import Exit, HarvesterError, Remark, UsageError
+from harvester.files import read_users_text
+from harvester.fleet.jobs import Job
+from harvester.fleet.tasks import HARVEST, fleet_at
+from harvester.harvest.setup import absolute, settings_for
+from harvester.urls import parse_url, site_of
+
+_POLL_SECONDS = 0.2
+_QUIET_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class Outcome:
+    archive: Path
+    status: Exit
+    error: str | None
+    warnings: list[str] = field(default_factory=list)
+    run: dict[str, Any] | None = None
+    """The fields of `crawl`."""
+
+
+def sites_in(path: Path, root: Path) -> dict[Path, list[str]]:
+    """A URL on each line. Each site gets the archive named for it in `root`."""
+    try:
+        lines = read_users_text(path).splitlines()
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    sites: dict[Path, list[str]] = {}
+    for number, line in enumerate(lines, 1):
+        if text := re.sub(r"(?:^|\s)#.*", "", line).strip().strip('",;').strip():
+            try:
+                if len(text.split()) > 1:
+                    raise UsageError("give one URL on each line")
+                name = re.sub(r"[^\w.-]", "_", site_of(parse_url(text)))
+            except UsageError as error:
+                raise UsageError(f"{path} line {number}: {error}") from None
+            sites.setdefault(root / name, []).append(text)
+    if not sites:
+        raise UsageError(f"{path} names no site")
+    return sites
+
+
+def distribute(
+    sites: Mapping[Path, list[str]], given: Mapping[str, Any], warn: Callable[[str], None]
+) -> Iterator[Outcome]:
+    """Each outcome as it comes. The harvests go on if the caller leaves."""
+    settings: dict[str, Any] = {name: absolute(name, value) for name, value in given.items() if value is not None}
+    if not (url := settings.pop("redis", None)):
+        raise UsageError("--distributed needs the fleet's Redis: give --redis, or set $HARVESTER_REDIS_URL")
+    urls = [settings[name] for name in ("database", "proxy") if name in settings]
+    if settings.get("headers") or settings.get("notify") or any(each != without_password(each) for each in urls):
+        raise UsageError("secrets do not travel through the broker; put them in files on the shared storage")
+    # A mistake is told here and now, and not by ten thousand tasks.
+    leases = {
+        path: settings_for(Layout(path), settings | {"seeds": seeds, "redis": url}).limits.lease
+        for path, seeds in sites.items()
+    }
+    try:
+        with redis.from_url(url, socket_connect_timeout=10, socket_timeout=60) as client, fleet_at(url) as app:
+            client.ping()
+            jobs = {path: Job(client, uuid.uuid4().hex) for path in sites}
+
+            def send(path: Path) -> None:
+                app.send_task(
+                    HARVEST, [jobs[path].name, str(path.absolute()), settings | {"seeds": sites[path]}, leases[path]]
+                )
+
+            for path in jobs:
+                send(path)
+            yield from _awaited(dict(jobs), send, warn)
+    except redis.RedisError as error:
+        raise HarvesterError(f"cannot use Redis at {without_password(url)}: {error}") from None
+
+
+def _awaited(jobs: dict[Path, Job], send: Callable[[Path], None], warn: Callable[[str], None]) -> Iterator[Outcome]:
+    doubt_at: float | None = time.monotonic() + _QUIET_SECONDS
+    while jobs:
+        time.sleep(_POLL_SECONDS + len(jobs) / 1000)
+        for path, job in list(jobs.items()):
+            if result := job.result():
+                del jobs[path]
+                doubt_at = None
+                yield Outcome(path, Exit(result["status"]), result["error"], result["warnings"], result.get("run"))
+            elif job.take_if_orphaned():  # The broker would deliver it again too, but only after its timeout.
+                warn(f"the worker that had {path} has gone; another takes it up")
+                send(path)
+        if doubt_at and time.monotonic() > doubt_at:
+            doubt_at = None
+            if not any(job.was_begun() for job in jobs.values()):
+                warn(Remark("no worker has taken this up yet; waiting for a free `harvester worker`"))

@@ -1,0 +1,57 @@
+"""A job is one harvest that was asked for. However often its task is delivered, it is done once."""
+
+import json
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import redis
+
+_KEPT_SECONDS = 30 * 86_400
+
+
+class Job:
+    def __init__(self, client: Any, name: str) -> None:
+        self._client, self.name = client, name
+        parts = ("result", "claim", "begun", "ever")
+        self._result, self._claim, self._begun, self._ever = (f"harvester:job:{name}:{part}" for part in parts)
+
+    def result(self) -> dict[str, Any] | None:
+        found = self._client.get(self._result)
+        return json.loads(found) if found else None
+
+    def finish(self, result: dict[str, Any]) -> None:
+        self._client.pipeline().set(self._result, json.dumps(result), ex=_KEPT_SECONDS).delete(
+            self._begun, self._ever
+        ).execute()
+
+    def was_begun(self) -> bool:
+        return bool(self._client.exists(self._ever))
+
+    def take_if_orphaned(self) -> bool:
+        """Whether it was begun by a worker that has gone. True only once for each such worker."""
+        return not self._client.exists(self._claim) and bool(self._client.delete(self._begun))
+
+    @contextmanager
+    def claimed(self, lease: float) -> Iterator[bool]:
+        """False if another copy is running."""
+        lock = self._client.lock(self._claim, timeout=lease, blocking=False, thread_local=False)
+        if not lock.acquire():
+            yield False
+            return
+        is_over = threading.Event()
+
+        def keep() -> None:
+            while not is_over.wait(lease / 4):
+                with suppress(redis.RedisError):
+                    lock.reacquire()
+
+        self._client.pipeline().set(self._begun, b"", ex=_KEPT_SECONDS).set(self._ever, b"", ex=_KEPT_SECONDS).execute()
+        threading.Thread(target=keep, daemon=True).start()
+        try:
+            yield True
+        finally:
+            is_over.set()
+            with suppress(redis.RedisError):
+                lock.release()

@@ -1,0 +1,1 @@
+"""One run in several processes. Workers fetch, hash, find links and write WARCs; the spider decides and logs."""

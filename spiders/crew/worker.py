@@ -1,0 +1,223 @@
+"""A worker of one run. `python -m spiders.crew.worker FOLDER` starts one, with the URL of Redis on standard input."""
+
+import asyncio
+import os
+import shutil
+import signal
+import sys
+import threading
+from collections.abc import Coroutine
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from redis import RedisError
+
+from harvester.archive.records import Entry
+from harvester.archive.warc_store import WarcStore
+from harvester.archive.warc_writing import Fields, sha1_digest
+from harvester.changes.hashes import redis_at
+from harvester.content.links import links_of
+from harvester.content.text import may_have_links
+from harvester.errors import HarvesterError, one_line
+from harvester.harvest.loop import run_loop, sized
+from harvester.http.exchange import Exchange
+from harvester.http.head import MessageError
+from harvester.urls import site_of
+from spiders.client import Client
+from spiders.connections import Connections
+from spiders.crew.channel import GROUP, Channel, Terms
+from spiders.failure import FetchError
+from spiders.guard import Guard
+
+_AT_ONCE = 4
+_MOST_UNDER_WAY = 256
+_LARGEST_SENT = 1 << 20
+
+
+def assist(folder: Path, redis: str) -> None:
+    """Returns when the run is over. A worker that was given up for dead joins again under a new number."""
+    with suppress(FileNotFoundError, RedisError):
+        while run_loop(_join(folder, redis)):
+            pass
+
+
+async def _join(folder: Path, url: str) -> bool:
+    channel = Channel(folder)
+    async with redis_at(url) as redis:
+        sealed = await redis.get(channel.terms)
+        return (
+            bool(sealed)
+            and await _Worker(folder, channel, redis, channel.opened(sealed), await redis.incr(channel.count)).run()
+        )
+
+
+class _Worker:
+    def __init__(self, folder: Path, channel: Channel, redis: Any, terms: Terms, number: int) -> None:
+        self._folder, self._channel, self._redis, self._terms, self._number = folder, channel, redis, terms, number
+        self._client = Client(Connections(Guard(terms.seeds), terms.ca_file, terms.proxy), terms.limits, folder)
+        self._warcs = WarcStore(folder, terms.about, worker=number)
+        self._held: dict[int, tuple[Exchange, str]] = {}
+        self._replies: list[tuple[Any, ...]] = []
+        self._finished: list[bytes] = []
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._has_replies, self._writing = asyncio.Event(), asyncio.Lock()
+        self._is_dismissed = self._is_over = False
+
+    async def run(self) -> bool:
+        """Returns whether its lease ran out while the run goes on."""
+        channel, redis = self._channel, self._redis
+        await redis.xgroup_create(channel.inbox(self._number), GROUP, "0", mkstream=True)
+        await redis.set(channel.lease(self._number), b"", px=int(self._terms.limits.lease * 1000))
+        self._reply("joined", 0, os.getpid())
+        duties = [asyncio.create_task(each) for each in (self._keep_lease(), self._read(), self._send())]
+        try:
+            done, _ = await asyncio.wait(duties, return_when=asyncio.FIRST_COMPLETED)
+            return bool(done.pop().result())
+        finally:
+            # The duties also watch this, since the Redis client can swallow a cancellation.
+            self._is_over = True
+            self._has_replies.set()
+            for task in (*duties, *self._tasks):
+                task.cancel()
+            await asyncio.gather(*duties, *self._tasks, return_exceptions=True)
+            self._client.close()
+            with suppress(OSError):
+                self._warcs.close()
+
+    async def _keep_lease(self) -> bool:
+        lease = self._terms.limits.lease
+        while not self._is_over and await self._redis.exists(self._channel.terms):
+            if not await self._redis.set(self._channel.lease(self._number), b"", px=int(lease * 1000), xx=True):
+                return not self._is_dismissed
+            await asyncio.sleep(min(1, lease / 4))
+        return False
+
+    async def _read(self) -> None:
+        channel = self._channel
+        while not self._is_over:
+            streams = {channel.inbox(self._number): ">"}
+            streams |= {channel.requests: ">"} if len(self._tasks) < _MOST_UNDER_WAY else {}
+            for stream, entries in await self._redis.xreadgroup(GROUP, self._number, streams, _AT_ONCE, 1000) or ():
+                for place, fields in entries:
+                    message = channel.opened(fields[b"m"])
+                    if stream.decode() == channel.requests:
+                        self._start(message[0], self._fetch(place, *message))
+                    else:
+                        for kind, job, *more in message:
+                            self._start(job, getattr(self, f"_{kind}")(job, *more))
+
+    async def _send(self) -> None:
+        """A request is taken off the lease only together with its reply."""
+        channel = self._channel
+        while not self._is_over and (self._replies or not self._is_dismissed):
+            await self._has_replies.wait()
+            self._has_replies.clear()
+            replies, finished, self._replies, self._finished = self._replies, self._finished, [], []
+            if any(reply[0] == "written" for reply in replies):
+                async with self._writing:
+                    try:
+                        self._warcs.sync() if self._terms.syncs else self._warcs.flush()
+                    except OSError as error:
+                        replies = [("error", 0, one_line(error))]
+            pipeline = self._redis.pipeline(transaction=False)
+            pipeline.rpush(channel.replies, channel.sealed((self._number, replies)))
+            if finished:
+                pipeline.xack(channel.requests, GROUP, *finished)
+            await pipeline.execute()
+
+    def _reply(self, *reply: object) -> None:
+        self._replies.append(reply)
+        self._has_replies.set()
+
+    def _start(self, job: int, work: Coroutine[Any, Any, None]) -> None:
+        async def reported() -> None:
+            try:
+                await work
+            except (OSError, HarvesterError) as error:  # Ours, such as a full disk: it must end the run.
+                self._reply("error", job, one_line(error))
+            except RedisError:
+                raise
+            except Exception as error:
+                self._reply("error", job, f"{type(error).__name__}: {error}")
+
+        self._tasks.add(task := asyncio.create_task(reported()))
+        task.add_done_callback(self._tasks.discard)
+
+    async def _fetch(
+        self, place: bytes, job: int, url: str, time: datetime, headers: dict[str, str], secret: dict[str, str]
+    ) -> None:
+        # The spider spaces requests, but two can wait in the stream until they would go out together.
+        gap = int(self._terms.delay * 1000)
+        while gap and not await self._redis.set(self._channel.pace(site_of(url)), b"", px=gap, nx=True):  # noqa: ASYNC110
+            await asyncio.sleep(min(0.05, gap / 10_000))
+        try:
+            exchange = await self._client.get(url, time, headers, secret)
+        except FetchError as error:
+            self._reply("failed", job, error.problem, error.passing)
+        else:
+            found = await sized(
+                exchange.length * (50 if exchange.head.codings else 1), lambda: self._prepared(job, exchange)
+            )
+            self._reply("fetched", job, exchange.address, exchange.request, exchange.head.raw, exchange.length, *found)
+        self._finished.append(place)
+
+    def _prepared(self, job: int, exchange: Exchange) -> tuple[Any, ...]:
+        """The body or the name of a file with it; and unless it cannot be stored, its hashes and links."""
+        head, limits, body = (
+            exchange.head,
+            self._terms.limits,
+            b"".join(exchange.raw()) if exchange.length <= _LARGEST_SENT else None,
+        )
+        if body is None:
+            with (self._folder / f"body-{self._number}-{job}").open("xb") as file:
+                exchange.spool.seek(0)
+                shutil.copyfileobj(exchange.spool, file)
+        with suppress(MessageError):
+            if head.status != 304:
+                digests, links = exchange.digests(limits.inflated_size), None
+                if head.status < 300 and may_have_links(head.mime) and digests.size <= limits.page_size:
+                    links = links_of(exchange.url, head, b"".join(exchange.decoded()))
+                self._held[job] = exchange, (payload := sha1_digest(exchange.raw()))
+                return body, (digests, payload, links)
+        exchange.close()
+        return body, None
+
+    async def _write(self, job: int, original: Entry | None, not_found: bool, marks: Fields) -> None:
+        exchange, payload = self._held.pop(job)
+        async with self._writing:
+
+            def write() -> object:
+                packed = self._warcs.pack(exchange, payload, original, not_found=not_found, marks=marks)
+                return self._warcs.append(packed.compressed() if packed.is_plain else packed)
+
+            self._reply("written", job, await sized(exchange.length, write))
+        exchange.close()
+
+    async def _drop(self, job: int) -> None:
+        if held := self._held.pop(job, None):
+            held[0].close()
+
+    async def _leave(self, job: int) -> None:
+        async with self._writing:
+            self._warcs.close()
+        self._is_dismissed = True
+        self._reply("left", job)
+
+
+def _main() -> None:
+    def end_with_parent() -> None:
+        sys.stdin.read()
+        os._exit(0)
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)  # The spider gets them too, and needs us to end the run well.
+    redis = sys.stdin.readline().strip()
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    assist(Path(sys.argv[1]), redis)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    _main()
