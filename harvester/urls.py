@@ -113,7 +113,7 @@ class Patterns:
         return bool(self._expressions)
 
     def match(self, url: str) -> bool:
-        return any(expression.search(url) for expression in self._expressions)
+        return bool(self._expressions) and any(expression.search(url) for expression in self._expressions)
 
 
 def _expression(pattern: str) -> str:

@@ -34,8 +34,7 @@ class WriteLog(Pipeline):
         elif item.received:
             self._check(known, item, item.received)
         harvest.ledger.note(known, **notes)
-        async with harvest.writing:
-            harvest.run.checkpoint()
+        harvest.run.checkpoint()
         return item
 
     def _check(self, known: Known, item: Observation, received: Received) -> None:
@@ -53,7 +52,7 @@ class WriteLog(Pipeline):
 
 
 def _notes(known: Known, item: Observation, received: Received) -> dict[str, Any]:
-    notes: dict[str, Any] = {"lastmod": known.hint and str(known.hint), "tried": None}
+    notes: dict[str, Any] = {"lastmod": known.date, "tried": None}
     if item.is_gone:
         return notes | {"dead_since": known.notes.dead_since or stamp(item.time), "asked": stamp(item.time)}
     if item.verdict is Verdict.NOT_MODIFIED:

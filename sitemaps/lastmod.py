@@ -15,6 +15,8 @@ _W3C = re.compile(
     r"\s*(?P<zone>Z|UTC|GMT|(?P<sign>[+-])(?P<hours>\d\d)(?::?(?P<minutes>\d\d))?)?)?)?",
     re.ASCII | re.IGNORECASE,
 )
+# Most dates have this form, which is read three times as fast.
+_USUAL = re.compile(r"2\d{3}-\d\d-\d\dT(?:[01]\d|2[0-3]):\d\d:[0-5]\d(?:\.\d{1,6})?(?:Z|[+-][01]\d:[0-5]\d)", re.ASCII)
 _LONGEST: dict[Precision, timedelta] = {
     "year": timedelta(days=366),
     "month": timedelta(days=31),
@@ -22,6 +24,7 @@ _LONGEST: dict[Precision, timedelta] = {
     "minute": timedelta(minutes=1),
     "second": timedelta(seconds=1),
 }
+_LENGTHS = {"year": 4, "month": 7, "day": 10, "minute": 16, "second": None}
 _LAST_ZONE = timedelta(hours=12)
 
 
@@ -40,9 +43,8 @@ class Lastmod:
 
     def __str__(self) -> str:
         """A W3C date that parses back to this value."""
-        text = self.start.replace(tzinfo=None).isoformat()
-        length = {"year": 4, "month": 7, "day": 10, "minute": 16, "second": None}[self.precision]
-        return text[:length] + ("Z" if self.zoned else "")
+        text = self.start.isoformat().removesuffix("+00:00")
+        return text[: _LENGTHS[self.precision]] + ("Z" if self.zoned else "")
 
 
 @lru_cache(maxsize=4096)
@@ -50,6 +52,8 @@ def parse_lastmod(text: str) -> Lastmod | None:
     """Returns None for anything that is not a real date: a bad hint is no hint."""
     text = text.strip()
     try:
+        if _USUAL.fullmatch(text):
+            return Lastmod(datetime.fromisoformat(text).astimezone(UTC), "second", zoned=True)
         lastmod = _from_w3c(match) if (match := _W3C.fullmatch(text)) else _from_rfc822(text)
     except (ValueError, OverflowError):
         return None

@@ -1,7 +1,7 @@
 """Checks a sample of the pages that `lastmod` would skip, and widens the check as far as the misses reach."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from datetime import timedelta
 
 from harvester.archive.records import Notes
@@ -25,7 +25,8 @@ class Auditor:
 
     def __init__(self, harvest: Harvest, skipped: dict[str, Known], ask: Callable[[list[Known]], None]) -> None:
         self._harvest, self._skipped, self._ask = harvest, skipped, ask
-        self._sections: dict[str, str] = {}
+        self._dated: list[str] = []
+        self._section_of = audit.section_finder([])
         self._listings: set[str] = set()
         self._asked: Counter[str] = Counter()
         self._misses: list[Miss] = []
@@ -40,10 +41,10 @@ class Auditor:
 
     def begin(self) -> None:
         """Call once the sitemaps are read."""
-        dated = [known.url for known in self._harvest.ledger if known.hint and known.live]
         self._followed |= self._harvest.scope.entrances
         if self._harvest.settings.lastmod == "audit":
-            self._sections, self._listings = audit.sections_of(dated), audit.listings_among(dated)
+            self._dated = [known.url for known in self._harvest.ledger if known.date and known.live]
+            self._section_of, self._listings = audit.section_finder(self._dated), audit.listings_among(self._dated)
 
     def saw(self, known: Known, before: Notes, observation: Observation) -> None:
         verdict = observation.verdict
@@ -52,15 +53,15 @@ class Auditor:
         if changed and self._skipped and observation.extent in (CONTENT, None):
             # The listings above a page show its title, so they change with it.
             self._leads.update(page for folder in audit.folders_above(known.url) for page in audit.pages_for(folder))
-        elif changed and known.url in self._sections:
-            self._restyled.add(self._sections[known.url])
-        if known.hint and before.lastmod and observation.held and verdict is not Verdict.FAILED:
+        elif changed and self._dated and known.date and observation.held:
+            self._restyled.add(self._section_of(known.url))
+        if known.date and before.lastmod and observation.held and verdict is not Verdict.FAILED:
             self._weigh(known, before, observation, changed=changed)
 
     def _weigh(self, known: Known, before: Notes, observation: Observation, *, changed: bool) -> None:
         assert known.hint
         evidence = self._harvest.evidence
-        if str(known.hint) != before.lastmod:
+        if known.date != before.lastmod:
             earlier = parse_lastmod(before.lastmod or "")
             backwards = earlier is not None and known.hint.start < earlier.start
             if not changed and not self._harvest.is_stamped:
@@ -70,9 +71,9 @@ class Auditor:
         if known.confirmed_before < to_micros(known.hint.end):
             return
         evidence.update(lastmod_unmoved=1, lastmod_unmoved_falsely=changed)
-        if (section := self._sections.get(known.url)) is None:
+        if not self._dated:
             return
-        self._asked[section] += 1
+        self._asked[section := self._section_of(known.url)] += 1
         if changed:
             self._misses.append(miss := Miss(known.url, section, observation.extent in (CONTENT, None)))
             expected = known.url in self._followed and miss.in_content
@@ -83,7 +84,7 @@ class Auditor:
     def next_round(self, *, stirred: bool) -> bool:
         """Asks for what the evidence so far calls for. Returns False when that is nothing."""
         self._stirred |= stirred
-        if not self._sections or not self._skipped:
+        if not self._dated or not self._skipped:
             return False
         leads = sorted(self._leads & self._skipped.keys(), key=len)[:_MOST_LEADS]
         self._followed.update(leads)
@@ -98,8 +99,8 @@ class Auditor:
         self._sampled = True
         size = audit.sample_size(len(self._skipped), stirred=self._stirred or self._harvest.progress.has_changes)
         # A new layout on a page that was fetched anyway points to its section's template.
-        nearby = self._sample((url for url in self._skipped if self._sections[url] in self._restyled), 4)
-        return [*self._sample(self._skipped, size), *nearby]
+        restyled = [url for url in self._skipped if self._section_of(url) in self._restyled] if self._restyled else []
+        return [*self._sample(self._skipped, size), *self._sample(restyled, 4)]
 
     def _widened(self) -> list[str]:
         fresh, self._handled = self._alarming[self._handled :], len(self._alarming)
@@ -108,27 +109,26 @@ class Auditor:
         if audit.is_site_wide(self._alarming, self._asked):
             return list(self._skipped)
         hit = {miss.section for miss in fresh}
-        inside = [url for url in self._skipped if self._sections[url] in hit]
+        inside = [url for url in self._skipped if self._section_of(url) in hit]
         is_news = not hit <= {miss.section for miss in self._alarming[: -len(fresh)]}
-        outside = (url for url in self._skipped if self._sections[url] not in hit)
+        outside = [url for url in self._skipped if self._section_of(url) not in hit]
         return inside + (self._sample(outside, audit.SECOND_SAMPLE) if is_news else [])
 
-    def _sample(self, urls: Iterable[str], size: int) -> list[str]:
-        now = to_micros(self._harvest.run.started)
-        pages = [
-            Skippable(
-                url, self._sections[url], (now - self._skipped[url].confirmed_before) / 1e6, url in self._listings
-            )
+    def _sample(self, urls: Collection[str], size: int) -> list[str]:
+        now, skipped, section_of = to_micros(self._harvest.run.started), self._skipped, self._section_of
+        pages = (
+            Skippable(url, section_of(url), (now - skipped[url].confirmed_before) / 1e6, url in self._listings)
             for url in urls
-        ]
-        return audit.sample(pages, size)
+        )
+        return audit.sample(pages, size, Counter(map(section_of, urls)))
 
     def finish(self) -> None:
         """Call when the audit has run its course."""
         ledger = self._harvest.ledger
-        if not self._sections:
+        if not self._dated:
             return
-        for url in audit.changed_alone(self._misses, Counter(self._sections.values())):
+        sizes = Counter(map(self._section_of, self._dated if self._misses else ()))
+        for url in audit.changed_alone(self._misses, sizes):
             ledger.note(ledger[url], restless=self._harvest.run.number)
         # A date that moved without its page may be ahead of a cache, unless it is old and the site often does that.
         for known in self._premature:

@@ -1,15 +1,13 @@
 """Scrapy's download handler. The stock ones rebuild headers and hold bodies in memory; an archive can have neither."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 from typing import Any, cast
 
 from scrapy import Request
-from scrapy.core.downloader import Downloader
 from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.http import Response
-from scrapy.utils.defer import deferred_from_coro
-from twisted.internet.defer import Deferred
 
 from harvester.harvest.context import Harvest
 from harvester.http.exchange import Exchange
@@ -55,8 +53,8 @@ class WireHandler(BaseDownloadHandler):
         return WireResponse(request.url, exchange)
 
 
-class DirectDownloader(Downloader):
-    """Skips Scrapy's per-host queues, which would only repeat spiders.pace at a sixth of a harvest's CPU time."""
-
-    def fetch(self, request: Request) -> Deferred[Response | Request]:  # type: ignore[override]
-        return deferred_from_coro(self.middleware.download_async(self.handlers.download_request_async, request))
+def direct_download(crawler: Crawler) -> Callable[[Request], Awaitable[Any]]:
+    """Skips Scrapy's per-host queues, which would only repeat spiders.pace at a fifth of a harvest's CPU time."""
+    assert crawler.engine
+    downloader = crawler.engine.downloader
+    return partial(downloader.middleware.download_async, downloader.handlers.download_request_async)

@@ -1,7 +1,7 @@
 """Finds and reads a site's sitemaps."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -58,7 +58,8 @@ class Listings:
         self._seen: set[str] = set()
         self._found: set[str] = set()
         self._children: list[tuple[str, int]] = []
-        self.pages: dict[str, sitemaps.Lastmod | None] = {}
+        self.pages: dict[str, str | None] = {}
+        """With their dates as text, which sorts as they do."""
         self.whole = True
         """Every sitemap was read to its end, so a URL that none lists is really unlisted."""
 
@@ -193,7 +194,14 @@ class Listings:
             if url and entry.kind == "sitemap":
                 self._children.append((url, depth + 1))
             elif url:
-                self.pages[url] = _latest(self.pages[url], entry.lastmod) if url in self.pages else entry.lastmod
+                self._list(url, str(entry.lastmod) if entry.lastmod else None)
+
+    def _list(self, url: str, date: str | None) -> None:
+        if url in self.pages:
+            date = _latest(self.pages[url], date)
+        elif known := self._harvest.ledger.get(url):  # Equal strings are held once.
+            url, date = known.url, known.notes.lastmod if date == known.notes.lastmod else date
+        self.pages[url] = date
 
     def _mark_if_equivalent(self, reading: Reading, last: Observation) -> None:
         # A feed has content besides its entries.
@@ -209,6 +217,7 @@ def _is_outage(observation: Observation) -> bool:
     return problem is not None and problem.how is How.FAILED and problem.status in (None, 429, 502, 503, 504)
 
 
-def _latest(*dates: sitemaps.Lastmod | None) -> sitemaps.Lastmod | None:
-    known: Iterable[sitemaps.Lastmod] = filter(None, dates)
-    return max(known, key=lambda lastmod: lastmod.start, default=None)
+def _latest(*dates: str | None) -> str | None:
+    parsed = filter(None, (sitemaps.parse_lastmod(date) for date in dates if date))
+    latest = max(parsed, key=lambda lastmod: lastmod.start, default=None)
+    return str(latest) if latest else None

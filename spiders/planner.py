@@ -11,9 +11,9 @@ from harvester.content.references import Use
 from harvester.errors import Remark
 from harvester.harvest.context import Harvest
 from harvester.harvest.ledger import Known
-from harvester.times import EPOCH, from_micros
+from harvester.times import EPOCH, from_micros, stamp
 from harvester.urls import target_of
-from sitemaps import Lastmod
+from sitemaps import parse_lastmod
 from spiders.auditor import UNFINISHED
 from spiders.frontier import Frontier
 from spiders.spending import by_promise
@@ -43,19 +43,19 @@ class Planner:
         self._told: set[str] = set()
         self.skipped: dict[str, Known] = {}
 
-    def take_listings(self, pages: Mapping[str, Lastmod | None], *, whole: bool) -> None:
+    def take_listings(self, pages: Mapping[str, str | None], *, whole: bool) -> None:
         outside, before = [], sum(known.notes.listed and self._scope.contains(known.url) for known in self._ledger)
-        for url, hint in pages.items():
+        for url, date in pages.items():
             known = self._ledger.get(url)
             if not self._scope.contains(url):
                 outside.append(url)
                 continue
             known = known or self._ledger.add(url, Notes(listed=True))
-            known.hint = hint
+            known.date = date
             if not known.notes.listed or known.notes.depth:
                 nearer = known.live and known.notes.depth > 0 and self._settings.depth is not None
                 self._ledger.note(known, listed=True, depth=0, hops=0, asked=None, unread=known.notes.unread or nearer)
-        self._weigh_dates([hint for hint in pages.values() if hint])
+        self._weigh_dates([date for date in pages.values() if date])
         if whole:
             self._harvest.listed = before, len(pages) - len(outside)
             for known in self._ledger:
@@ -69,14 +69,15 @@ class Planner:
                 Remark(f"the sitemaps list only URLs of another site, such as {outside[0]}; going by links")
             )
 
-    def _weigh_dates(self, dates: list[Lastmod]) -> None:
+    def _weigh_dates(self, dates: list[str]) -> None:
         harvest = self._harvest
-        harvest.is_stamped = is_build_stamp(dates)
-        ahead = harvest.run.started + timedelta(hours=14)
+        telling = [min(dates), dates[0], max(dates)][: len(dates)] if dates else []
+        harvest.is_stamped = is_build_stamp([date for date in map(parse_lastmod, telling) if date])
+        ahead = stamp(harvest.run.started + timedelta(hours=14))
         harvest.evidence.update(
             lastmod_listed=len(dates),
             lastmod_stamped=harvest.is_stamped,
-            lastmod_future=sum(date.start > ahead for date in dates),
+            lastmod_future=sum(date > ahead for date in dates),
         )
 
     def adapt_to_scope(self) -> None:
@@ -100,8 +101,9 @@ class Planner:
 
     def release(self) -> None:
         """What has waited longest goes first, so that a run that is stopped starves nothing."""
+        now = self._harvest.run.clock.now()
         for known in self._ledger:
-            self._plan(known)
+            self._plan(known, now)
         wanted, self._gathered = self._gathered or [], None
         if budget := self._settings.budget:
             spare = list(self.skipped.values()) if self._settings.lastmod == "audit" else []
@@ -130,6 +132,7 @@ class Planner:
 
     def ask_again(self, known: Known) -> None:
         known.settled = False
+        self.skipped.pop(known.url, None)
         self._frontier.add(known)
 
     def take_links(self, parent: Known, links: Mapping[str, Use], body: bytes) -> None:
@@ -190,10 +193,10 @@ class Planner:
             )
             self._plan(known)
 
-    def _plan(self, known: Known) -> None:
+    def _plan(self, known: Known, now: datetime | None = None) -> None:
         if known.planned or not self._scope.tracks(known.url, known.notes):
             return
-        now = self._harvest.run.clock.now()
+        now = now or self._harvest.run.clock.now()
         if reason := self._cut_off(known):
             known.planned = True
             self._harvest.check(known, How.EXCLUDED, now, reason)
@@ -224,12 +227,12 @@ class Planner:
     def account_for_the_rest(self) -> None:
         """Puts on record what was not asked for."""
         now = self._harvest.run.clock.now()
+        self._harvest.assume([known for known in self.skipped.values() if not known.settled], now)
         for known in self._ledger:
-            if known.settled or not (known.planned or known.live) or not self._scope.tracks(known.url, known.notes):
+            if known.settled or known.url in self.skipped or not (known.planned or known.live):
                 continue
-            if known.url in self.skipped:
-                self._harvest.check(known, How.ASSUMED, now)
-            else:
+            if self._scope.tracks(known.url, known.notes):
                 self._harvest.check(known, How.DEFERRED, now)
-                if known.planned and known.hint:  # It was due, and stays so.
+                if known.planned and known.date:  # It was due, and stays so.
                     self._ledger.note(known, lastmod=None)
+        self.skipped.clear()

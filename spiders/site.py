@@ -17,6 +17,7 @@ from spiders.connections import Connections
 from spiders.fetcher import Fetcher
 from spiders.frontier import Frontier
 from spiders.guard import Guard
+from spiders.handler import direct_download
 from spiders.links import Links
 from spiders.listings import Listings
 from spiders.planner import Planner
@@ -50,9 +51,8 @@ class SiteSpider(Spider):
     async def start(self) -> AsyncIterator[Observation]:
         """Yields one item for each observation."""
         harvest = self.harvest
-        assert self.crawler.engine
         self._recorder = Recorder(harvest, self.crawler)
-        self._robots = Robots(harvest, Fetcher(harvest, self.crawler.engine.download_async), self._recorder)
+        self._robots = Robots(harvest, Fetcher(harvest, direct_download(self.crawler)), self._recorder)
         self._visitor = Visitor(harvest, self._robots, self._recorder)
         self._frontier = Frontier(harvest, self._visitor.visit)
         self._planner = Planner(harvest, self._frontier, self._visitor.validators.draw)
@@ -104,6 +104,7 @@ class SiteSpider(Spider):
             ledger.note(known, depth=0)
         await listings.discover()
         self._planner.take_listings(listings.pages, whole=listings.whole)
+        listings.pages.clear()
         self._planner.adapt_to_scope()
         self._auditor.begin()
         for known, hop in entrances:

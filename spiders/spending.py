@@ -16,11 +16,11 @@ def by_promise(harvest: Harvest, candidates: list[Known], left: int) -> list[Kno
     ages = [(now - known.last_asked) / 1e6 if known.last_asked else 0.0 for known in candidates]
     chances = []
     for known, age in zip(candidates, ages, strict=True):
-        moved = known.hint is not None and str(known.hint) != known.notes.lastmod
+        moved = known.date not in (None, known.notes.lastmod)
         if not known.last_asked or (moved and not harvest.is_stamped):
             chances.append(1.0)
         else:
-            doubtful = not known.live or (known.hint is not None and not moved and not known.notes.restless)
+            doubtful = not known.live or (known.date is not None and not moved and not known.notes.restless)
             record = Record(*records.get(known.url, (0, 0, 0.0)))
             chances.append(chance_of_change(record, age, interval) * (_DISCOUNT if doubtful else 1))
     return [candidates[at] for at in spending_order(chances, ages, left)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from heapq import nsmallest
 from zlib import crc32
 
 from harvester.archive.records import Role
@@ -36,7 +37,7 @@ class Validators:
         ledger, salt = self._harvest.ledger, str(self._harvest.run.number)
         eligible = [known for known in planned if known.live and (known.notes.etag or known.notes.last_modified)]
         room = min(max(_SAMPLE[0], len(eligible) // 25), _SAMPLE[1] - len(self._sampled))
-        for known in sorted(eligible, key=lambda known: crc32((salt + known.url).encode()[::-1]))[: max(room, 0)]:
+        for known in nsmallest(room, eligible, key=lambda known: crc32((salt + known.url).encode()[::-1])):
             stored = ledger.stored(known)
             if stored and stored.entry.size <= _LARGEST_SAMPLED and known.notes.role != Role.PLUMBING:
                 self._sampled.add(known.url)
@@ -53,7 +54,7 @@ class Validators:
 
     def _is_contradicted(self, known: Known) -> bool:
         """The sitemap says that the page has changed, and the server says that it has not."""
-        moved = known.hint is not None and known.notes.lastmod not in (None, str(known.hint))
+        moved = known.date is not None and known.notes.lastmod not in (None, known.date)
         return moved and not self._harvest.is_stamped and self._harvest.settings.lastmod == "audit"
 
     async def weigh(self, observation: Observation) -> None:

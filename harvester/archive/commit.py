@@ -7,7 +7,7 @@ files, log files, manifest; each is synced before the next, and the manifest is 
 import os
 import re
 import shutil
-from collections.abc import Iterable, Set
+from collections.abc import Set
 from contextlib import suppress
 from datetime import datetime
 from itertools import chain
@@ -131,20 +131,19 @@ def _trimmed(path: Path, end: int, closed: Set[int]) -> Path:
 
 def _write_log(folder: Path, journal: Journal) -> list[Path]:
     started = datetime.fromisoformat(journal.header["started"])
-    notes = chain(
-        ({"site": key, "value": value} for key, value in journal.site.items()),
-        ({"url": url, **notes} for url, notes in journal.notes.items()),
-    )
-    contents: dict[str, Iterable[dict[str, Any]]] = {log.CHECKS: log.pack_checks(journal.checks.values(), started)}
-    if journal.changes:
-        contents[log.CHANGES] = journal.changes
-    if journal.site or journal.notes:
-        contents[log.NOTES] = notes
-    if journal.renderings:
-        contents[log.RENDERINGS] = journal.renderings
-    for suffix, lines in contents.items():
-        log.write_lines(folder / f"{folder.name}{suffix}", lines)
-    return [folder / f"{folder.name}{suffix}" for suffix in contents] + [folder / name for name in journal.logs]
+    wanted = {
+        log.CHECKS: True,
+        log.CHANGES: journal.has_changes,
+        log.NOTES: journal.site or journal.noted,
+        log.RENDERINGS: journal.renderings,
+    }
+    paths = {suffix: folder / f"{folder.name}{suffix}" for suffix in wanted}
+    log.write_lines(paths[log.CHECKS], log.pack_checks(journal.checks.values(), started, journal.assumed))
+    log.write_lines(paths[log.RENDERINGS], journal.renderings)
+    with log.writing(paths[log.CHANGES]) as write_change, log.writing(paths[log.NOTES]) as write_note:
+        for is_change, line in journal.lines():
+            (write_change if is_change else write_note)(line)
+    return [path for suffix, path in paths.items() if wanted[suffix]] + [folder / name for name in journal.logs]
 
 
 def _manifest(journal: Journal, files: dict[str, dict[str, Any]]) -> Manifest:
@@ -167,6 +166,6 @@ def _manifest(journal: Journal, files: dict[str, dict[str, Any]]) -> Manifest:
         alarms=ending.get("alarms", []),
         losses=ending.get("losses", []),
         erasure=ending.get("erasure"),
-        last_entry=max(chain([header["last_entry"]], (line["n"] for line in journal.changes if "n" in line))),
+        last_entry=journal.last_entry,
         files=files,
     )

@@ -3,10 +3,11 @@
 import gzip
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, repeat
 from pathlib import Path
 from typing import Any
 
@@ -41,17 +42,26 @@ class CheckGroup:
     """Whole seconds after the run's start, so that a check never seems to lie before its run."""
 
 
-def write_lines(path: Path, lines: Iterable[dict[str, Any]]) -> None:
-    with path.open("wb") as file:
-        out = gzip.GzipFile("", "wb", 6, file, mtime=0) if path.suffix == ".gz" else file
-        with out:
-            batch: list[str] = []
-            for line in lines:
-                batch.append(to_line(line) + "\n")
-                if len(batch) == 1000:
-                    out.write("".join(batch).encode())
-                    batch.clear()
+@contextmanager
+def writing(path: Path) -> Iterator[Callable[[dict[str, Any]], None]]:
+    """Gives a function that writes one line."""
+    batch: list[str] = []
+
+    def write(line: dict[str, Any]) -> None:
+        batch.append(to_line(line) + "\n")
+        if len(batch) == 1000:
             out.write("".join(batch).encode())
+            batch.clear()
+
+    with path.open("wb") as file, gzip.GzipFile("", "wb", 6, file, mtime=0) if path.suffix == ".gz" else file as out:
+        yield write
+        out.write("".join(batch).encode())
+
+
+def write_lines(path: Path, lines: Iterable[dict[str, Any]]) -> None:
+    with writing(path) as write:
+        for line in lines:
+            write(line)
 
 
 def read_lines(layout: Layout, manifest: Manifest, suffix: str) -> Iterator[dict[str, Any]]:
@@ -65,15 +75,21 @@ def read_lines(layout: Layout, manifest: Manifest, suffix: str) -> Iterator[dict
     if sha256_of(path) != manifest.files[name]["sha256"]:
         raise DamageError(f"{path} is damaged", path)
     with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-        yield from map(json.loads, file)
+        # One call for many lines takes half the time.
+        while lines := file.readlines(1 << 18):
+            yield from json.loads(b"[%b]" % b",".join(lines))
 
 
-def pack_checks(checks: Iterable[Check], started: datetime) -> Iterator[dict[str, Any]]:
+def pack_checks(
+    checks: Iterable[Check], started: datetime, assumed: Mapping[datetime, Iterable[int]] | None = None
+) -> Iterator[dict[str, Any]]:
     """Sorted entry numbers are written as steps from one to the next, which compress to almost nothing."""
     groups: dict[tuple[How, str | None, bool], list[tuple[Any, int]]] = defaultdict(list)
     for check in checks:
         key = check.url if check.entry is None else check.entry
         groups[check.how, check.reason, check.entry is None].append((key, (check.time - started) // _SECOND))
+    for time, entries in (assumed or {}).items():
+        groups[How.ASSUMED, None, False] += zip(entries, repeat((time - started) // _SECOND))
     for (how, reason, by_url), members in groups.items():
         members.sort()
         for at in range(0, len(members), _PER_LINE):

@@ -19,9 +19,10 @@ from harvester.files import sync
 from harvester.times import EPOCH, Clock, stamp, to_micros
 
 # A kill costs at most this much finished work, and a power cut at most the longer time.
-_FLUSH_LINES = 200
+_FLUSH_FACTS = 80
 _FLUSH_SECONDS = 1.0
 _SYNC_SECONDS = 30.0
+_MOST_WAITING = 12_000
 
 
 class RunWriter:
@@ -89,9 +90,20 @@ class RunWriter:
 
     def log_check(self, check: Check, tally: str | None) -> None:
         self._journal.add("check", check.url, check.entry, check.how, to_micros(check.time), check.reason, tally)
+        self._keep_small()
+
+    def log_assumed(self, entries: list[int], time: datetime) -> None:
+        """For entries whose URLs have nothing else logged in this run. Each counts as skipped."""
+        for at in range(0, len(entries), _MOST_WAITING):
+            self._journal.add("assumed", to_micros(time), entries[at : at + _MOST_WAITING])
 
     def log_notes(self, url: str, notes: Notes) -> None:
-        self._journal.add("notes", url, notes.to_json())
+        self._journal.add_notes(url, notes)
+        self._keep_small()
+
+    def _keep_small(self) -> None:
+        if len(self._journal) > _MOST_WAITING:
+            self.checkpoint()
 
     def log_site(self, key: str, value: object) -> None:
         self._journal.add("site", key, value)
@@ -99,7 +111,7 @@ class RunWriter:
     def checkpoint(self) -> None:
         """Call often, between captures. It writes only when enough has gathered."""
         now = time.monotonic()
-        if len(self._journal) < _FLUSH_LINES and now - self._flushed < _FLUSH_SECONDS:
+        if len(self._journal) < _FLUSH_FACTS and now - self._flushed < _FLUSH_SECONDS:
             return
         self._flushed = now
         self.warcs.flush()

@@ -1,6 +1,7 @@
 """The WARC files of the run under way."""
 
 import os
+import threading
 from dataclasses import dataclass
 from datetime import datetime
 from io import BytesIO
@@ -63,6 +64,8 @@ class WarcStore:
         self._stem = f"{folder.name}-w{worker}" if worker else folder.name
         self._count = 0
         self._file: IO[bytes] | None = None
+        # A thread that appends a large body may roll the file while the event loop flushes it.
+        self._closing = threading.Lock()
 
     def pack(
         self, exchange: Exchange, payload: str, original: Entry | None, *, not_found: bool, marks: Fields | None = None
@@ -132,20 +135,23 @@ class WarcStore:
         return self.append(Packed(record, time, spool, spool.tell()))
 
     def flush(self) -> None:
-        if self._file:
-            self._file.flush()
+        with self._closing:
+            if self._file:
+                self._file.flush()
 
     def sync(self) -> None:
-        if self._file:
-            self._file.flush()
-            os.fsync(self._file.fileno())
+        with self._closing:
+            if self._file:
+                self._file.flush()
+                os.fsync(self._file.fileno())
 
     def close(self) -> None:
-        if self._file:
+        with self._closing:
             file, self._file = self._file, None
-            with file:
-                file.flush()
-                os.fsync(file.fileno())
+            if file:
+                with file:
+                    file.flush()
+                    os.fsync(file.fileno())
 
     def _name(self) -> str:
         return f"{self._stem}-{self._count:03}.warc.gz"

@@ -1,11 +1,10 @@
 """Writing WARC 1.1 records, a gzip member each, with the HTTP bytes untouched."""
 
-import base64
 import hashlib
 import uuid
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
-from itertools import chain
+from itertools import chain, product
 from typing import IO
 
 from zlib_ng import zlib_ng
@@ -21,6 +20,7 @@ SOFTWARE = f"Harvester/{VERSION}"
 
 # Several times faster than gzip's usual 9, for about a tenth more bytes.
 _LEVEL = 3
+_BASE32_PAIRS = list(map("".join, product("ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", repeat=2)))
 
 Fields = Mapping[str, str | None]
 
@@ -33,7 +33,9 @@ def sha1_digest(chunks: Iterable[bytes]) -> str:
     digest = hashlib.sha1(usedforsecurity=False)
     for chunk in chunks:
         digest.update(chunk)
-    return "sha1:" + base64.b32encode(digest.digest()).decode()
+    # base64.b32encode would take longer than the hash of a page.
+    number = int.from_bytes(digest.digest())
+    return "sha1:" + "".join([_BASE32_PAIRS[number >> shift & 1023] for shift in range(150, -1, -10)])
 
 
 def gzip_member(record: bytes) -> bytes:

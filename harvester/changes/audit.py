@@ -1,9 +1,10 @@
 """Which of the pages that `lastmod` vouches for are checked all the same, and what a silent change among them means."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from os.path import commonprefix
+from typing import NamedTuple
 from zlib import crc32
 
 from harvester.urls import folder_of, origin_of
@@ -14,10 +15,10 @@ _STIRRED = 8
 SECOND_SAMPLE = 16
 _ALL_UP_TO = 10
 _LARGE_SECTION = 0.08
+_MOST_STRATA = 2 + int(1 / _LARGE_SECTION)
 
 
-@dataclass(frozen=True, slots=True)
-class Skippable:
+class Skippable(NamedTuple):
     url: str
     section: str
     age: float
@@ -34,19 +35,24 @@ class Miss:
     in_content: bool
 
 
-def sections_of(urls: Collection[str]) -> dict[str, str]:
+def section_finder(urls: Sequence[str]) -> Callable[[str], str]:
     """A section is a folder just below what all the URLs share, and its index page belongs to it."""
-    shared = commonprefix(list(urls))  # noqa: RUF071 - cut back to a slash below
-    start = shared.rfind("/") + 1
-    return {
-        url: url[: max(url.partition("?")[0].find("/", max(start, len(origin_of(url)) + 1)) + 1, start)] for url in urls
-    }
+    start = commonprefix(urls).rfind("/") + 1  # noqa: RUF071 - cut back to a slash
+
+    def section_of(url: str) -> str:
+        return url[: max(url.partition("?")[0].find("/", max(start, url.index("/", 8) + 1)) + 1, start)]
+
+    return section_of
 
 
-def listings_among(urls: Collection[str]) -> set[str]:
+def listings_among(urls: Sequence[str]) -> set[str]:
     """The pages that stand for a folder with other pages in it."""
-    folders = Counter(folder for url in urls for folder in folders_above(url))
-    return {url for url in urls if folders[_as_folder(url)] > 0}
+    folders: set[str] = set()
+    for url in urls:
+        own = _as_folder(url)
+        if own[: own.rindex("/", 0, -1) + 1] not in folders:  # Otherwise all above it are there too.
+            folders.update(folders_above(url))
+    return {url for url in urls if _as_folder(url) in folders}
 
 
 def _as_folder(url: str) -> str:
@@ -72,28 +78,39 @@ def sample_size(pages: int, *, stirred: bool) -> int:
     return max(quiet, _STIRRED) if stirred else quiet
 
 
-def sample(pages: Sequence[Skippable], size: int) -> list[str]:
-    """Listings and each large section get their share, and small sections take turns. The stalest go first."""
-    sizes = Counter(page.section for page in pages)
+def sample(pages: Iterable[Skippable], size: int, sizes: Counter[str]) -> list[str]:
+    """Listings and each large section get their share, and small sections take turns. The stalest go first.
+
+    `sizes` counts the pages of each section.
+    """
+    large, counts = _LARGE_SECTION * sizes.total(), Counter[str]()
+    # Taking turns sets a page back by three places for each before it, so no later one can be chosen.
+    enough = 4 * max(size, _MOST_STRATA)
     strata: dict[str, list[Skippable]] = defaultdict(list)
     for page in pages:
-        is_large = sizes[page.section] >= _LARGE_SECTION * len(pages)
         # A listing has a template of its own, so it cannot stand for its section.
-        strata["listings" if page.is_listing else page.section if is_large else "small sections"].append(page)
-    queues = [_in_turn(members) for members in strata.values()]
-    size = max(size, len(queues))
+        name = "listings" if page.is_listing else page.section if sizes[page.section] >= large else "small sections"
+        counts[name] += 1
+        strata[name].append(page)
+        if len(strata[name]) > 50 * enough:
+            strata[name] = _stalest(strata[name])[:enough]
+    size = max(size, len(strata))
     # The first of every stratum comes before the second of any; after that, places go by size.
     ranked = (
-        (rank and (rank + 0.5) / len(queue), -len(queue), url)
-        for queue in queues
-        for rank, url in enumerate(queue[:size])
+        (rank and (rank + 0.5) / counts[name], -counts[name], url)
+        for name, members in strata.items()
+        for rank, url in enumerate(_in_turn(_stalest(members)[:enough])[:size])
     )
     return [url for *_, url in sorted(ranked)[:size]]
 
 
+def _stalest(members: list[Skippable]) -> list[Skippable]:
+    """Pages confirmed in one run are of about the same age, so the hash scatters them."""
+    return sorted(members, key=lambda page: -page.age * _scatter(page.url))
+
+
 def _in_turn(members: list[Skippable]) -> list[str]:
-    """Pages confirmed in one run are of about the same age. The hash scatters them, and sections alternate."""
-    members = sorted(members, key=lambda page: -page.age * _scatter(page.url))
+    """Sections alternate."""
     seen: Counter[str] = Counter()
     places = {}
     for position, page in enumerate(members):

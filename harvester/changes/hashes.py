@@ -5,7 +5,7 @@ The embedded Redis knows few commands, so only HGET, HSET, HDEL and DEL are used
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any
@@ -16,6 +16,8 @@ from harvester.changes.compare import Held
 from harvester.errors import HarvesterError, UsageError
 
 _BATCH = 2000
+# The embedded Redis is filled anew for each run. For what it lacks, the index is asked.
+_MOST_EMBEDDED = 20_000
 _PART_BYTES = 1 << 20
 _PATIENCE_SECONDS = 10
 
@@ -51,7 +53,8 @@ class Hashes:
         with self._reporting():
             if refill or await self._redis.hget(self._meta, b"head") != (index.head() or "").encode():
                 await self._redis.delete(self._meta, self._key)
-                await self._store((row[0], Held(*row[1:])) for row in index.live_hashes())
+                rows = islice(index.live_hashes(), _MOST_EMBEDDED if self.is_embedded else None)
+                await self._store((row[0], Held(*row[1:])) for row in rows)
                 await self._mark(index.head())
 
     async def get(self, url: str) -> Held | None:
@@ -62,11 +65,11 @@ class Hashes:
         except (ValueError, TypeError):
             return None
 
-    async def update(self, changed: Mapping[str, Held | None], head: str) -> None:
+    async def update(self, changed: Iterable[tuple[str, Held | None]], head: str) -> None:
         """Follows a commit. The mark is off meanwhile, so an update that is cut off is never taken for whole."""
         with self._reporting():
             await self._redis.delete(self._meta)
-            await self._store(changed.items())
+            await self._store(changed)
             await self._mark(head)
 
     async def rows(self, table: str) -> bytes:
@@ -109,6 +112,12 @@ class Hashes:
             yield
         except self._errors as error:
             raise RedisDownError(f"cannot use Redis at {self._shown}: {str(error).rstrip('.')}") from None
+
+
+def held_in(index: Index, urls: Iterable[str]) -> Iterator[tuple[str, Held | None]]:
+    for url in urls:
+        row = next(index.live_hashes(url), None)
+        yield url, Held(*row[1:]) if row else None
 
 
 def redis_at(url: str) -> Any:

@@ -1,7 +1,7 @@
 """Rules that make a harvest exit 4."""
 
-from collections.abc import Iterator
-from itertools import takewhile
+from collections.abc import Iterable, Iterator
+from itertools import chain, takewhile
 
 from harvester.archive.bodies import Stored
 from harvester.archive.views import Run
@@ -27,7 +27,8 @@ def alarms(harvest: Harvest, moved: set[str]) -> list[str]:
     ledger, number = harvest.ledger, harvest.run.number
     # A run that was killed never got to raise its alarms.
     killed = range(max(2, ledger.site("alarmed_through", number - 1) + 1), number)
-    entries = [*(row for run in killed for row in harvest.index.entries_of_run(run)), *ledger.fresh()]
+    earlier = (row for run in killed for row in harvest.index.entries_of_run(run))
+    entries = chain(earlier, ledger.fresh("added", "modified", "deleted"))
     ledger.note_site("alarmed_through", number)
     watched = list(_watched(harvest, entries)) if number > 1 else []
     more = [f"and {len(watched) - _MOST_TOLD:,} more watched changes"] * (len(watched) > _MOST_TOLD)
@@ -40,9 +41,9 @@ def _is_over(part: int, whole: int, percent: float) -> bool:
 
 def _counted(harvest: Harvest, moved: set[str]) -> Iterator[str]:
     settings, counts = harvest.settings, harvest.progress.counts
-    fresh = (each.entry for each in harvest.ledger.fresh())
-    gone = sum(each.kind == "deleted" and each.url not in moved and harvest.scope.is_ours(each.url) for each in fresh)
-    recent = [run for run in reversed(harvest.index.runs()[-_RECENT_RUNS:]) if run.kind == "crawl"]
+    fresh = (each.entry for each in harvest.ledger.fresh("deleted"))
+    gone = sum(each.url not in moved and harvest.scope.is_ours(each.url) for each in fresh)
+    recent = [run for run in reversed(harvest.index.runs(_RECENT_RUNS)) if run.kind == "crawl"]
     # Runs that were cut short each saw only a part of what happened.
     earlier = sum(run.deleted for run in takewhile(_is_an_untold_part, recent))
     if _is_over(gone + earlier, harvest.held_before + earlier, settings.alarm_deleted):
@@ -70,7 +71,7 @@ def _usual_failures(recent: list[Run]) -> int:
     return min(counts, default=0)
 
 
-def _watched(harvest: Harvest, entries: list[Stored]) -> Iterator[str]:
+def _watched(harvest: Harvest, entries: Iterable[Stored]) -> Iterator[str]:
     urls, phrases = Patterns(harvest.settings.watch_urls), harvest.settings.watch_phrases
     for stored in entries if urls or phrases else ():
         entry = stored.entry

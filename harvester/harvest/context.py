@@ -84,7 +84,7 @@ class Harvest:
         self.scope = Scope(settings, self.ledger.site("roots", {}))
         self.stop = Stop()
         self.writing = asyncio.Lock()
-        """Held while the WARC file is written to or flushed."""
+        """Held while the WARC file is written to."""
         self.reached = False
         """Something of the site itself was captured, confirmed or listed."""
         self.noise = noise_for(settings, self.ledger.site("learned_noise", []))
@@ -125,6 +125,16 @@ class Harvest:
             self.run.log_check(check, self.tally(known, _count_for(how, known.live), reason))
         else:
             self.tally(known, "deferred")
+
+    def assume(self, pages: list[Known], time: datetime) -> None:
+        """As `check`, for what may be nearly all of a site."""
+        entries = [known.standing.n for known in pages if known.standing and known.notes.role != Role.PLUMBING]
+        self.run.log_assumed(entries, time)
+        self.progress.counts["skipped"] += len(entries)
+        self.reached |= any(self.scope.is_ours(known.url) for known in pages if known.notes.role != Role.PLUMBING)
+        for known in pages:
+            if known.notes.role == Role.PLUMBING:
+                self.check(known, How.ASSUMED, time)
 
     def fail_unheld(self, url: str, time: datetime, problem: Problem) -> None:
         """Puts a sitemap that could not be read on record, without making its URL known or settled."""

@@ -7,13 +7,14 @@ from typing import Any
 
 from harvester.archive.bodies import Stored
 from harvester.archive.index import Index
-from harvester.archive.index.queries import Standing
+from harvester.archive.index.queries import ON_FILE, Standing
 from harvester.archive.records import Entry, Notes, Place
 from harvester.archive.run import RunWriter
 from harvester.changes.compare import Held
 from harvester.changes.hashes import Hashes, RedisDownError
+from harvester.harvest.fresh import Fresh
 from harvester.times import to_micros
-from sitemaps import Lastmod
+from sitemaps import Lastmod, parse_lastmod
 
 
 @dataclass(slots=True, eq=False)
@@ -21,12 +22,17 @@ class Known:
     url: str
     notes: Notes
     standing: Standing | None = None
-    hint: Lastmod | None = None
+    date: str | None = None
+    """What a sitemap says of it in this run. As text, it takes no room where it equals `notes.lastmod`."""
     confirmed_before: int = 0
     """When earlier runs last confirmed its state, in microseconds."""
     planned: bool = False
     settled: bool = False
     """This run has logged something for it."""
+
+    @property
+    def hint(self) -> Lastmod | None:
+        return parse_lastmod(self.date) if self.date else None
 
     @property
     def live(self) -> bool:
@@ -47,11 +53,10 @@ class Ledger:
         self._hashes: Hashes | None = hashes
         self._known = {
             url: Known(url, notes, standing, None, standing.confirmed if standing else 0)
-            for url, notes, standing in index.known()
+            for url, notes, standing in index.known(validators=False)
         }
         self._site = index.site()
-        self._fresh: dict[str, Stored] = {}
-        self._originals: dict[str, Stored] = {}
+        self._fresh, self._last_before = Fresh(run.folder), index.last_entry()
         self._revalidated: set[str] = set()
         self.lost = index.lost()
         """URLs whose standing capture has lost its record."""
@@ -73,12 +78,19 @@ class Ledger:
         return known
 
     def note(self, known: Known, **changes: Any) -> None:
-        old, new = known.notes, known.notes._replace(**changes)
-        if new != old:
+        old = self._whole_notes(known)
+        if (new := old._replace(**changes)) != old:
             known.notes = new
             self._run.log_notes(known.url, new)
-            if (new.etag, new.last_modified) != (old.etag, old.last_modified):
+            if known.standing and (new.etag, new.last_modified) != (old.etag, old.last_modified):
                 self._revalidated.add(known.url)
+
+    def _whole_notes(self, known: Known) -> Notes:
+        """Most URLs of a large site are not asked for, so their validators are read only when needed."""
+        if known.notes.etag is not ON_FILE:
+            return known.notes
+        etag, last_modified = self._index.validators(known.url)
+        return known.notes._replace(etag=etag, last_modified=last_modified)
 
     def site(self, key: str, default: Any = None) -> Any:
         return self._site.get(key, default)
@@ -92,23 +104,26 @@ class Ledger:
     def enter(self, known: Known, entry: Entry, place: Place, original: Stored | None) -> None:
         time = to_micros(entry.time)
         known.standing = Standing(entry.n, entry.kind != "deleted", time, time)
-        self._fresh[known.url] = stored = Stored(entry, place, original.place if original else place)
-        if original is None:
-            self._originals.setdefault(entry.payload, stored)
+        self._fresh.add(Stored(entry, place, original.place if original else place))
 
-    def fresh(self) -> list[Stored]:
-        """This run's entries."""
-        return list(self._fresh.values())
+    def fresh(self, *kinds: str) -> Iterator[Stored]:
+        """This run's entries of those kinds, where they are still their URL's newest."""
+        for stored in self._fresh.of_kinds(*kinds):
+            if (standing := self._known[stored.entry.url].standing) and standing.n == stored.entry.n:
+                yield stored
+
+    def is_fresh(self, known: Known) -> bool:
+        return known.standing is not None and known.standing.n > self._last_before
 
     def stored(self, known: Known) -> Stored | None:
         """The URL's newest entry, of this run or an earlier one."""
         if known.standing is None:
             return None
-        return self._fresh.get(known.url) or self._index.entry(known.standing.n)
+        return (self._fresh.get if self.is_fresh(known) else self._index.entry)(known.standing.n)
 
     def originals(self, payload: str) -> list[Stored]:
         """Full records with these very bytes after their headers."""
-        fresh = self._originals.get(payload)
+        fresh = self._fresh.original(payload)
         return [fresh] if fresh else list(self._index.by_payload(payload)) if self._run.number > 1 else []
 
     async def held(self, url: str) -> Held | None:
@@ -127,14 +142,20 @@ class Ledger:
                 return held
         return self._from_log(known)
 
-    def changed_hashes(self) -> dict[str, Held | None]:
-        return {url: self._from_log(self._known[url]) for url in self._fresh.keys() | self._revalidated}
+    def touched(self) -> list[str]:
+        """The URLs whose hash or validators have changed."""
+        return [url for url, known in self._known.items() if self.is_fresh(known) or url in self._revalidated]
+
+    def close(self) -> None:
+        """Makes room for the commit."""
+        self._fresh.close()
+        self._known, self._revalidated = {}, set()
 
     def _from_log(self, known: Known) -> Held | None:
         stored = self.stored(known) if known.live else None
         if stored is None:
             return None
-        entry, notes = stored.entry, known.notes
+        entry, notes = stored.entry, self._whole_notes(known)
         time = to_micros(entry.time)
         return Held(
             time, entry.status, entry.mime, entry.location, entry.xxh3, entry.reading, notes.etag, notes.last_modified

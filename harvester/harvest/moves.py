@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Set
 from datetime import timedelta
+from itertools import chain
 
 from harvester.archive.bodies import Stored
 from harvester.archive.records import Entry
@@ -21,33 +22,38 @@ _MOST_HOPS = 10
 
 def log_moves(harvest: Harvest) -> set[str]:
     """Returns the old URLs."""
-    entries = _entries(harvest)
-    vanished = {each.entry.url: found for each in entries if (found := _vanished(harvest, each))}
-    new = {each.entry.url: each for each in entries if each.entry.kind == "added" and each.entry.status == 200}
+    left = ((each.entry, _vanished(harvest, each)) for each in _entries(harvest, "deleted", "modified"))
+    latest, vanished = {}, {}
+    for entry, found in left:
+        if found:
+            latest[entry.url], vanished[entry.url] = entry, found
+    added = _entries(harvest, "added") if vanished else ()
+    new = {each.entry.url: each for each in added if each.entry.status == 200}
     if not vanished or not new:
         return set()
     common = _boilerplate(harvest, vanished.keys() | new.keys())
-    latest = {each.entry.url: each.entry for each in entries}
     sources = [_candidate(harvest, old, common, target, lasting) for old, target, lasting in vanished.values()]
     pairs = match(sources, [_candidate(harvest, each, common) for each in new.values()])
     for source, target in pairs.items():
-        harvest.run.log_move(latest[source.url], latest[target.url])
+        harvest.run.log_move(latest[source.url], new[target.url].entry)
     return {source.url for source in pairs}
 
 
-def _entries(harvest: Harvest) -> list[Stored]:
+def _entries(harvest: Harvest, *kinds: str) -> Iterator[Stored]:
     """This run's, and those of the run before if that was cut short: it may have seen only one half of a move."""
     last = harvest.index.run(harvest.run.number - 1)
     if last is None:
-        return []
+        return
     earlier = (
         harvest.index.between(last.started - TICK, last.finished)
         if last.kind == "crawl" and last.outcome in ("stopped", "interrupted")
         else ()
     )
-    rows: list[Stored] = [row for row in earlier if not harvest.index.is_in_a_move(row.entry.n)]
-    newest = {each.entry.url: each for each in (*rows, *harvest.ledger.fresh())}
-    return [each for each in newest.values() if not each.entry.plumbing]
+    newest = {row.entry.url: row for row in earlier if not harvest.index.is_in_a_move(row.entry.n)}
+    standing = (row for url, row in newest.items() if not harvest.ledger.is_fresh(harvest.ledger[url]))
+    for each in chain(standing, harvest.ledger.fresh(*kinds)):
+        if each.entry.kind in kinds and not each.entry.plumbing:
+            yield each
 
 
 def _vanished(harvest: Harvest, now: Stored) -> tuple[Stored, str | None, bool] | None:

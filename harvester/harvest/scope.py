@@ -36,12 +36,13 @@ class Scope:
 
     def _update(self) -> None:
         self.roots = [root for seed in self._settings.seeds for root in self.roots_of(seed)]
+        self._prefixes = tuple(self.roots)
         self._folders: dict[str, tuple[str, ...]] = {site_of(seed): () for seed in self._settings.seeds}
         for root in self.roots:
             self._folders[site_of(root)] = (*self._folders.get(site_of(root), ()), target_of(root))
 
     def is_ours(self, url: str) -> bool:
-        return site_of(url) in self._folders or self._include_elsewhere.match(url)
+        return url.startswith(self._prefixes) or site_of(url) in self._folders or self._include_elsewhere.match(url)
 
     def excludes(self, url: str) -> bool:
         return self._exclude.match(url) and url not in self.entrances
@@ -50,8 +51,10 @@ class Scope:
         """Whether the URL is harvested as a page, and its links followed."""
         if url in self.entrances:
             return True
-        if self._include:
+        if self._settings.include:
             inside = self.is_ours(url) and self._include.match(url)
+        elif url.startswith(self._prefixes):  # Nearly always, and much quicker to tell.
+            inside = True
         else:
             folders, target = self._folders.get(site_of(url), ()), target_of(url)
             inside = target.startswith(folders) or f"{target}/" in folders

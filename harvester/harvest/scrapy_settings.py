@@ -8,7 +8,6 @@ ITEM_PIPELINES = {
     "pipelines.warc.WriteWarc": 200,
     "pipelines.log.WriteLog": 300,
 }
-DOWNLOADER = "spiders.handler.DirectDownloader"
 DOWNLOAD_HANDLERS = dict.fromkeys(("http", "https"), "spiders.handler.WireHandler") | dict.fromkeys(
     ("data", "file", "ftp", "s3")
 )

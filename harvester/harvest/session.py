@@ -11,7 +11,7 @@ from harvester.archive.layout import Layout, run_id
 from harvester.archive.lock import writer_lock
 from harvester.archive.manifest import read_head
 from harvester.archive.run import RunWriter
-from harvester.changes.hashes import Hashes, RedisDownError
+from harvester.changes.hashes import Hashes, RedisDownError, held_in
 from harvester.config.secrets import read_credentials
 from harvester.config.settings import Settings
 from harvester.config.values import without_password
@@ -147,14 +147,14 @@ class _Session:
             "requests": progress.requests
         }
         run.end(outcome, counts | +harvest.evidence, fired)
+        touched = [] if hashes.is_embedded else harvest.ledger.touched()
+        harvest.ledger.close()
         manifest, places = commit_finished(self._layout, run.folder)
         with closing(open_index(self._layout, hints={manifest.number: places})) as index:
-            summary = index.run(manifest.number)
-        if summary is None:
-            raise DamageError(f"{self._layout.manifest(manifest.number)} cannot be read back")
-        if not hashes.is_embedded:
+            if (summary := index.run(manifest.number)) is None:
+                raise DamageError(f"{self._layout.manifest(manifest.number)} cannot be read back")
             try:
-                await hashes.update(harvest.ledger.changed_hashes(), manifest.digest)
+                await hashes.update(held_in(index, touched), manifest.digest)
             except RedisDownError as down:
                 self._warn(f"{down}; the run is committed, and the next one refills Redis")
         return Report(summary, status, error, progress.failures, harvest.scope.roots, harvest.settings)

@@ -86,6 +86,8 @@ def test_a_power_cut_that_tears_the_journal_and_the_warc_anywhere(driver, site, 
 
     with monkeypatch.context() as patch, pytest.raises(Killed):  # noqa: PT012
         patch.setattr(RunWriter, "end", cut)
+        patch.setattr("harvester.archive.run._MOST_WAITING", 1 + seed % 3)
+        patch.setattr("harvester.archive.run._FLUSH_FACTS", seed % 3)
         driver.crawl()
     for path in (driver.path / "work").glob("r*/*"):
         data = path.read_bytes()

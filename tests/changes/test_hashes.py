@@ -29,7 +29,7 @@ def test_contract(url, driver, site):
         assert held.etag.startswith('"')
         assert await hashes.get("https://unknown.test/") is None
 
-        await hashes.update({site.origin + "/a": None, "https://é.test/": held}, index.head())
+        await hashes.update({site.origin + "/a": None, "https://é.test/": held}.items(), index.head())
         await hashes.attach("id", index)
         assert [await hashes.get(site.origin + "/a"), await hashes.get("https://é.test/")] == [None, held]
 

@@ -3,7 +3,7 @@ import time
 from datetime import UTC, datetime
 
 from harvester.config.settings import Limits
-from harvester.harvest.engine import run_loop
+from harvester.harvest.loop import run_loop
 from spiders.client import Client
 from spiders.connections import Connections
 from spiders.guard import Guard

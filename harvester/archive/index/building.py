@@ -156,7 +156,8 @@ def _add_notes(db: sqlite3.Connection, layout: Layout, manifest: Manifest) -> No
         if "site" in line:
             db.execute("INSERT OR REPLACE INTO site VALUES (?, ?)", (line["site"], log.to_line(line["value"])))
         else:
-            db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (line.pop("url"), log.to_line(line)))
+            own = [line.pop(name, None) for name in ("url", "lastmod", "etag", "last_modified")]
+            db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?, ?)", (*own, log.to_line(line)))
 
 
 def _add_renderings(places: Mapping[str, Place], db: sqlite3.Connection, layout: Layout, manifest: Manifest) -> None:

@@ -4,13 +4,14 @@ import json
 import sqlite3
 from array import array
 from base64 import b32encode
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence, Set
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from harvester.archive.index import checks
-from harvester.archive.index.rows import ORDER, SELECT, STANDS, Row, row_of
+from harvester.archive.index.rows import ORDER, SELECT, STANDS, Row, notes_of, row_of
 from harvester.archive.records import Entry, How, Notes
 from harvester.archive.views import Gap, Run
 from harvester.times import from_micros, to_micros
@@ -19,6 +20,9 @@ from harvester.times import from_micros, to_micros
 _FIRST_PAGE, _PAGE = 128, 2000
 LAST = 2**62
 """Beyond any entry's time or number."""
+ON_FILE = "\0"
+"""Stands for validators that were left in the index."""
+_STANDING = "entries e INDEXED BY entries_standing"
 
 
 class Standing(NamedTuple):
@@ -39,9 +43,10 @@ class Index:
     def close(self) -> None:
         self._db.close()
 
-    def runs(self) -> list[Run]:
-        rows = self._db.execute("SELECT * FROM runs WHERE summary NOT NULL ORDER BY number").fetchall()
-        return [_run(*row) for row in rows]
+    def runs(self, last: int = -1) -> list[Run]:
+        """Oldest first; all, or the `last` so many."""
+        rows = self.ask("SELECT * FROM runs WHERE summary NOT NULL ORDER BY number DESC LIMIT ?", last)
+        return [_run(*row) for row in reversed(rows)]
 
     def run(self, number: int) -> Run | None:
         row = self._db.execute("SELECT * FROM runs WHERE number = ? AND summary NOT NULL", (number,)).fetchone()
@@ -102,9 +107,13 @@ class Index:
 
     def warc_files(self) -> dict[str, int]:
         """The least size that each WARC file must have."""
-        return dict(
-            self._db.execute("SELECT file, max(offset) FROM entries WHERE file NOT NULL GROUP BY file").fetchall()
+        # Stepping from file to file reads two rows for each, where GROUP BY would read every entry.
+        query = (
+            "WITH files (name) AS (SELECT min(file) FROM entries UNION ALL"
+            " SELECT (SELECT min(file) FROM entries WHERE file > name) FROM files WHERE name NOT NULL)"
+            " SELECT name, (SELECT max(offset) FROM entries WHERE file = name) FROM files WHERE name NOT NULL"
         )
+        return dict(self.ask(query))
 
     def entries_of_run(self, run: int) -> list[Row]:
         return self._all("e.run = ? AND e.n > 0 ORDER BY e.n", run)
@@ -207,15 +216,13 @@ class Index:
 
     def last_checks(self, row: Row, at: datetime) -> tuple[datetime, How]:
         """When the entry was last confirmed by that time, and how the last run to consider it dealt with it."""
-        limit, last = to_micros(at), None
-        for run, started in self._block_runs(row.entry.n // checks.BLOCK):
+        limit, last, block = to_micros(at), None, row.entry.n // checks.BLOCK
+        runs = self._block_runs(block)
+        for place in range(bisect_left(runs, -limit, key=lambda each: -each[1]), len(runs)):
+            run, started = runs[place]
             if run <= row.run:
                 break
-            found = (
-                checks.read_slot(self._slots(row.entry.n // checks.BLOCK, run), row.entry.n)
-                if started <= limit
-                else None
-            )
+            found = checks.read_slot(self._slots(block, run), row.entry.n)
             if found and (time := started + found[1] * 10**6) <= limit:
                 last = last or found[0]
                 if found[0].confirms:
@@ -283,24 +290,33 @@ class Index:
         )
         return [_gap(*row) for row in rows.fetchall()]
 
-    def known(self) -> Iterator[tuple[str, Notes, Standing | None]]:
-        """Every URL that a run has noted or captured."""
+    def known(self, *, validators: bool = True) -> Iterator[tuple[str, Notes, Standing | None]]:
+        """Every URL that a run has noted or captured. Without `validators`, any that it has read as ON_FILE."""
+        both = (
+            "etag, last_modified" if validators else "CASE WHEN coalesce(etag, last_modified) NOT NULL THEN 1 END, NULL"
+        )
         rows = self._db.execute(
-            "SELECT k.url, k.data, e.n, e.kind != 'deleted', e.time, e.confirmed FROM notes k"
-            " LEFT JOIN entries e ON e.url = k.url AND e.until IS NULL UNION ALL"
-            " SELECT url, NULL, n, kind != 'deleted', time, confirmed FROM entries"
+            f"SELECT k.url, rest, lastmod, {both}, n, kind != 'deleted', time, confirmed FROM notes k"
+            f" LEFT JOIN {_STANDING} ON e.url = k.url AND until IS NULL UNION ALL"
+            f" SELECT url, NULL, NULL, NULL, NULL, n, kind != 'deleted', time, confirmed FROM {_STANDING}"
             " WHERE until IS NULL AND url NOT IN (SELECT url FROM notes)"
         )
-        for url, data, n, live, captured, confirmed in rows:
-            notes = Notes(unread=True) if data is None else Notes.from_json(json.loads(data))
+        for url, rest, lastmod, etag, modified, n, live, captured, confirmed in rows:
+            notes = notes_of(rest, lastmod, ON_FILE if etag == 1 else etag, modified) if rest else Notes(unread=True)
             yield url, notes, None if n is None else Standing(n, bool(live), captured, confirmed)
 
-    def live_hashes(self) -> Iterator[tuple[Any, ...]]:
-        """URL, time, status, media type, redirect target, fast hash and validators of all that stands now."""
+    def validators(self, url: str) -> tuple[str | None, str | None]:
+        etag, last_modified = self._db.execute("SELECT etag, last_modified FROM notes WHERE url = ?", (url,)).fetchone()
+        return etag, last_modified
+
+    def live_hashes(self, url: str | None = None) -> Iterator[tuple[Any, ...]]:
+        """URL, time, status, media type, redirect target, fast hash and validators of what stands now."""
         return self._db.execute(
-            "SELECT e.url, time, status, mime, location, xxh3, reading, json_extract(data, '$.etag'),"
-            " json_extract(data, '$.last_modified') FROM entries e LEFT JOIN notes k ON k.url = e.url"
-            " WHERE until IS NULL AND kind != 'deleted'"
+            f"SELECT e.url, time, status, mime, location, xxh3, reading, etag, last_modified FROM {_STANDING}"
+            " LEFT JOIN notes k ON k.url = e.url WHERE until IS NULL AND kind != 'deleted'"
+            + " AND e.url = :url"
+            * bool(url),
+            {"url": url},
         )
 
     def site(self) -> dict[str, Any]:

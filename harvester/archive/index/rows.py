@@ -1,12 +1,14 @@
 """An entry as the index has it: with its place, and how long it stood."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from harvester.archive.bodies import Stored
-from harvester.archive.records import Entry, Place
+from harvester.archive.records import Entry, Notes, Place
 from harvester.times import from_micros
 
 _ENTRY = [key.name for key in fields(Entry)]
@@ -49,3 +51,14 @@ def row_of(row: Sequence[Any]) -> Row:
         bool(repeats),
         bool(erased),
     )
+
+
+def notes_of(rest: str, lastmod: str | None, etag: str | None, last_modified: str | None) -> Notes:
+    before, after = _around_own_fields(rest)
+    return Notes._make((*before, lastmod, etag, last_modified, *after))
+
+
+@lru_cache(maxsize=1024)
+def _around_own_fields(rest: str) -> tuple[Sequence[Any], Sequence[Any]]:
+    notes, at = Notes.from_json(json.loads(rest)), Notes._fields.index("lastmod")
+    return notes[:at], notes[at + 3 :]

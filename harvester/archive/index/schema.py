@@ -17,6 +17,7 @@ CREATE TABLE entries (
     source TEXT, source_digest TEXT, seen_until INTEGER, repeats INTEGER NOT NULL, erased INTEGER
 );
 CREATE INDEX entries_by_url ON entries (url, time);
+CREATE INDEX entries_standing ON entries (url) WHERE until IS NULL;
 CREATE INDEX entries_by_time ON entries (time);
 CREATE INDEX entries_by_run ON entries (run);
 CREATE INDEX entries_by_source ON entries (source) WHERE source NOT NULL;
@@ -38,7 +39,8 @@ CREATE TABLE renderings (n INTEGER PRIMARY KEY, url TEXT, time INTEGER, run INTE
 CREATE INDEX renderings_by_url ON renderings (url, time);
 CREATE TABLE derived (record TEXT PRIMARY KEY, file TEXT, offset INTEGER, length INTEGER) WITHOUT ROWID;
 
-CREATE TABLE notes (url TEXT PRIMARY KEY, data TEXT NOT NULL) WITHOUT ROWID;
+-- `rest` is JSON, and the same for most URLs.
+CREATE TABLE notes (url TEXT PRIMARY KEY, lastmod TEXT, etag TEXT, last_modified TEXT, rest TEXT) WITHOUT ROWID;
 CREATE TABLE site (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE damage (run INTEGER NOT NULL, file TEXT NOT NULL, message TEXT NOT NULL)
 """
