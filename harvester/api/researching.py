@@ -58,7 +58,8 @@ class Researching(Folder):
         from harvester.urls import Patterns
 
         phrase_tokens(phrase)  # Refused before the index is built for it.
-        patterns, out = Patterns(url_patterns(listed(urls))), self._layout.outside(evidence) if evidence else None
+        chosen = listed(urls)
+        patterns, out = Patterns(url_patterns(chosen)), self._layout.outside(evidence) if evidence else None
         if out and (out.suffix.lower() != ".wacz" or (out.exists() and not overwrite)):
             raise UsageError(f"the evidence needs a new file that ends in .wacz, not {out}")
         with self._reader() as reader, closing(TextIndex(reader)) as texts:
@@ -71,7 +72,9 @@ class Researching(Folder):
             if not (out and periods):
                 return found
             from harvester.exchange.export import Options, export_selection
-            from harvester.research.evidence import Evidence
+            from harvester.research.evidence import Evidence, limits_of
 
-            written = export_selection(Evidence(reader, phrase, periods, unread), out, Options(overwrite=overwrite))
+            limits = limits_of(chosen, first if start else None, last if last < reader.time(None) else None)
+            selection = Evidence(reader, phrase, limits, periods, unread)
+            written = export_selection(selection, out, Options(overwrite=overwrite))
             return replace(found, evidence=written)

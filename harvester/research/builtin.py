@@ -14,11 +14,10 @@ from harvester.content.page import Element, blocks_of
 from harvester.content.pdf import pdf_lines, pdf_properties
 from harvester.content.text import is_script_type
 from harvester.errors import UsageError
-from harvester.research.documents import Document
+from harvester.research.documents import PROSE, Document
 from harvester.research.enrichment import Enrichment
 from harvester.urls import join
 
-_PROSE = ("text/plain", "text/markdown", "text/x-rst", "text/csv")
 _FEWEST_LETTERS = 20
 _SAMPLE = 5000
 
@@ -41,12 +40,14 @@ def _text(document: Document) -> str | None:
         return "\n".join(document.page.blocks)
     if document.is_pdf:
         return "\n".join(pdf_lines(document.body))
-    return document.content if document.mime in _PROSE else None
+    return document.content if document.mime in PROSE else None
 
 
 def _title(document: Document) -> str | None:
     if document.page:
-        return document.page.title or None
+        # That of an inline icon is not the page's.
+        own = (tag for tag in document.page.root.iter("title") if next(tag.iterancestors("svg"), None) is None)
+        return next((" ".join((tag.text or "").split()) for tag in own), None) or None
     return pdf_properties(document.body).get("title") if document.is_pdf else None
 
 
@@ -114,13 +115,13 @@ def _language(document: Document) -> str | None:
 
 content = Enrichment("content", _content)
 headers = Enrichment("headers", _headers)
-text = Enrichment("text", _text, 1)
-title = Enrichment("title", _title, 1)
-metadata = Enrichment("metadata", _metadata, 1)
+text = Enrichment("text", _text, 2)
+title = Enrichment("title", _title, 2)
+metadata = Enrichment("metadata", _metadata, 2)
 jsonld = Enrichment("jsonld", _jsonld, 1)
 links = Enrichment("links", _links, 1, ["url"])
 scripts = Enrichment("scripts", _scripts, 1, ["url"])
-language = Enrichment("language", _language, 1, needs=("py3langid", "research"))
+language = Enrichment("language", _language, 2, needs=("py3langid", "research"))
 
 BUILT_IN: dict[str, Enrichment[Any]] = {
     each.name: each for each in (content, headers, text, title, metadata, jsonld, links, scripts, language)

@@ -15,6 +15,14 @@ from harvester.http.head import Head
 from harvester.research.foreign_records import foreign_response
 from harvester.research.items import Item
 
+PROSE = ("text/plain", "text/markdown", "text/x-rst", "text/csv")
+PDF = ("application/pdf", "application/x-pdf")
+VAGUE = (
+    "binary/octet-stream",
+    *(f"application/{name}" for name in ("octet-stream", "download", "x-download", "force-download", "unknown")),
+)
+"""Types that say nothing of what a file is."""
+
 _LARGEST = 200_000_000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -69,8 +77,7 @@ class Document:
 
     @property
     def is_pdf(self) -> bool:
-        is_vague = self.mime in (None, "application/octet-stream")
-        return self.mime in ("application/pdf", "application/x-pdf") or (is_vague and self.body.startswith(b"%PDF-"))
+        return self.mime in PDF or (self.mime in (None, *VAGUE) and self.body.startswith(b"%PDF-"))
 
     @cached_property
     def page(self) -> Page | None:

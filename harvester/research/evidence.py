@@ -16,14 +16,26 @@ _BOUNDS = ("Absent before", "First seen", "Last seen", "Absent after")
 @dataclass(frozen=True)
 class _Request(Request):
     phrase: str = ""
+    limits: str = ""
 
     def __str__(self) -> str:
-        return f'Evidence of when "{self.phrase}" stood on the site, up to {stamp(self.end)}; this is not a whole site'
+        what = f'Evidence of when "{self.phrase}" stood on the site, up to {stamp(self.end)}'
+        return f"{what}{self.limits}; this is not a whole site"
+
+
+def limits_of(urls: Sequence[str], start: datetime | None, end: datetime | None) -> str:
+    """Without this, the periods on the cover sheet would be taken for all that there are."""
+    limits = [f"URLs that match {' or '.join(urls)}"] if urls else []
+    span = " ".join(f"{word} {stamp(time)}" for word, time in (("after", start), ("up to", end)) if time)
+    limits += [f"periods that may reach into the time {span}"] * bool(span)
+    return f", LIMITED to {' and to '.join(limits)}" if limits else ""
 
 
 class Evidence(Selection):
-    def __init__(self, reader: Reader, phrase: str, periods: Sequence[Period], unread: Mapping[str, str]) -> None:
-        super().__init__(reader, _Request(reader.time(None), EPOCH, phrase=" ".join(phrase.split())))
+    def __init__(
+        self, reader: Reader, phrase: str, limits: str, periods: Sequence[Period], unread: Mapping[str, str]
+    ) -> None:
+        super().__init__(reader, _Request(reader.time(None), EPOCH, phrase=" ".join(phrase.split()), limits=limits))
         self._periods, self._unread = periods, unread
         self._rows: dict[int, Row] = {}
         self._absent: dict[str, str] = {}

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from itertools import groupby
 
 from harvester.archive.browsing import stood, viewing_time
 from harvester.archive.index import Row
 from harvester.archive.reader import Reader
 from harvester.archive.renderings import Rendered, as_read, renderings_of
-from harvester.research.phrases import Snippet, phrase_tokens, snippet
+from harvester.research.phrases import Snippet, is_only_cut, may_be_cut, phrase_tokens, snippet
 from harvester.research.text_index import Problem, TextIndex, key_of
 from harvester.times import to_micros
 from harvester.urls import Patterns
@@ -64,8 +65,10 @@ class Search:
     def periods(self, after: str = "") -> Iterator[Period]:
         """In order of URL and time. A period is given whole if it may reach into the scope."""
         matching = self._texts.matching(self._wanted)
+        is_cut = cache(lambda key: is_only_cut(self._texts.text(key), self._wanted))
         for url in sorted(url for url in matching if url > after and self._is_chosen(url)):
-            for before, rows, beyond in _stretches(self._versions(url), matching[url]):
+            keys = {key for key in matching[url] if not is_cut(key)} if may_be_cut(self._wanted) else matching[url]
+            for before, rows, beyond in _stretches(self._versions(url), keys):
                 since = rows[0].entry.since or rows[0].entry.time
                 if self._overlaps(since, rows[-1].until):
                     yield self._period(before, rows, beyond)

@@ -1,6 +1,5 @@
 """The full-text index: each distinct text once, and the URLs that ever had it."""
 
-import re
 import string
 import zlib
 from collections import deque
@@ -12,36 +11,35 @@ from harvester.archive.caches import research_folder
 from harvester.archive.disposable import open_disposable
 from harvester.archive.reader import Reader
 from harvester.archive.records import Entry
-from harvester.content.pdf import UnreadablePdfError, pdf_lines
+from harvester.content.pdf import UnreadablePdfError
 from harvester.errors import HarvesterError
 from harvester.http.head import MessageError
 from harvester.research.documents import Document, TooLargeError
 from harvester.research.engines import Local
 from harvester.research.items import Item
-from harvester.research.phrases import BARRIER, tokens
+from harvester.research.phrases import tokens
+from harvester.research.readings import OFFICE, READABLE, WITH_TEXT, UnsearchableError, searchable_text
 from harvester.research.source import COLUMNS, items_of
 
 _MARKS = string.punctuation.replace('"', "").replace("'", "''")
 # The tokens are ours, so the tokenizer has only to split at spaces.
+# Raise the edition when texts or tokens come out otherwise: an index with other tables is built again.
 _TABLES = f"""
 CREATE TABLE texts (id INTEGER PRIMARY KEY, key TEXT UNIQUE, problem TEXT, passing INTEGER, text BLOB);
 CREATE INDEX texts_with_problems ON texts (passing) WHERE problem NOT NULL;
 CREATE TABLE urls (key TEXT, url TEXT, PRIMARY KEY (key, url)) WITHOUT ROWID;
 CREATE VIRTUAL TABLE words USING fts5(tokens, content='', columnsize=0, tokenize="ascii tokenchars '{_MARKS}'");
-CREATE TABLE done (feed TEXT PRIMARY KEY, n INTEGER, record TEXT)
+CREATE TABLE /* edition 2 */ done (feed TEXT PRIMARY KEY, n INTEGER, record TEXT)
 """
-_TYPES = ("text/html", "application/xhtml+xml", "text/plain", "text/markdown", "application/pdf", "application/x-pdf")
-_VAGUE = (None, "application/octet-stream")
 _FEEDS = {
     "entries": f"SELECT {COLUMNS} FROM entries e LEFT JOIN entries o ON o.n = e.original WHERE e.kind != 'deleted'"
     f" AND e.location IS NULL AND NOT e.plumbing AND e.erased IS NULL"
-    f" AND ifnull(e.mime, '{_VAGUE[1]}') IN {(*_TYPES, _VAGUE[1])}",
+    f" AND (e.mime IS NULL OR e.mime IN {WITH_TEXT})",
     "renderings": "SELECT url, time, n, 200, 'text/html', json_extract(data, '$.dom.sha256'), NULL, NULL, 'utf-8',"
     " file, offset, NULL, NULL FROM renderings e JOIN derived USING (record) WHERE 1",
 }
 _BATCH = 250
 _SAVE_EVERY = 20
-_BROKEN_WORD = re.compile(r"(?<=[^\W\d])[-\u00ad]\n(?=[^\W\d])")
 
 
 class _Batch(NamedTuple):
@@ -68,7 +66,7 @@ class _Text(NamedTuple):
 def key_of(entry: Entry) -> str | None:
     """None for what has no text: a deletion, a redirect, an image, a script."""
     has_text = (
-        entry.kind != "deleted" and not entry.location and entry.mime in (*_TYPES, *_VAGUE) and not entry.plumbing
+        entry.kind != "deleted" and not entry.location and entry.mime in (None, *WITH_TEXT) and not entry.plumbing
     )
     return _key(entry) if has_text else None
 
@@ -195,26 +193,11 @@ def _read(items: Sequence[Item]) -> list[_Text]:
 
 def _text_of(document: Document) -> _Text:
     try:
-        text = _visible(document).encode(errors="replace").decode()
-    except UnreadablePdfError as error:
+        text = searchable_text(document).encode(errors="replace").decode()
+    except (UnreadablePdfError, UnsearchableError) as error:
         return _Text(None, "", str(error))
     except TooLargeError as error:
-        return _Text(None, "", str(error) if document.mime in _TYPES else None)
+        return _Text(None, "", str(error) if document.mime in (*READABLE, *OFFICE) else None)
     except (HarvesterError, MessageError, OSError) as error:
         return _Text(None, "", str(error), is_passing=True)
     return _Text(zlib.compress(text.encode(), 1), " ".join(tokens(text)))
-
-
-def _visible(document: Document) -> str:
-    if page := document.page:
-        for element in page.root.iter("rt", "rp"):  # Readings above Japanese would interrupt its words.
-            element.clear(keep_tail=True)
-        for element in page.root.iter("noscript"):  # Some visitors did see it.
-            element.tag = "div"
-        return "\n".join(page.all_blocks) + BARRIER + page.title
-    if document.is_pdf:
-        if not (text := "\n".join(pdf_lines(document.body))):
-            raise UnreadablePdfError("the PDF has no text, only images")
-        # Nobody can tell a hyphen that breaks a word from one that belongs to it, so both readings are kept.
-        return text + BARRIER + joined if (joined := _BROKEN_WORD.sub("", text)) != text else text
-    return document.content or ""

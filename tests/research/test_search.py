@@ -21,6 +21,9 @@ PAGES = {
     "chinese": "<p>我们<b>从不</b>出售您的数据。</p>",
     "japanese": "<title>お知らせ</title><p>個人<ruby>情報<rt>じょうほう</rt></ruby>を\n販売しません。ﾃﾞｰﾀ</p>",
     "footer": "<main>Other</main><footer>All rights OR NEAR(reserved) *</footer>",
+    "marks": "<p>Try Acme\u2122 on 10\u00b2 m, in secrecy<sup>1</sup> since 1999.<sup>2</sup> The 1<sup>st</sup>",
+    "glued": "<span>Free returns</span><span>More</span><center>Open daily</center><center>Call</center>",
+    "numbers": "<p>Notable: the fee is $7,000 or 2.5%, or 8.25 or 8 flat. We can\u2019t. No table. 2020\uff0c6月",
 }
 
 
@@ -30,6 +33,13 @@ def texts(tmp_path_factory):
     records = [record(f"http://example.org/{name}", "01-01", page) for name, page in PAGES.items()]
     document = pdf("Long-", "term infor-", "mation here")
     records.append(record("http://example.org/pdf", "01-01", document, mime="application/pdf"))
+    records += [
+        record("http://example.org/bucket", "01-01", pdf("From a bucket"), mime="binary/octet-stream"),
+        record("http://example.org/csv", "01-01", "item,list price", mime="text/csv"),
+        record("http://example.org/word", "01-01", "<p>Once a page"),
+        record("http://example.org/word", "01-02", "?", mime="application/msword"),
+        record("http://example.org/vague", "01-01", b"\xd0\xcf\x11\xe0", mime="application/octet-stream"),
+    ]
     (folder / "a.warc").write_bytes(b"".join(records))
     (archive := Archive(folder / "archive")).import_files(folder / "a.warc")
     return archive
@@ -49,12 +59,44 @@ def texts(tmp_path_factory):
         ("OR NEAR(reserved) *", "footer: OR NEAR(reserved) *"),
         ("information here", "pdf: information here"),
         ("long-term", "pdf: Long- term"),
+        ("from a bucket", "bucket: From a bucket"),
+        ("list price", "csv: list price"),
+        ("try acme", "marks: Try Acme"),
+        ("acme\u2122 on 10\u00b2", "marks: Acme\u2122 on 10\u00b2"),
+        ("in secrecy", "marks: in secrecy"),
+        ("since 1999", "marks: since 1999"),
+        ("the 1st", "marks: The 1st"),
+        ("free returns", "glued: Free returns"),
+        ("open daily", "glued: Open daily"),
+        ("fee is $7,000", "numbers: fee is $7,000"),
+        ("or 8", "numbers: or 8"),
+        ("we can't", "numbers: We can\u2019t"),
+        ("no table", "numbers: No table"),
+        ("6月", "numbers: 6月"),
+        *[(phrase, None) for phrase in ("102", "fee is $7", "5%", "or 2.", "we can", "ver sell")],
         *[(phrase, None) for phrase in ("ever sell", "sell data", "5 00", "secret words", "nev*", "データ お知らせ")],
     ],
 )
 def test_what_matches(texts, phrase, found):
     periods = texts.search(phrase)
     assert [f"{each.url.rpartition('/')[2]}: {each.snippet.match}" for each in periods] == [found] * bool(found)
+
+
+def test_an_office_document_is_named_and_proves_no_absence(texts):
+    found = texts.search("once a page")
+    assert (list(found.unread), found.is_partial) == (["http://example.org/vague", "http://example.org/word"], False)
+    assert [(period.absent_after, period.standing) for period in found] == [(None, False)]
+
+
+def test_the_cover_sheet_says_what_was_not_looked_at(archive, tmp_path):
+    def sheet(*times, **options):
+        archive.search("never sell", *times, evidence=tmp_path / "a.wacz", overwrite=True, **options)
+        with zipfile.ZipFile(tmp_path / "a.wacz") as wacz:
+            return wacz.read("docs/cover-sheet.txt").decode()
+
+    assert "LIMITED" not in sheet()
+    assert "LIMITED to URLs that match /news/*;" in sheet(urls=["/news/*"])
+    assert "LIMITED to periods that may reach into the time up to 2026-03-01T23" in sheet(None, "2026-03-01")
 
 
 @given(st.text(st.characters(), max_size=12) | st.text('"*^:()-+{}\\ \0aND', max_size=8))
