@@ -94,6 +94,7 @@ def scenarios(corpus: Corpus) -> dict[str, tuple[Corpus, Callable[[str, str, str
 
 def compare(folder: Path) -> None:
     sources = {"archive": Archive(folder / "archive").corpus(), "in place": from_warcs(folder / "crawl")}
+    print(f"opening the archive's index, once: {timed(sources['archive'].select(url=_ONE_URL).count)[1]:.1f} s")
     print(f"sorting the CDXJ, once: {timed(sources['in place'].select(url=_ONE_URL).count)[1]:.1f} s")
     for name, (_, wanted) in scenarios(sources["archive"]).items():
         for_scripts = name == "pages with scripts"

@@ -118,9 +118,9 @@ headers = Enrichment("headers", _headers)
 text = Enrichment("text", _text, 2)
 title = Enrichment("title", _title, 2)
 metadata = Enrichment("metadata", _metadata, 2)
-jsonld = Enrichment("jsonld", _jsonld, 1)
-links = Enrichment("links", _links, 1, ["url"])
-scripts = Enrichment("scripts", _scripts, 1, ["url"])
+jsonld = Enrichment("jsonld", _jsonld, 2)
+links = Enrichment("links", _links, 2, ["url"])
+scripts = Enrichment("scripts", _scripts, 2, ["url"])
 language = Enrichment("language", _language, 2, needs=("py3langid", "research"))
 
 BUILT_IN: dict[str, Enrichment[Any]] = {

@@ -9,23 +9,26 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from harvester.archive.caches import users_cache
 from harvester.archive.disposable import open_disposable
 from harvester.archive.reader import When
 from harvester.errors import HarvesterWarning, NotHeldError, UsageError
 from harvester.research import collection
-from harvester.research.cdx_reading import REVISIT, read_lines
+from harvester.research.cdx_reading import REVISIT, is_wgets, read_lines
 from harvester.research.choice import Choice, Selector, Table
 from harvester.research.corpus import Corpus
+from harvester.research.coverage import has_capture_after, is_deduplicated_by_wget
 from harvester.research.items import Item
 from harvester.research.source import Chosen
 from harvester.times import from_micros, parse_time, shown
 
 _Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
+# Raise the edition when the same indexes would fill it otherwise.
 _TABLES = """
-CREATE TABLE versions (
+CREATE TABLE /* edition 2 */ versions (
     n INTEGER PRIMARY KEY, url TEXT, time INTEGER, status INTEGER, mime TEXT, digest TEXT, warc TEXT,
     file TEXT, offset INTEGER, until INTEGER, repeats INTEGER
 );
@@ -34,21 +37,27 @@ CREATE TABLE about (stamp TEXT, first INTEGER);
 CREATE TABLE problems (message TEXT)
 """
 _IS_PAGE = "(status < 400 AND status != 206)"
+_KEPT = "url, time, status, mime, digest, warc, file, offset"
 # A revisit takes its type and body from a record with its digest. A 304 leaves the earlier version standing, and so
-# does an error other than a deletion: that is given only when its status is asked for.
+# does an error other than a deletion: that is given only when its status is asked for. A record that two indexes
+# list counts once, and those of one time follow the order of the files.
 _FILLING = f"""
 CREATE INDEX temp.lines_by_digest ON lines (digest, url) WHERE mime IS NOT '{REVISIT}';
 CREATE TEMP TABLE joined AS SELECT l.*, iif(l.mime IS NOT '{REVISIT}', l.rowid, coalesce(
     (SELECT rowid FROM lines WHERE digest = l.digest AND url = l.url AND mime IS NOT '{REVISIT}'),
     (SELECT rowid FROM lines WHERE digest = l.digest AND mime IS NOT '{REVISIT}')
-)) AS original FROM lines l WHERE status IS NOT 304;
-CREATE TEMP TABLE whole AS SELECT DISTINCT j.url, j.time, coalesce(j.status, o.status, 200) AS status, o.mime, j.digest,
-    j.file || ':' || j.offset AS warc, o.file, o.offset FROM joined j LEFT JOIN lines o ON o.rowid = j.original;
-INSERT INTO versions SELECT NULL, *, lead(time) OVER w,
-    ifnull(lag(status) OVER w = status AND (status > 399 OR status < 300 AND lag(digest) OVER w = digest), 0)
+)) AS original FROM lines l WHERE status IS NOT 304 AND url NOT NULL;
+CREATE TEMP TABLE whole AS SELECT j.url, max(j.time) AS time, coalesce(j.status, o.status, 200) AS status, o.mime,
+    j.digest, j.file || ':' || j.offset AS warc, o.file, o.offset, j.file AS own_file, j.offset AS own_offset,
+    group_concat(DISTINCT j.redirect) AS redirect
+    FROM joined j LEFT JOIN lines o ON o.rowid = j.original GROUP BY j.url, j.file, j.offset, j.time / 1000000;
+INSERT INTO versions SELECT NULL, {_KEPT}, lead(time) OVER w, ifnull(lag(status) OVER w = status AND CASE
+        WHEN status > 399 THEN 1
+        WHEN status > 299 THEN lag(redirect) OVER w = redirect
+        ELSE lag(digest) OVER w = digest AND (mime IS NULL OR ifnull(lag(mime) OVER w, mime) = mime) END, 0)
     FROM whole WHERE {_IS_PAGE} OR status IN (404, 410)
-    WINDOW w AS (PARTITION BY url ORDER BY time, status < 300, digest, warc);
-INSERT INTO versions SELECT NULL, *, time + 1, 0 FROM whole WHERE NOT {_IS_PAGE} AND status NOT IN (404, 410);
+    WINDOW w AS (PARTITION BY url ORDER BY time, status < 300, own_file, own_offset);
+INSERT INTO versions SELECT NULL, {_KEPT}, time + 1, 0 FROM whole WHERE NOT {_IS_PAGE} AND status NOT IN (404, 410);
 DROP TABLE temp.lines;
 DROP TABLE temp.joined;
 DROP TABLE temp.whole
@@ -73,7 +82,7 @@ def from_warcs(files: _Paths = (), indexes: _Paths = (), *, warn: Callable[[str]
     if not warcs:
         raise UsageError("name the WARC files, or their folder")
     say = warn or (lambda message: warnings.warn(message, HarvesterWarning, stacklevel=2))
-    return Corpus(_Catalogue(warcs, tables or collection.indexes_for(warcs), is_whole, say))
+    return Corpus(_Catalogue(warcs, tables or collection.indexes_for(warcs), is_whole, bool(tables), say))
 
 
 @dataclass(frozen=True)
@@ -82,6 +91,8 @@ class _Catalogue:
     indexes: list[Path]
     wants_every_line: bool
     """The user named only indexes, so a line whose file is not there is an error and no mere neighbour."""
+    are_indexes_named: bool
+    """They may then be a deliberate excerpt."""
     warn: Callable[[str], None]
     knows_hashes = False
 
@@ -100,7 +111,7 @@ class _Catalogue:
             (users_cache() / "collections").mkdir(parents=True, exist_ok=True)
         except OSError:
             folder = None
-        name = _hashed([*stamps, self.wants_every_line])
+        name = _hashed([*stamps, self.wants_every_line, self.are_indexes_named])
         with closing(open_disposable(folder and folder / f"{name}.sqlite", _TABLES)) as db:
             first = self._levelled(db, _hashed(stamps))
             for (message,) in db.execute("SELECT message FROM problems").fetchall():
@@ -110,19 +121,21 @@ class _Catalogue:
                 raise UsageError(f"the range starts at {shown(start)}, after its end at {shown(end)}")
             if not start and first is not None and end < from_micros(first):
                 raise NotHeldError(f"{shown(end)} is before the first capture, at {shown(from_micros(first))}")
-            table = Table(lambda query, *values: db.execute(query, values).fetchall(), "versions e", _COLUMNS, _IS_PAGE)
+            table = Table(
+                lambda query, *values: db.execute(query, values).fetchall(), "versions e", _COLUMNS, _IS_PAGE, "1"
+            )
             selector = Selector(table, choice, start or None, end)
             files = {path.name: (str(path), stamps[path]) for path in self.warcs}
 
-            def pages() -> Iterator[list[Item]]:
-                for page in selector.pages():
-                    yield [
-                        Item(url, time, status, mime, None, digest, warc, None, path, offset, stamp)
-                        for url, time, _, status, mime, digest, warc, file, offset in page
-                        for path, stamp in [files.get(file, (None, "-"))]
-                    ]
+            def item_of(row: Any) -> Item:
+                url, time, _, status, mime, digest, warc, file, offset = row
+                path, stamp = files.get(file, (None, "-"))
+                revisit = None
+                if warc != f"{file}:{offset}" and (own := files.get(warc.rpartition(":")[0])):
+                    revisit, stamp = (own[0], int(warc.rpartition(":")[2])), f"{stamp} {own[1]}"
+                return Item(url, time, status, mime, None, digest, warc, None, path, offset, stamp, None, None, revisit)
 
-            yield Chosen(pages, folder)
+            yield Chosen(lambda: (list(map(item_of, page)) for page in selector.pages()), folder)
 
     def _levelled(self, db: sqlite3.Connection, stamp: str) -> int | None:
         """Returns the time of the first capture."""
@@ -138,22 +151,38 @@ class _Catalogue:
     def _fill(self, db: sqlite3.Connection) -> list[str]:
         problems: list[str] = []
         names = {path.name for path in self.warcs}
-        db.execute("CREATE TEMP TABLE lines (url, time, status, mime, digest, file, offset)")
+        db.execute("CREATE TEMP TABLE lines (url, time, status, mime, digest, file, offset, redirect)")
+        with_revisits: set[str] = set()
         for path in self.indexes:
+            [(before,)] = db.execute("SELECT ifnull(max(rowid), 0) FROM lines")
             lines = (line for line in read_lines(path, problems.append) if self.wants_every_line or line.file in names)
-            db.executemany("INSERT INTO lines VALUES (?, ?, ?, ?, ?, ?, ?)", lines)
-        indexed = {name for (name,) in db.execute("SELECT DISTINCT file FROM lines")}
+            db.executemany("INSERT INTO lines VALUES (?, ?, ?, ?, ?, ?, ?, ?)", lines)
+            if not is_wgets(path):
+                with_revisits.update(
+                    name for (name,) in db.execute("SELECT file FROM lines WHERE rowid > ?", (before,))
+                )
+        ends = dict(db.execute("SELECT file, max(offset) FROM lines GROUP BY file"))
+        indexed = set(ends)
         if not indexed & names:
             raise UsageError(
                 f"no index has a capture of {self.warcs[0]}; write one with `harvester index`, or give --cdx"
             )
-        if not self.wants_every_line:
-            problems += [f"no index has a capture of {name}, so it is left out" for name in sorted(names - indexed)]
+        problems += filter(None, (self._lack(warc, ends.get(warc.name), with_revisits) for warc in self.warcs))
         problems += [f"the index names {name}, which is not there" for name in sorted(indexed - names)]
         for statement in _FILLING.split(";\n"):
             db.execute(statement)
         [(orphans,)] = db.execute("SELECT count(*) FROM versions WHERE file IS NULL AND NOT repeats")
         return problems + [f"the originals of {orphans:,} revisits are not among the files"] * bool(orphans)
+
+    def _lack(self, warc: Path, last: int | None, with_revisits: set[str]) -> str | None:
+        if last is None:
+            is_missed = not self.wants_every_line and has_capture_after(warc, None)
+            return f"no index has a capture of {warc.name}, so it is left out" if is_missed else None
+        if warc.name not in with_revisits and is_deduplicated_by_wget(warc):
+            return f"wget's index lacks the revisits of {warc.name}, so versions may be wrong; run `harvester index`"
+        if not self.are_indexes_named and has_capture_after(warc, last):
+            return f"{warc.name} has captures beyond the end of its index; run `harvester index --overwrite`"
+        return None
 
 
 def _hashed(value: object) -> str:

@@ -5,6 +5,7 @@ import json
 import re
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -14,25 +15,31 @@ from harvester.times import to_micros
 from harvester.urls import normalise
 
 REVISIT = "warc/revisit"
+EXACT_TIME = "warc-date"
+"""Our own field, since a timestamp cannot put two captures of one second in order."""
 
 _LETTERS = {"a": "url", "b": "timestamp", "m": "mime", "s": "status", "k": "digest", "V": "offset", "g": "filename"}
+_LETTERS |= {"r": "redirect"}
+_WGETS = "CDX a b a m s k r M V g u"
 _WITHOUT_HEADING = {11: "NbamskrMSVg", 9: "NbamskrVg"}
 _LONGEST_LINE = 1 << 20
 _MOST_NAMED = 5
 
 
 class Line(NamedTuple):
-    url: str
+    url: str | None
+    """None for what is not a GET of a web address."""
     time: int
     status: int | None
     mime: str | None
     digest: str | None
     file: str
     offset: int
+    redirect: str | None
 
 
 def read_lines(path: Path, complain: Callable[[str], None]) -> Iterator[Line]:
-    """Passes over what is not a GET of a web address. Complains of what cannot be read."""
+    """Complains of what cannot be read."""
     letters, bad, good = "", [], 0
     try:
         with _opened(path) as file:
@@ -42,13 +49,13 @@ def read_lines(path: Path, complain: Callable[[str], None]) -> Iterator[Line]:
                     letters = "".join(text.split()[1:])
                 elif text and not text.startswith(("!", "@", "#")):
                     try:
-                        line, good = _line(_fields(text, letters)), good + 1
+                        line, good = _line(_fields(text, letters), text.partition(" ")[0]), good + 1
                     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
                         bad.append(number)
                         if len(bad) > 100 and not good:
                             break
                     else:
-                        yield from filter(None, [line])
+                        yield line
     except (EOFError, zlib.error, gzip.BadGzipFile):
         complain(f"{path} is damaged or cut short, so captures are missing")
     if bad and not good:
@@ -56,6 +63,12 @@ def read_lines(path: Path, complain: Callable[[str], None]) -> Iterator[Line]:
     if bad:
         more = f" and {len(bad) - _MOST_NAMED:,} more" * (len(bad) > _MOST_NAMED)
         complain(f"{path} has lines that cannot be read: {', '.join(map(str, bad[:_MOST_NAMED]))}{more}")
+
+
+def is_wgets(path: Path) -> bool:
+    with suppress(EOFError, zlib.error, gzip.BadGzipFile), _opened(path) as file:
+        return _WGETS in file.readline(_LONGEST_LINE)
+    return False
 
 
 def _opened(path: Path) -> IO[str]:
@@ -75,13 +88,13 @@ def _fields(text: str, letters: str) -> dict[str, str]:
     return {_LETTERS[letter]: cell for letter, cell in pairs if letter in _LETTERS}
 
 
-def _line(fields: dict[str, str]) -> Line | None:
-    url, time = normalise(fields["url"].strip("<>")), date_of(str(fields["timestamp"]))
+def _line(fields: dict[str, str], key: str) -> Line:
+    url, time = normalise(fields["url"].strip("<>")), date_of(str(fields.get(EXACT_TIME, fields["timestamp"])))
     name, offset = re.split(r"[/\\#]", fields["filename"])[-1], int(fields["offset"])
     if time is None or not 0 <= offset < 2**62:
         raise ValueError
-    if url is None or fields.get("method", "GET") != "GET":
-        return None
+    if fields.get("method", "GET") != "GET" or "__wb_method=" in key:
+        url = None
     status, digest = str(fields.get("status", "")), fields.get("digest") or "-"
     mime = (fields.get("mime") or "").partition(";")[0].strip().lower()
     return Line(
@@ -92,4 +105,5 @@ def _line(fields: dict[str, str]) -> Line | None:
         None if digest == "-" else digest if ":" in digest else f"sha1:{digest}",
         name,
         offset,
+        None if (target := fields.get("redirect") or "-") == "-" else str(target),
     )

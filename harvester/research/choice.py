@@ -49,6 +49,8 @@ class Table:
     columns: str
     is_page: str
     """What holds for the versions that are given when no status is asked for."""
+    is_true_status: str
+    """What holds for those whose status says what they are. A "not found" page can answer 200."""
 
 
 class Selector:
@@ -58,7 +60,7 @@ class Selector:
         is_new = f"e.time > {first} AND NOT e.repeats AND e.until IS NOT e.time"
         stands = f"e.time <= {first} AND (e.until IS NULL OR e.until > {first})"
         conditions = [f"e.time <= {last}", is_new if choice.changes_only else f"({stands} OR {is_new})"]
-        conditions += [] if any(each.statuses for each in choice.criteria) else [table.is_page]
+        conditions += [table.is_true_status if any(each.statuses for each in choice.criteria) else table.is_page]
         self._values: list[object] = []
         for each in choice.criteria:
             conditions += [f"e.status IN ({', '.join(map(str, each.statuses))})"] * bool(each.statuses)

@@ -12,7 +12,7 @@ from harvester.content.text import Text, decode_text, is_text, syntax_of
 from harvester.errors import DamageError, HarvesterError
 from harvester.http.codings import decode
 from harvester.http.head import Head
-from harvester.research.foreign_records import foreign_response
+from harvester.research.foreign_records import foreign_response, revisits_head
 from harvester.research.items import Item
 
 PROSE = ("text/plain", "text/markdown", "text/x-rst", "text/csv")
@@ -81,8 +81,11 @@ class Document:
 
     @cached_property
     def page(self) -> Page | None:
-        """None if it is not HTML. `page.root` is its lxml tree, which other enrichments share."""
+        """None if it is not HTML. `page.root` is its lxml tree."""
         return Page(self.content or "") if self.is_html else None
+
+    def forget_page(self) -> None:
+        vars(self).pop("page", None)
 
     def identity(self) -> tuple[str, str | None]:
         """What the archive's own index knows beforehand."""
@@ -113,6 +116,8 @@ class Document:
     @property
     def _own_head(self) -> Head:
         item = self._item
+        if item.revisit and (head := revisits_head(Path(item.revisit[0]), item.revisit[1])):
+            return head
         if item.stamp or not item.warc or not item.path or item.warc == _place(item):
             return self._response[0]
         name, _, offset = item.warc.rpartition(":")

@@ -41,7 +41,7 @@ class Enrichment(Generic[T_co]):
     def keys(self, items: Sequence[Item]) -> list[str]:
         """The media type and charset are always part of it: they decide how the bytes are read."""
         function = self.function
-        own = f"{function.__module__}.{getattr(function, '__qualname__', '')}\n{self.name}\n{self.version}\n"
+        own = f"{_module_of(function)}.{getattr(function, '__qualname__', '')}\n{self.name}\n{self.version}\n"
         keys = [f"{own}{item.dom_sha256 or item.sha256}\n{item.mime}\n{charset_of(item)}" for item in items]
         if "url" in self.uses:
             keys = [f"{key}\n{item.url}" for key, item in zip(keys, items, strict=True)]
@@ -76,3 +76,11 @@ def _result(enrichment: Enrichment[Any], document: Document) -> str:
         return Failure(error)
     except Exception as error:  # The user's function, or a parser on a stranger's bytes, can raise anything.
         return Failure(f"{type(error).__name__}: {error}".encode(errors="replace").decode())
+    finally:
+        # The user's function may have pruned the tree, which would spoil the next one's result, and so the cache.
+        if not _module_of(enrichment.function).startswith(f"{__package__}."):
+            document.forget_page()
+
+
+def _module_of(function: object) -> str:
+    return getattr(getattr(function, "func", function), "__module__", None) or ""

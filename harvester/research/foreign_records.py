@@ -8,7 +8,7 @@ from harvester.archive.warc_reading import open_warc, read_record
 from harvester.config.settings import Limits
 from harvester.errors import DamageError
 from harvester.exchange.containers import record_at
-from harvester.exchange.foreign import exchange_of
+from harvester.exchange.foreign import exchange_of, head_of
 from harvester.http.exchange import Exchange
 from harvester.http.head import Head, MessageError
 from harvester.times import EPOCH
@@ -40,6 +40,14 @@ def foreign_response(path: Path, offset: int, url: str | None) -> tuple[Head, It
             raise DamageError(f"the record at {path.name}:{offset} holds no response")
         exchange = exchange_of(record, url or "", EPOCH, b"", Limits().inflated_size)[0]
     return exchange.head, _then_closed(exchange)
+
+
+def revisits_head(path: Path, offset: int) -> Head | None:
+    """None if the revisit has no headers of its own."""
+    with open_warc(path, offset) as file:
+        record = record_at(file, offset)
+    with closing(record.block):
+        return head_of(record)
 
 
 def _then_closed(exchange: Exchange) -> Iterator[bytes]:

@@ -16,9 +16,10 @@ from harvester.exchange.cdx import in_order, surt
 from harvester.exchange.containers import Foreign, records_in
 from harvester.exchange.foreign import date_of, head_of, request_of
 from harvester.files import chunks_of, new_output
-from harvester.research.cdx_reading import REVISIT
+from harvester.research.cdx_reading import EXACT_TIME, REVISIT
 from harvester.research.collection import WARC, warcs_in
 from harvester.research.engines import Local
+from harvester.times import stamp
 from harvester.urls import normalise
 
 _PathLike = str | os.PathLike[str]
@@ -90,6 +91,7 @@ def _lines(warc: Path, complain: Callable[[str], None]) -> Iterator[str]:
                 length = (after.offset if after else warc.stat().st_size) - record.offset
                 place = {"length": str(length), "offset": str(record.offset), "filename": warc.name}
                 fields = {"url": url, **_described(record, request_of(record, before, after)), **place}
+                fields |= {EXACT_TIME: stamp(time)} if time.microsecond else {}
                 yield f"{surt(url)} {time:%Y%m%d%H%M%S} {json.dumps(fields)}"
             else:
                 complain(f"{record.where}: {url} has no date")
@@ -115,6 +117,8 @@ def _described(record: Foreign, request: Foreign | None) -> dict[str, str]:
     )
     digest = record.get("warc-payload-digest") or ("-" if kind == "revisit" else sha1_digest(chunks_of(record.block)))
     fields = {"mime": mime or "unk", "status": status, "digest": digest}
+    if head and head.location:
+        fields["redirect"] = head.location
     if request:
         request.block.seek(0)
         if (method := request.block.read(20).partition(b" ")[0].decode("latin-1")) not in ("GET", ""):

@@ -24,3 +24,5 @@ class Item(NamedTuple):
     rendered: int | None = None
     """When it was rendered, if `path` and `offset` are those of its DOM."""
     dom_sha256: str | None = None
+    revisit: tuple[str, int] | None = None
+    """The path and offset of its own record, if that is another tool's revisit."""

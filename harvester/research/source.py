@@ -19,6 +19,7 @@ COLUMNS = (
     "e.url, e.time, e.n, e.status, e.mime, e.sha256, e.payload, e.file || ':' || e.offset, e.reading,"
     " iif(e.original, o.file, e.file), iif(e.original, o.offset, e.offset), e.until, e.erased"
 )
+_UNSET = (None,) * 4
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,9 @@ class Archived:
             index = reader.index
             period = reader.period(choice.start, choice.end) if choice.start else (None, reader.time_held(choice.end))
             renders = choice.rendered and has_renderings(index)
-            table = Table(index.ask, ENTRIES, COLUMNS, "e.kind != 'deleted'")
+            table = Table(
+                index.ask, ENTRIES, COLUMNS, "e.kind != 'deleted'", "(e.kind != 'deleted' OR e.status >= 400)"
+            )
             # A page that has not changed itself may have a new rendering.
             selector = Selector(table, replace(choice, changes_only=False) if renders else choice, *period)
 
@@ -71,7 +74,7 @@ class Archived:
 def items_of(reader: Reader, rows: list[Any]) -> list[Item]:
     folder, new = f"{reader.layout.warcs.absolute()}/", Item._make
     return [
-        new((url, time, status, mime, sha256, digest, warc, reading, file and folder + file, offset, None, None, None))
+        new((url, time, status, mime, sha256, digest, warc, reading, file and folder + file, offset, *_UNSET))
         for url, time, _, status, mime, sha256, digest, warc, reading, file, offset, _, _ in rows
     ]
 

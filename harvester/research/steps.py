@@ -108,7 +108,7 @@ def identified(batches: Iterable[Batch], engine: Engine, cache: Cache) -> Iterat
     """Gives another tool's records their content hash, which the cache then knows by their place."""
 
     def places(_: Enrichment[Any], rows: Batch) -> Sequence[object]:
-        return short_keys([f"{row.item.path}\n{row.item.offset}\n{row.item.stamp}" for row in rows])
+        return short_keys([f"{row.item.path}\n{row.item.offset}\n{row.item.stamp}\n{row.url}" for row in rows])
 
     for batch in Enricher([_IDENTITY], engine, cache, places)(batches):
         for row in batch:

@@ -1,5 +1,6 @@
 import csv
 import gzip
+import hashlib
 import json
 import os
 import re
@@ -11,7 +12,7 @@ import sys
 import duckdb
 import pytest
 
-from harvester import UsageError
+from harvester import Archive, UsageError
 from harvester.research import Enrichment, from_warcs, links, text, title, write_index
 from tests.research.conftest import RECORDS, record
 from tests.support.driver import CHECKOUT, command, everything_in, program
@@ -187,6 +188,71 @@ def test_wgets_files_with_its_own_cdx_and_revisits(site, tmp_path):
         ("Home", "text/html", None),
         ("A", "text/html", None),
     ]
+
+
+def test_wgets_own_cdx_hides_a_revert_and_that_is_said(site, tmp_path):
+    for number, words in enumerate("ABA"):
+        site.update({"/": f'<title>{words}</title><a href="/a">A</a>', "/a": f"<title>{number}</title>"})
+        line = [program("wget"), "-q", "-r", "--no-proxy", "--delete-after", "--warc-cdx", f"--warc-file={number}"]
+        subprocess.run([*line, *["--warc-dedup=0.cdx"] * (number == 2), site.home], cwd=tmp_path, check=True)
+    result = command("extract", tmp_path)
+    assert (result.status, "lacks the revisits of 2.warc.gz" in result.err) == (3, True)
+    write_index(tmp_path)
+    result = command("extract", tmp_path, "--enrich", "title")
+    assert (result.status, [row["title"] for row in result.rows]) == (0, ["A", "2"])
+
+
+def test_files_in_place_give_the_versions_of_their_import(tmp_path):
+    def capture(name, day, words, fraction="", kind="response", **options):
+        body = f"<title>{words}</title>".encode()
+        made = record(f"http://example.org/{name}", day, body * (kind == "response"), **options)
+        fields = f"{kind}\r\nWARC-Payload-Digest: sha1:{hashlib.sha1(body).hexdigest()}"
+        return made.replace(b"response", fields.encode()).replace(b":00Z", f":00{fraction}Z".encode())
+
+    captures = [
+        *(capture("revert", f"01-0{day}", words, more=f"X: {day}\r\n") for day, words in ((1, "A"), (2, "B"))),
+        capture("revert", "01-03", "A", kind="revisit", more="X: 3\r\n"),
+        *(capture("moved", f"01-0{n}", "", status=301, more=f"Location: /{to}\r\n") for n, to in enumerate("aab", 1)),
+        *(capture("typed", f"01-0{n}", "T", mime=mime) for n, mime in enumerate(("text/plain", "text/html"), 1)),
+        *(capture("quick", "01-01", words, fraction) for words, fraction in (("C", ".9"), ("D", ".1"))),
+    ]
+    (warc := tmp_path / "a.warc").write_bytes(b"".join(captures))
+    write_index(warc)
+    (archive := Archive(tmp_path / "archive")).import_files(warc)
+    imported, in_place = (
+        [(row.url, row.captured, row.mime, row[title], row["headers"].get("x")) for row in every]
+        for corpus in (archive.corpus(), from_warcs(warc))
+        for every in [corpus.between().enrich(title, "headers")]
+    )
+    assert (in_place, len(imported), imported[6][3:]) == (imported, 9, ("A", "3"))
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_file_that_has_outgrown_its_index_is_named(tmp_path, pack):
+    (warc := tmp_path / "a.warc").write_bytes(pack(RECORDS[0]) + pack(record("dns:example.org", "01-01", "")))
+    write_index(warc)
+    assert command("extract", warc).status == 0
+    warc.write_bytes(warc.read_bytes() + pack(RECORDS[1]))
+    result = command("extract", warc)
+    assert (result.status, "beyond the end of its index" in result.err) == (3, True)
+
+
+def test_a_function_that_prunes_the_page_spoils_no_other_result(archive):
+    def prune(document):
+        document.page.root.clear()
+
+    [row] = archive.corpus().select(url="/x/copy").enrich(prune, links, text)
+    assert (len(row[links]), row[text][:7]) == (2, "Privacy")
+
+
+def test_a_deletion_that_answers_200_is_no_page_and_an_icon_gives_no_title(tmp_path):
+    gone = record("http://example.org/gone", "01-01", "Sorry").replace(
+        b"WARC-T", b"Harvester-Not-Found: 1\r\nWARC-T", 1
+    )
+    (tmp_path / "a.warc").write_bytes(gone + record("http://example.org/", "01-01", "<svg><title>Icon</title></svg>"))
+    (archive := Archive(tmp_path / "archive")).import_files(tmp_path / "a.warc")
+    rows = archive.corpus().select(status=200).enrich(title)
+    assert [(row.url, row[title]) for row in rows] == [("http://example.org/", None)]
 
 
 def test_an_index_that_does_not_fit_is_never_believed(tmp_path):
