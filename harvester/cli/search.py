@@ -39,7 +39,8 @@ def search(
         for period in found:
             _tell(period)
     if not found:
-        warn("no capture has that phrase" + ", so there is no evidence to write" * bool(evidence))
+        limits = " within those limits" * bool(start or urls or to != "latest")
+        warn(f"no capture has that phrase{limits}" + ", so there is no evidence to write" * bool(evidence))
     warn_each(found.unread, "could not search")
     if found.evidence:
         warn_each(found.evidence.damaged, "left out")

@@ -28,7 +28,7 @@ _Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 # Raise the edition when the same indexes would fill it otherwise.
 _TABLES = """
-CREATE TABLE /* edition 2 */ versions (
+CREATE TABLE /* edition 3 */ versions (
     n INTEGER PRIMARY KEY, url TEXT, time INTEGER, status INTEGER, mime TEXT, digest TEXT, warc TEXT,
     file TEXT, offset INTEGER, until INTEGER, repeats INTEGER
 );
@@ -42,19 +42,19 @@ _KEPT = "url, time, status, mime, digest, warc, file, offset"
 # does an error other than a deletion: that is given only when its status is asked for. A record that two indexes
 # list counts once, and those of one time follow the order of the files.
 _FILLING = f"""
-CREATE INDEX temp.lines_by_digest ON lines (digest, url) WHERE mime IS NOT '{REVISIT}';
+CREATE INDEX temp.lines_by_payload ON lines (payload, url) WHERE mime IS NOT '{REVISIT}';
 CREATE TEMP TABLE joined AS SELECT l.*, iif(l.mime IS NOT '{REVISIT}', l.rowid, coalesce(
-    (SELECT rowid FROM lines WHERE digest = l.digest AND url = l.url AND mime IS NOT '{REVISIT}'),
-    (SELECT rowid FROM lines WHERE digest = l.digest AND mime IS NOT '{REVISIT}')
+    (SELECT rowid FROM lines WHERE payload = l.payload AND url = l.url AND mime IS NOT '{REVISIT}'),
+    (SELECT rowid FROM lines WHERE payload = l.payload AND mime IS NOT '{REVISIT}')
 )) AS original FROM lines l WHERE status IS NOT 304 AND url NOT NULL;
 CREATE TEMP TABLE whole AS SELECT j.url, max(j.time) AS time, coalesce(j.status, o.status, 200) AS status, o.mime,
     j.digest, j.file || ':' || j.offset AS warc, o.file, o.offset, j.file AS own_file, j.offset AS own_offset,
-    group_concat(DISTINCT j.redirect) AS redirect
+    j.payload, group_concat(DISTINCT j.redirect) AS redirect
     FROM joined j LEFT JOIN lines o ON o.rowid = j.original GROUP BY j.url, j.file, j.offset, j.time / 1000000;
 INSERT INTO versions SELECT NULL, {_KEPT}, lead(time) OVER w, ifnull(lag(status) OVER w = status AND CASE
         WHEN status > 399 THEN 1
         WHEN status > 299 THEN lag(redirect) OVER w = redirect
-        ELSE lag(digest) OVER w = digest AND (mime IS NULL OR ifnull(lag(mime) OVER w, mime) = mime) END, 0)
+        ELSE lag(payload) OVER w = payload AND (mime IS NULL OR ifnull(lag(mime) OVER w, mime) = mime) END, 0)
     FROM whole WHERE {_IS_PAGE} OR status IN (404, 410)
     WINDOW w AS (PARTITION BY url ORDER BY time, status < 300, own_file, own_offset);
 INSERT INTO versions SELECT NULL, {_KEPT}, time + 1, 0 FROM whole WHERE NOT {_IS_PAGE} AND status NOT IN (404, 410);
@@ -151,12 +151,12 @@ class _Catalogue:
     def _fill(self, db: sqlite3.Connection) -> list[str]:
         problems: list[str] = []
         names = {path.name for path in self.warcs}
-        db.execute("CREATE TEMP TABLE lines (url, time, status, mime, digest, file, offset, redirect)")
+        db.execute("CREATE TEMP TABLE lines (url, time, status, mime, digest, file, offset, redirect, payload)")
         with_revisits: set[str] = set()
         for path in self.indexes:
             [(before,)] = db.execute("SELECT ifnull(max(rowid), 0) FROM lines")
             lines = (line for line in read_lines(path, problems.append) if self.wants_every_line or line.file in names)
-            db.executemany("INSERT INTO lines VALUES (?, ?, ?, ?, ?, ?, ?, ?)", lines)
+            db.executemany("INSERT INTO lines VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", lines)
             if not is_wgets(path):
                 with_revisits.update(
                     name for (name,) in db.execute("SELECT file FROM lines WHERE rowid > ?", (before,))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from harvester.errors import UsageError
-from harvester.exchange.foreign import date_of
+from harvester.exchange.foreign import date_of, plain_digest
 from harvester.times import to_micros
 from harvester.urls import normalise
 
@@ -22,6 +22,7 @@ _LETTERS = {"a": "url", "b": "timestamp", "m": "mime", "s": "status", "k": "dige
 _LETTERS |= {"r": "redirect"}
 _WGETS = "CDX a b a m s k r M V g u"
 _WITHOUT_HEADING = {11: "NbamskrMSVg", 9: "NbamskrVg"}
+_SHA256_LENGTHS = (52, 56, 64)
 _LONGEST_LINE = 1 << 20
 _MOST_NAMED = 5
 
@@ -36,6 +37,8 @@ class Line(NamedTuple):
     file: str
     offset: int
     redirect: str | None
+    payload: str | None
+    """The digest in one spelling, since a revisit and its original can differ in that."""
 
 
 def read_lines(path: Path, complain: Callable[[str], None]) -> Iterator[Line]:
@@ -97,13 +100,16 @@ def _line(fields: dict[str, str], key: str) -> Line:
         url = None
     status, digest = str(fields.get("status", "")), fields.get("digest") or "-"
     mime = (fields.get("mime") or "").partition(";")[0].strip().lower()
+    if digest != "-" and ":" not in digest:
+        digest = f"{'sha256' if len(digest) in _SHA256_LENGTHS else 'sha1'}:{digest}"
     return Line(
         url,
         to_micros(time),
         int(status) if re.fullmatch(r"\d{3}", status, re.ASCII) else None,
         mime if "/" in mime else None,
-        None if digest == "-" else digest if ":" in digest else f"sha1:{digest}",
+        None if digest == "-" else digest,
         name,
         offset,
         None if (target := fields.get("redirect") or "-") == "-" else str(target),
+        None if digest == "-" else plain_digest(digest) or digest,
     )

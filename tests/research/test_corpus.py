@@ -1,3 +1,4 @@
+import base64
 import csv
 import gzip
 import hashlib
@@ -206,7 +207,9 @@ def test_files_in_place_give_the_versions_of_their_import(tmp_path):
     def capture(name, day, words, fraction="", kind="response", **options):
         body = f"<title>{words}</title>".encode()
         made = record(f"http://example.org/{name}", day, body * (kind == "response"), **options)
-        fields = f"{kind}\r\nWARC-Payload-Digest: sha1:{hashlib.sha1(body).hexdigest()}"
+        digest = hashlib.sha256(body).digest()
+        spelled = f"sha256:{digest.hex()}" if kind == "response" else f"SHA-256:{base64.b32encode(digest).decode()}"
+        fields = f"{kind}\r\nWARC-Payload-Digest: {spelled}"
         return made.replace(b"response", fields.encode()).replace(b":00Z", f":00{fraction}Z".encode())
 
     captures = [

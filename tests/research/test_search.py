@@ -142,6 +142,8 @@ def test_periods_evidence_and_the_screen(driver, site, tmp_path):
             pass
         assert (got.text.count("<mark>A promise</mark>"), "in the newest version" in got.text) == (2, True)
         assert "&lt;b&gt;" in server.get("/search?q=%3Cb%3E").text
+        assert server.get("/search?q=promise&from=2027-01-01&to=2026-01-01").status == 400
+        assert "within those limits" in server.get("/search?q=promise&path=elsewhere").text
     driver.archive.restrict(f"{site.origin}/terms", "a complaint", runs[0].run, runs[0].run)
     assert [(each.absent_before, each.absent_after) for each in driver.archive.search("a promise")] == [
         (None, None)

@@ -50,9 +50,8 @@ class SearchScreen:
         building.result()
         reader, path = visit.reader, visit.given("path")
         start = visit.time(visit.given("from"), start=True) if visit.given("from") else None
-        scope = Scope(
-            Patterns(url_patterns([f"*{path}*"] if path else [])), start, visit.time(visit.given("to") or "latest")
-        )
+        end = visit.time(visit.given("to")) if visit.given("to") else None
+        scope = Scope(Patterns(url_patterns([f"*{path}*"] if path else [])), *reader.period(start or "0001-01-02", end))
         with closing(TextIndex(reader)) as texts:
             texts.catch_up(retry=False)  # Nothing, unless somebody has deleted the cache.
             search = Search(reader, texts, phrase, scope)
