@@ -21,7 +21,8 @@ _UNSEEN = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\ufe00
 _APART = re.compile("[\u2120\u2122\u00b2\u00b3\u00b9\u2070\u2074-\u2079\u00bc-\u00be\u2150-\u215e\uff0c]")
 # A phrase that began or ended at such a place would say something else: "$5" in "$5,000", "can" in "can't".
 _WITHIN = re.compile(r"(?<=\d)[.,]\d|(?<=\d[.,])\d|(?<=n)'t\b")
-_CHARACTER = re.compile(r".[\u0300-\u036f\u3099\u309a\uff9e\uff9f]*", re.DOTALL)
+_ACCENT = re.compile(r"[\u0300-\u036f\u3099\u309a\uff9e\uff9f]")
+_CHARACTER = re.compile(f".{_ACCENT.pattern}*", re.DOTALL)
 _LONGEST = 2000
 _CONTEXT = 110
 
@@ -74,7 +75,8 @@ def is_only_cut(text: str, wanted: list[str]) -> bool:
 def snippet(text: str, wanted: list[str]) -> Snippet:
     """The first occurrence, as the site wrote it."""
     plain, spans = folded(text), []
-    if len(plain) != len(text) or (not text.isascii() and _UNSEEN.search(text)):
+    # What folds to less can hide what folds to more.
+    if len(plain) != len(text) or (not text.isascii() and (_UNSEEN.search(text) or _ACCENT.search(text))):
         pieces = [(match.span(), folded(match[0])) for match in _CHARACTER.finditer(text)]
         plain, spans = "".join(piece for _, piece in pieces), [span for span, piece in pieces for _ in piece]
     match = next(filter(_is_whole, _occurrences(plain, wanted)), None)

@@ -114,6 +114,10 @@ def test_a_snippet_marks_the_phrase(phrase):
     assert tokens(snippet(f"xx\u2122 {phrase} yy", tokens(phrase)).match) == tokens(phrase)
 
 
+def test_a_ligature_and_a_loose_accent_do_not_shift_the_mark():
+    assert snippet("\ufb01ne and good cafe\u0301", ["and"]).match == "and"
+
+
 def within(time, run):
     return run.started - timedelta(seconds=1) < time <= run.finished
 
