@@ -1,6 +1,7 @@
 """Wall time and peak memory of a whole command, start-up included."""
 
 import os
+import statistics
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -29,3 +30,7 @@ def measure(command: Sequence[object], folder: Path) -> Measured:
     output = subprocess.check_output([sys.executable, "-S", "-c", _MIDDLEMAN, *map(str, command)], cwd=folder)
     status, seconds, peak = output.split()
     return Measured(int(status), float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6)
+
+
+def spread(values: Sequence[float]) -> str:
+    return f"{statistics.median(values):.2f} ({min(values):.2f} to {max(values):.2f})"

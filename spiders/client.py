@@ -58,7 +58,9 @@ class _Deadline:
             self.reason = f"the response is too slow (limits.response_time is {self._limits.response_time:g} s)"
         else:
             self.reason = f"timed out after {self._limits.silence:g} s of silence"
-        if not self._cancelled and not self._timeout.expired():
+        # Setting a timer for each piece of a quick answer would cost more than reading it.
+        is_later = min(self._end, quiet) > (self._timeout.when() or 0) + self._limits.silence / 100
+        if is_later and not self._cancelled and not self._timeout.expired():
             self._timeout.reschedule(min(self._end, quiet))
 
     def cancel(self) -> None:
@@ -90,13 +92,15 @@ class Client:
         sending: Sending | None = None,
     ) -> Exchange:
         """`secret` headers are sent, but left out of the exchange."""
+        sent = _request(url, {**headers, **secret}, sending)
         spool = SpooledTemporaryFile(_IN_MEMORY, dir=str(self._spool_folder))  # noqa: SIM115 - the exchange owns it
         try:
-            head, address = await self._timed(origin_of(url), _request(url, {**headers, **secret}, sending), spool)
+            head, address = await self._timed(origin_of(url), sent, spool)
         except BaseException:
             spool.close()
             raise
-        return Exchange(url, time, address, _request(url, headers, sending), head, spool, spool.tell(), tuple(secret))
+        kept = _request(url, headers, sending) if secret else sent
+        return Exchange(url, time, address, kept, head, spool, spool.tell(), tuple(secret))
 
     async def _timed(self, origin: str, request: bytes, spool: IO[bytes]) -> tuple[Head, str | None]:
         try:

@@ -53,14 +53,20 @@ def decode_text(body: bytes, charset: str | None) -> Text:
             return Text(body.decode(name, "surrogateescape" if name == "utf-8" else "replace"), name, name)
     if text := _decoded(body, charset):
         return text
-    match = _DECLARED_FIRST.match(body) or next((each for each in _META.finditer(body, 0, 4096) if each[1]), None)
-    declared = match[1] if match else b""
-    if not declared.lower().startswith((b"utf-16", b"utf-32")) and (text := _decoded(body, declared.decode())):
+    if text := _as_declared(body, 4096):
         return text
     try:
         return Text(body.decode(), "utf-8", "utf-8")
     except UnicodeDecodeError:
-        return Text(body.decode("cp1252", "surrogateescape"), "cp1252", "windows-1252")
+        # A browser starts again when it meets a late <meta>.
+        guess = Text(body.decode("cp1252", "surrogateescape"), "cp1252", "windows-1252")
+        return _as_declared(body, len(body)) or guess
+
+
+def _as_declared(body: bytes, within: int) -> Text | None:
+    match = _DECLARED_FIRST.match(body) or next((each for each in _META.finditer(body, 0, within) if each[1]), None)
+    declared = match[1] if match else b""
+    return None if declared.lower().startswith((b"utf-16", b"utf-32")) else _decoded(body, declared.decode())
 
 
 def _decoded(body: bytes, label: str | None) -> Text | None:

@@ -24,7 +24,7 @@ async def crawl(harvest: Harvest, overrides: Mapping[str, object]) -> None:
     settings.setdict(dict(overrides), priority="cmdline")
     if seconds := harvest.settings.max_time:
         asyncio.get_running_loop().call_later(seconds, harvest.stop.request, "--max-time")
-    with _errors_abort(harvest), _rare_collections():
+    with _errors_abort(harvest):
         await AsyncCrawlerRunner(settings).crawl("site", harvest=harvest)
     if harvest.stop.error:
         raise harvest.stop.error
@@ -56,10 +56,10 @@ def _errors_abort(harvest: Harvest) -> Iterator[None]:
 
 
 @contextmanager
-def _rare_collections() -> Iterator[None]:
+def rare_collections() -> Iterator[None]:
     """At its default pace the collector keeps walking the ledger, whose objects all stay."""
     before = gc.get_threshold()
-    gc.set_threshold(20_000, 20, 50)
+    gc.set_threshold(50_000, 10, 100)
     try:
         yield
     finally:

@@ -83,7 +83,7 @@ class _Session:
                         self._warn(Remark(f"--{name.removesuffix('s')} is not saved; for that, use --{name}-file"))
                 if not saved and settings.database and without_password(settings.database) != settings.database:
                     self._warn(Remark("the database's password is not saved; for that, use --database-password-file"))
-                with saving(layout, settings, self._given):
+                with saving(layout, settings, self._given), engine.rare_collections():
                     return run_loop(self._with_redis(settings))
             finally:
                 if not layout.exists():

@@ -1,0 +1,127 @@
+"""Harvester beside its peers, in alternating rounds. Every timed harvest is checked for completeness."""
+
+import argparse
+import shutil
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from warcio.archiveiterator import ArchiveIterator
+
+from benchmarks.measure import FAST, HARVESTER, measure, spread
+from benchmarks.nights import Nights
+from benchmarks.site import free_port, listening, require, serving
+from harvester import Archive
+
+WGET = ("wget", "-q", "--no-proxy", "-r", "-l", "inf", "--delete-after", "-nd")
+PARTS = ("first", "workers", "stock", "unchanged", "latency", "storage", "help")
+_SIZE, _LATENCY, _CONNECTIONS, _NIGHTS = 30_000, 0.05, int(FAST[1]), 30
+
+
+def pages_in(folder: Path) -> int:
+    urls = set()
+    for path in folder.rglob("*.warc.gz"):
+        with path.open("rb") as file:
+            for record in ArchiveIterator(file):
+                head = record.http_headers
+                is_answer = record.rec_type in ("response", "revisit")
+                if is_answer and (head.get_statuscode(), head["Content-Type"]) == ("200", "text/html"):
+                    urls.add(record.rec_headers["WARC-Target-URI"])
+    return len(urls)
+
+
+def size_of(*folders: Path) -> int:
+    return sum(path.stat().st_size for folder in folders for path in folder.rglob("*") if path.is_file())
+
+
+class Bench:
+    def __init__(self, folder: Path, origin: str, pages: int) -> None:
+        self.folder, self.origin, self.pages = folder, origin, pages
+        self.seconds: dict[str, list[float]] = defaultdict(list)
+        self.peaks: dict[str, float] = defaultdict(float)
+
+    def time(self, name: str, command: Sequence[object], folder: Path) -> None:
+        run = measure(command, folder)
+        self.seconds[name].append(run.seconds)
+        self.peaks[name] = max(self.peaks[name], run.megabytes)
+
+    def harvest(self, name: str, *command: object) -> Path:
+        shutil.rmtree(folder := self.folder / name, ignore_errors=True)
+        folder.mkdir()
+        self.time(name, command, folder)
+        self.expect(name, pages_in(folder))
+        return folder
+
+    def expect(self, name: str, found: int) -> None:
+        if found != self.pages:
+            sys.exit(f"{name} has {found:,} of {self.pages:,} pages")
+
+    def unchanged(self, theirs: Path, ours: Path) -> None:
+        self.harvest("wget --warc-dedup", *WGET, "--warc-file=site", f"--warc-dedup={theirs}/site.cdx", self.origin)
+        self.time("unchanged", (*HARVESTER, "crawl"), ours)
+        run = Archive(ours / "archive").runs()[-1]
+        self.expect("the unchanged run", (run.unchanged + run.skipped) * (not run.warc_bytes))
+
+    def storage(self, theirs: Path, ours: Path) -> None:
+        """The edits keep each page's size, so each night's full WARC would be as large as the first."""
+        nights = Nights(self.folder, self.origin, self.pages)
+        archive = Archive(shutil.copytree(ours, self.folder / "nights") / "archive")
+        for _ in range(1, _NIGHTS):
+            nights.edit()
+            archive.crawl()
+        nights.check(archive)
+        full = _NIGHTS * (theirs / "site.warc.gz").stat().st_size
+        kept, whole = size_of(archive.path / "warcs", archive.path / "log"), size_of(archive.path)
+        print(f"storage for {_NIGHTS} runs: {full / kept:.1f} times smaller, or {full / whole:.1f} with the index")
+
+    def report(self) -> None:
+        for name, seconds in self.seconds.items():
+            print(f"{name:<18}{spread(seconds)} s, peak {self.peaks[name]:.0f} MB")
+        pairs = [("first", "wget"), ("workers", "wget"), ("first", "stock"), ("unchanged", "wget --warc-dedup")]
+        for ours, theirs in (pair for pair in pairs if all(name in self.seconds for name in pair)):
+            ratios = [slow / fast for slow, fast in zip(self.seconds[theirs], self.seconds[ours], strict=True)]
+            print(f"{ours} against {theirs}: {spread(ratios)} times the speed")
+        if "latency" in self.seconds:
+            least = self.pages * _LATENCY / _CONNECTIONS
+            print(f"with latency: {spread([100 * least / each for each in self.seconds['latency']])} % of the ceiling")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pages", type=int, default=10_000)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    options = parser.parse_args()
+    require("nginx", "wget", "redis-server")
+    with ExitStack() as stack:
+        folder, late = (Path(stack.enter_context(tempfile.TemporaryDirectory())) for _ in range(2))
+        bench = Bench(folder, stack.enter_context(serving(folder, options.pages, _SIZE)), options.pages)
+        slow = "latency" in options.only and stack.enter_context(serving(late, options.pages, _SIZE, _LATENCY))
+        port, crawl = free_port(), (*HARVESTER, "crawl", *FAST)
+        stack.enter_context(
+            listening(["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""], port, folder)
+        )
+        commands = {
+            "workers": (*crawl, bench.origin, "--workers", 2, "--redis", f"redis://127.0.0.1:{port}"),
+            "stock": (sys.executable, Path(__file__).with_name("stock_spider.py"), f"{bench.origin}/"),
+            "latency": (*crawl, slow),
+        }
+        for _ in range(options.rounds):
+            theirs = bench.harvest("wget", *WGET, "--warc-file=site", "--warc-cdx", bench.origin)
+            ours = bench.harvest("first", *crawl, bench.origin)
+            for name in (each for each in commands if each in options.only):
+                bench.harvest(name, *commands[name])
+            if "unchanged" in options.only:
+                bench.unchanged(theirs, ours)
+            if "help" in options.only:
+                bench.time("--help", (*HARVESTER, "--help"), folder)
+        bench.report()
+        if "storage" in options.only:
+            bench.storage(theirs, ours)
+
+
+if __name__ == "__main__":
+    main()
