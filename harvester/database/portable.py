@@ -33,13 +33,12 @@ _TYPES = {
         "text": "LONGTEXT",
     },
 }
+_MISFITS = {"integer": (float, bytes), "float": (bytes,), "text": (bytes,), "blob": (int, float, str)}
 # MySQL indexes only what has a length.
 _KEYED = {"LONGTEXT": "VARCHAR(255)", "LONGBLOB": "VARBINARY(255)"}
 
 
-def portable(label: str, table: Table, dialect: str, others: Mapping[str, Table], *, is_native: bool) -> Table:
-    """With `is_native` it keeps its own types, defaults and indexes, and is remade only to let columns be empty."""
-
+def portable(label: str, table: Table, dialect: str, others: Mapping[str, Table]) -> Table:
     def names(columns: list[str]) -> str:
         return ", ".join(map(quote, columns))
 
@@ -47,26 +46,16 @@ def portable(label: str, table: Table, dialect: str, others: Mapping[str, Table]
         return quoted(name, "`" if dialect == "mysql" else '"')
 
     keyed = {*table.key, *(name for each in (*table.indexes, *table.references) for name in each["columns"])}
-    parts = [
-        f"{quote(column.name)} {_definition(column, dialect, is_native, column.name in keyed)}"
-        for column in table.columns
-    ]
+    parts = [f"{quote(column.name)} {_definition(column, dialect, column.name in keyed)}" for column in table.columns]
     parts += [f"PRIMARY KEY ({names(table.key)})"] * bool(table.key)
-    finish = list(table.finish) if is_native else []
+    finish = []
     for number, index in enumerate(table.indexes):
-        is_implied = index["name"].startswith("sqlite_")
-        if is_implied or not is_native:
-            # Only SQLite's names are sure to be its own across the whole database.
-            name = (
-                f"{label}_{number}"
-                if is_implied
-                else index["name"]
-                if index["name"].startswith(label)
-                else f"{label}_{index['name']}"
-            )
-            finish.append(
-                f"CREATE {'UNIQUE ' * index['unique']}INDEX {quote(name)} ON {quote(label)} ({names(index['columns'])})"
-            )
+        # In MySQL two tables can each have an index of the same name.
+        name = str(number) if index["name"].startswith("sqlite_") else index["name"]
+        name = name if name.startswith(label) else f"{label}_{name}"
+        finish.append(
+            f"CREATE {'UNIQUE ' * index['unique']}INDEX {quote(name)} ON {quote(label)} ({names(index['columns'])})"
+        )
     for each in (each for each in table.references if each["table"] in others):
         target = f"{quote(each['table'])} ({names(each['to'] or others[each['table']].key)})"
         reference = f"FOREIGN KEY ({names(each['columns'])}) REFERENCES {target}"
@@ -79,11 +68,20 @@ def portable(label: str, table: Table, dialect: str, others: Mapping[str, Table]
     )
 
 
-def _definition(column: Column, dialect: str, is_native: bool, is_keyed: bool) -> str:
-    type_ = column.type if is_native else _TYPES[dialect][column.kind]
-    default = f" DEFAULT ({column.default})" if is_native and column.default is not None else ""
+def _definition(column: Column, dialect: str, is_keyed: bool) -> str:
+    type_ = _TYPES[dialect][column.kind]
     required = " NOT NULL" * (not column.nullable and not column.is_left_out)
-    return (_KEYED.get(type_, type_) if is_keyed and dialect == "mysql" else type_) + default + required
+    return (_KEYED.get(type_, type_) if is_keyed and dialect == "mysql" else type_) + required
+
+
+def refuse_misfits(table: Table, rows: list[dict[str, Any]]) -> None:
+    """SQLite lets any column hold anything. A server would round such a value, or take bytes for text."""
+    for column in table.columns:
+        for row in rows:
+            if type(row.get(column.name)) in _MISFITS.get(column.kind, ()):
+                raise TypeError(
+                    f"{table.name}.{column.name} has values that are not {column.kind}; restore into SQLite"
+                )
 
 
 def for_sqlite(value: Any) -> Any:

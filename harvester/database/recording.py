@@ -100,10 +100,8 @@ class Recorder:
         wanted = sorted(name for name in found if not self._is_left_out(name))
         # All are described first, which holds off changes to their shape while the rows are read.
         tables = {name: self._tried(db, name, said, partial(self._describe, db, *found[name])) for name in wanted}
-        if unused := [
-            each for each in self._exclude if each not in self._used and "*" not in each and not self._is_unread(each)
-        ]:
-            raise _RefusedError(f'nothing is named "{unused[0]}", which is to be left out; mend database_exclude')
+        around.left_out = {name: self._shape(db, *found[name]) for name in sorted(found.keys() - tables.keys())}
+        self._refuse_typos()
         for name, table in tables.items():
             if table and (change := self._tried(db, name, said, partial(self._read_table, db, store, name, table))):
                 said[name] = change
@@ -129,6 +127,26 @@ class Recorder:
             except self._trouble:
                 raise error from None  # The transaction has gone, and with it all consistency.
             return None
+
+    def _refuse_typos(self) -> None:
+        for each in (each for each in self._exclude if each not in self._used and not self._is_unread(each)):
+            told = f'nothing is named "{each}", which is to be left out'
+            # What a wildcard names may come and go, and by then a typo has done its harm.
+            if "*" not in each or not self._state.read:
+                raise _RefusedError(f"{told}; mend database_exclude")
+            self._warn(Remark(told))
+
+    def _shape(self, db: sa.Connection, schema: str | None, name: str) -> dict[str, Any] | None:
+        """Of a table that is left out, which an application needs even so. The reader may have no right to it."""
+        db.exec_driver_sql("SAVEPOINT harvester")
+        try:
+            table = self._dialect.describe(db, schema, name, lambda column: False)
+        except self._trouble:
+            db.exec_driver_sql("ROLLBACK TO SAVEPOINT harvester")
+            return None
+        for column in table.columns:  # A pattern that names only one of these is no typo.
+            self._is_left_out(f"{label_of(schema, name)}.{column.name}")
+        return table.to_json()
 
     def _is_left_out(self, name: str) -> bool:
         matching = {each for each in self._exclude if fnmatchcase(name.lower(), each.lower().replace("[", "[[]"))}

@@ -15,7 +15,7 @@ from harvester.config.secrets import read_secret
 from harvester.database import history
 from harvester.database.connecting import TROUBLE, connected, parsed, reason_of
 from harvester.database.dialects import dialect_of
-from harvester.database.portable import for_sqlite, portable
+from harvester.database.portable import for_sqlite, portable, refuse_misfits
 from harvester.database.rows import RowSet, hash_of, values_of
 from harvester.database.schema import Table
 from harvester.errors import DamageError, HarvesterError, NotHeldError, UsageError
@@ -71,12 +71,13 @@ class _Writer:
             (state.surroundings.before, state.surroundings.after) if self._is_native else ([], [])
         )
         held = {name: each.table for name, each in sorted(state.tables.items()) if not each.is_left_out}
-        self._tables = {
-            name: table
-            if self._is_native and table.create
-            else portable(name, table, self._kind, held, is_native=self._is_native)
-            for name, table in held.items()
+        shapes = {name: Table.from_json(each) for name, each in state.surroundings.left_out.items() if each}
+        every = held | {name: table for name, table in shapes.items() if not table.is_shadow}
+        self._made = {
+            name: table if self._is_native else portable(name, table, self._kind, every)
+            for name, table in every.items()
         }
+        self._tables = {name: self._made[name] for name in held}
         self._result = Restore(state.read, len(held))
 
     def write(
@@ -92,7 +93,7 @@ class _Writer:
         )
         self._dialect.begin_writing(db)
         put_off = self._attempt(self._before)
-        for statement in (each for table in self._tables.values() for each in table.create or ()):
+        for statement in (each for table in self._made.values() for each in table.create):
             db.exec_driver_sql(statement)
         for reading in past:
             for name, lines in history.stored_lines(layout, reading, wanted):
@@ -103,7 +104,7 @@ class _Writer:
                     progress(result.rows, total)
         if result.rows != total:
             raise DamageError(f"{total - result.rows:,} rows are missing from the archive; run `harvester verify`")
-        rest = [*put_off, *(each for table in self._tables.values() for each in table.finish), *self._after]
+        rest = [*put_off, *(each for table in self._made.values() for each in table.finish), *self._after]
         # A reference or a view may need what comes after it.
         while rest and len(failed := self._attempt(rest)) < len(rest):
             rest = list(failed)
@@ -142,6 +143,8 @@ class _Writer:
         if self._kind == "sqlite":
             self._insert_into_sqlite(start, values)
             return
+        if not self._is_native:
+            refuse_misfits(table, rows)
         if self._url.get_driver_name() != "pg8000":  # It alone leaves a quoted name as it is.
             start = start.replace("%", "%%")
         size, marks = max(1, _MOST_VALUES // len(columns)), f"({', '.join(['%s'] * len(columns))})"
@@ -176,6 +179,12 @@ class _Writer:
         yield from (f"the table {name} is missing: {why}" for name, why in self._state.never_read.items())
 
     def _remarks(self) -> Iterator[str]:
+        around = self._state.surroundings
+        assert around
+        for name, shape in around.left_out.items():
+            yield f"the table {name} was left out, and is {'empty' if shape else 'missing'}"
+        for name in around.computed if self._is_native else ():
+            yield f"{name} is worked out afresh from the restored rows, and may differ from what it held"
         for name, held in sorted(self._state.tables.items()):
             if empty := [column.name for column in held.table.columns if column.is_left_out and name in self._tables]:
                 yield f"{', '.join(empty)} of {name} was left out, and is NULL"

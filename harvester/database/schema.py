@@ -29,14 +29,16 @@ class Table:
     """Those that any database can have: `name`, `columns` and `unique`."""
     references: list[dict[str, Any]] = field(default_factory=list)
     """`columns`, and the `table` and columns that they refer `to`."""
-    create: list[str] | None = None
-    """Statements for a database of the same kind, before the rows. None if it is made from the fields above."""
+    create: list[str] = field(default_factory=list)
+    """Statements for a database of the same kind, before the rows."""
     finish: list[str] = field(default_factory=list)
     """And after the rows."""
     unportable: list[str] = field(default_factory=list)
     """The indexes that only such a database gets."""
     is_partitioned: bool = False
     is_transactional: bool = True
+    is_shadow: bool = False
+    """It comes into being with a virtual table."""
 
     @property
     def recorded(self) -> list[Column]:
@@ -57,6 +59,10 @@ class Surroundings:
     dialect: str
     before: list[str] = field(default_factory=list)
     after: list[str] = field(default_factory=list)
+    computed: list[str] = field(default_factory=list)
+    """What held rows that are not recorded, and that `after` works out afresh."""
+    left_out: dict[str, dict[str, Any] | None] = field(default_factory=dict)
+    """The tables whose rows are left out, each with its shape if that could be read."""
 
 
 def label_of(schema: str | None, name: str) -> str:

@@ -1,6 +1,9 @@
 import sqlite3
 from contextlib import closing
 
+import pytest
+
+from harvester import HarvesterError
 from harvester.database.recording import Recorder
 from tests.support.databases import mariadb, postgresql, sql
 from tests.support.driver import everything_in
@@ -111,6 +114,53 @@ def test_postgresql(driver, site, tmp_path, monkeypatch):
         report = driver.crawl()
         assert (report.status, report.run.rows_inserted, report.run.rows_deleted) == (0, 0, 0)
     assert list(driver.crawl().failures) == ["the database"]
+
+
+def test_postgresql_answers_as_it_did(driver, site, tmp_path):
+    site["/"] = "home"
+    with postgresql() as server:
+        sql(f"{server}/postgres", *(f"create database {name}" for name in ("shop", "copy", "other")))
+        live, copy = f"{server}/shop", f"{server}/copy"
+        sql(
+            live,
+            "alter database shop set bytea_output = escape",
+            "create domain amount as int default 5 check (value > 0)",
+            "create table parent (bytes bytea, size amount check (size < 9))",
+            "create table child () inherits (parent)",
+            "insert into child values ('ab12')",
+            "create sequence invoice start 1000",
+            "create table unused (id serial)",
+            "create materialized view total as select count(*) from parent",
+            "create unique index on total (count)",
+            "create table sessions (id serial primary key)",
+            "insert into sessions default values",
+        )
+        driver.crawl(database=live, database_exclude=["sessions"])
+        done = driver.archive.restore_database(copy)
+        assert (done.problems, [each.split(",")[0] for each in done.remarks]) == (
+            [],
+            ["the table sessions was left out", "total is worked out afresh from the restored rows"],
+        )
+        for query in (
+            "select encode(bytes, 'hex'), size from parent",
+            "select nextval('invoice'), nextval('unused_id_seq'), * from total",
+            "select indexdef from pg_indexes where schemaname = 'public' order by 1",
+            "select typdefault from pg_type where typname = 'amount'",
+            "select pg_get_constraintdef(oid) from pg_constraint where contypid = 'amount'::regtype",
+        ):
+            assert sql(copy, query) == sql(live, query), query
+        assert sql(copy, "select * from sessions") == []
+
+        loose = f"sqlite:///{tmp_path / 'loose.sqlite'}"
+        sql(
+            loose,
+            "create table sessions (id)",
+            "create table parent (words text)",
+            "insert into parent values (x'00ff')",
+        )
+        driver.crawl(database=loose, database_exclude=[])
+        with pytest.raises(HarvesterError, match=r"parent\.words has values that are not text"):
+            driver.archive.restore_database(f"{server}/other")
 
 
 def test_mariadb(driver, site, tmp_path, monkeypatch):

@@ -103,19 +103,44 @@ def test_what_is_left_out_is_stored_nowhere_and_values_stay_out_of_the_log(drive
     assert not any(secret in everything_in(driver.path) for secret in ("hash-of-a", "a-session-secret"))
     assert "findable" not in everything_in(driver.path / "log")
     out, said = restored(driver)
-    assert (dump(out)[0]["users"], "sessions" in dump(out)[0], "password of users" in said) == (
-        ["(('text', b'ada'), None)"],
-        False,
-        True,
-    )
+    assert dump(out)[0]["sessions"] == []
+    assert (dump(out)[0]["users"], "password of users" in said) == (["(('text', b'ada'), None)"], True)
     for name, flags in (("plain.wacz", ()), ("whole.wacz", ("--database",))):
         assert driver.command("export", tmp_path / name, *flags).status == 0
         assert ("database/site.sqlite" in zipfile.ZipFile(tmp_path / name).namelist()) == bool(flags)
 
 
-def test_a_mistyped_exclusion_stores_nothing(driver, live):
-    report = driver.crawl(database=f"sqlite:///{live}", database_exclude=["users.pasword"])
-    assert (report.status, "users.pasword" in report.failures["the database"]) == (3, True)
+def test_leaving_out_changes_no_more_of_the_schema_than_it_must(driver, live):
+    staff = """CREATE TABLE staff (id integer not null primary key autoincrement, -- a, not null
+        login text not null default 'a, b' collate nocase, "not null" decimal(9, 2) not null,
+        password text %s check (password is not null or id > 0), boss not null references staff on delete cascade)"""
+    change(live, staff % "not null" + "; insert into staff values (1, 'Ada', 1, 'hash', 1)")
+    driver.crawl(database=f"sqlite:///{live}", database_exclude=["sessions", "staff.password", "*.secret"])
+    out, said = restored(driver)
+    rows, schema, _ = dump(out)
+    assert (rows["sessions"], "sessions was left out, and is empty" in said) == ([], True)
+    assert schema - dump(live)[1] == {(("text", (staff % "null").encode()),)}
+
+
+def test_triggers_and_full_text_indexes_work_as_they_did(driver, live):
+    change(
+        live,
+        """create trigger loud after insert on ITEM begin select 1; end;
+        create trigger seen instead of insert on CHEAP begin select 1; end;
+        create table post (body); insert into post values ('gone'), ('one'), ('two'); delete from post where rowid = 1;
+        create virtual table find using fts5(body, content=post); insert into find (find) values ('rebuild')""",
+    )
+    driver.crawl(database=f"sqlite:///{live}")
+    out, said = restored(driver)
+    assert (dump(out)[1], "find is worked out afresh" in said) == (dump(live)[1], True)
+    with closing(sqlite3.connect(out)) as db:
+        assert db.execute("select body from find('one')").fetchall() == [("one",)]
+
+
+@pytest.mark.parametrize("typo", ["users.pasword", "*.pasword"])
+def test_a_mistyped_exclusion_stores_nothing(driver, live, typo):
+    report = driver.crawl(database=f"sqlite:///{live}", database_exclude=[typo])
+    assert (report.status, typo in report.failures["the database"]) == (3, True)
     assert "hash-of-a" not in everything_in(driver.path)
     with pytest.raises(NotHeldError, match="no database"):
         driver.archive.restore_database(driver.path.with_name("out"))

@@ -17,6 +17,7 @@ _SETTINGS = {
     "DateStyle": "'ISO, YMD'",
     "IntervalStyle": "'postgres'",
     "extra_float_digits": "3",
+    "bytea_output": "'hex'",  # The driver takes the other form for this one.
     "lc_monetary": "'C'",
     "search_path": "public",
     "client_encoding": "'UTF8'",
@@ -43,15 +44,24 @@ SELECT CASE typtype
         FROM pg_attribute WHERE attrelid = typrelid AND NOT attisdropped))
     END FROM pg_type c JOIN pg_namespace n ON n.oid = typnamespace WHERE {_OURS}
     AND (typtype IN ('e', 'd') OR typrelid IN (SELECT oid FROM pg_class WHERE relkind = 'c')) ORDER BY c.oid;
-SELECT format('CREATE SEQUENCE %s INCREMENT %s', c.oid::regclass,
-        (SELECT seqincrement FROM pg_sequence WHERE seqrelid = c.oid)) {_CLASSES} AND relkind = 'S'
+SELECT (SELECT format('CREATE SEQUENCE %s INCREMENT %s MINVALUE %s MAXVALUE %s START %s', seqrelid::regclass,
+        seqincrement, seqmin, seqmax, seqstart) FROM pg_sequence WHERE seqrelid = c.oid) {_CLASSES} AND relkind = 'S'
     AND NOT EXISTS (SELECT FROM pg_depend WHERE objid = c.oid AND deptype = 'i') ORDER BY c.oid;
 SELECT pg_get_functiondef(c.oid) FROM pg_proc c JOIN pg_namespace n ON n.oid = pronamespace
     WHERE {_OURS} AND prokind IN ('f', 'p') ORDER BY c.oid
 """
+_DOMAINS = f"FROM pg_type c JOIN pg_namespace n ON n.oid = typnamespace WHERE {_OURS} AND typtype = 'd'"
 _AFTER = f"""
+SELECT format('ALTER TABLE %s INHERIT %s', inhrelid::regclass, inhparent::regclass) FROM pg_inherits
+    WHERE inhrelid IN (SELECT c.oid {_CLASSES} AND relkind = 'r' AND NOT relispartition) ORDER BY inhrelid, inhseqno;
+SELECT format('ALTER DOMAIN %s SET DEFAULT %s', c.oid::regtype, typdefault) {_DOMAINS} AND typdefault IS NOT NULL
+    ORDER BY c.oid;
+SELECT format('ALTER DOMAIN %s ADD CONSTRAINT %I %s', contypid::regtype, conname, pg_get_constraintdef(oid))
+    FROM pg_constraint WHERE contype = 'c' AND contypid IN (SELECT c.oid {_DOMAINS}) ORDER BY oid;
 SELECT format('CREATE %s VIEW %s AS %s', CASE relkind WHEN 'm' THEN 'MATERIALIZED' END, c.oid::regclass,
     pg_get_viewdef(c.oid)) {_CLASSES} AND relkind IN ('v', 'm') ORDER BY c.oid;
+SELECT pg_get_indexdef(indexrelid) FROM pg_index WHERE indrelid IN (SELECT c.oid {_CLASSES} AND relkind = 'm')
+    ORDER BY 1;
 SELECT format('SELECT setval(%L, %s)', format('%I.%I', schemaname, sequencename), last_value)
     FROM pg_sequences WHERE last_value IS NOT NULL ORDER BY 1
 """
@@ -116,9 +126,9 @@ def describe(db: sa.Connection, schema: str | None, name: str, left_out: LeftOut
             if sequence:
                 table.finish.append(f"ALTER SEQUENCE {sequence} OWNED BY {target}.{quoted(column)}")
         if sequence and not is_left_out:  # A reader may have no right to the sequence's own value.
-            table.finish.append(
-                f"SELECT setval({_literal(sequence)}, greatest(max({quoted(column)}), 1)) FROM {target}"
-            )
+            own, most = _literal(sequence), f"max({quoted(column)})"
+            start = f"SELECT seqstart FROM pg_sequence WHERE seqrelid = CAST({own} AS regclass)"
+            table.finish.append(f"SELECT setval({own}, {most}) FROM {target} HAVING {most} >= ({start})")
         words = [quoted(column), type_, f"COLLATE {collation}" * bool(collation), rule]
         parts.append(" ".join(filter(None, words)) + " NOT NULL" * (required and not is_left_out))
     table.create = [f"CREATE TABLE {target} ({', '.join(parts)})"]
@@ -137,7 +147,8 @@ def _statements(db: sa.Connection, queries: str, **values: object) -> list[str]:
 
 
 def surroundings(db: sa.Connection) -> Surroundings:
-    return Surroundings("postgresql", _statements(db, _BEFORE), _statements(db, _AFTER))
+    computed = _statements(db, f"SELECT c.oid::regclass::text {_CLASSES} AND relkind = 'm' ORDER BY 1")
+    return Surroundings("postgresql", _statements(db, _BEFORE), _statements(db, _AFTER), computed)
 
 
 def selected(column: Column) -> str:
