@@ -11,7 +11,7 @@ from pathlib import Path
 from harvester.archive import log
 from harvester.archive.layout import Layout, run_id
 from harvester.archive.manifest import Manifest, read_manifest
-from harvester.archive.records import Entry
+from harvester.archive.records import Entry, Rendering
 from harvester.archive.warc_reading import Record, open_warc, read_record, salvage, seek_member
 from harvester.errors import DamageError
 from harvester.files import sha256_of
@@ -90,8 +90,9 @@ class _Verifier:
         self._previous: Manifest | None = None
         self._named: set[str] = set()
         self._bodies: dict[str, str] = {}
-        """Each sound full record's id, to the SHA-256 of its decoded body."""
+        """Each sound full or derived record's id, to the SHA-256 of its decoded body."""
         self._lost: dict[int, Damage] = {}
+        self._lost_derived: set[str] = set()
         self._retired: set[str] = set()
         self._erased: set[str] = set()
         self._rehoused: dict[str, tuple[str, ...]] = {}
@@ -151,10 +152,12 @@ class _Verifier:
                 damaged[name] = self._note(path, manifest.number)
             if path in warcs and path.is_file() and not manifest.erasure:
                 records |= self._sound_records(path)
+        blamed = next((each for name, each in damaged.items() if name.endswith(".warc.gz")), None)
+        if manifest.file(log.RENDERINGS) not in damaged:
+            self._check_renderings(manifest, is_explained=bool(blamed))
         if (changes := manifest.file(log.CHANGES)) in damaged:
             damaged[str(changes)].touches += _captures_in(warcs)
             return
-        blamed = next((each for name, each in damaged.items() if name.endswith(".warc.gz")), None)
         for line in log.read_lines(self._layout, manifest, log.CHANGES):
             if "move" not in line and not self._is_backed(entry := Entry.from_json(line), records):
                 damage = self._lost.get(entry.original or 0) or blamed
@@ -164,6 +167,16 @@ class _Verifier:
                     )
                 damage.touches.append(Touched(entry.url, entry.time))
                 self._lost[entry.n] = damage
+
+    def _check_renderings(self, manifest: Manifest, *, is_explained: bool) -> None:
+        """A loss is told once, though later renderings that came out the same name that record too."""
+        lines = (line for line in log.read_lines(self._layout, manifest, log.RENDERINGS) if "dom" in line)
+        parts = (part for line in lines for part in Rendering.from_json(line).parts)
+        lost = {part.record for part in parts if self._bodies.get(part.record) != part.sha256} - self._erased
+        if lost - self._lost_derived and not is_explained:
+            path = self._layout.root / str(manifest.file(log.RENDERINGS))
+            self._note(path, manifest.number, "names a record that is not there")
+        self._lost_derived |= lost
 
     def _is_backed(self, entry: Entry, records: dict[str, tuple[str, ...]]) -> bool:
         found = records.get(entry.record) or self._rehoused.get(entry.record)
@@ -180,7 +193,7 @@ class _Verifier:
                 offset = file.tell()
                 try:
                     record = read_record(file)
-                    body = check_record(record)
+                    body = _check_derived(record) if record.get("WARC-Type") == "conversion" else check_record(record)
                 except (DamageError, MessageError):
                     seek_member(file, offset + 1)
                     continue
@@ -230,6 +243,12 @@ def check_record(record: Record) -> str | None:
     if any(record.get(name) != "sha1:" + base64.b32encode(each.digest()).decode() for name, each in digests.items()):
         raise DamageError("a digest does not hold")
     return body.hexdigest() if is_response else None
+
+
+def _check_derived(record: Record) -> str:
+    record.block = _feeding((block := hashlib.sha256()).update, record.block)
+    check_record(record)
+    return block.hexdigest()
 
 
 def _feeding(update: Callable[[bytes], None], chunks: Iterator[bytes]) -> Iterator[bytes]:
