@@ -1,6 +1,7 @@
 """A page as its scripts left it. A rendering holds until the page, or anything that it loaded, changes."""
 
 import json
+import re
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from typing import Any
@@ -10,6 +11,10 @@ from harvester.archive.index import Index, Row
 from harvester.archive.reader import Reader
 from harvester.archive.records import Derived, Place, Rendering
 from harvester.times import TICK, from_micros, to_micros
+
+_STAMP = re.compile(
+    r"(?:_|_t|_ts|_dc|(?:dojo\.)?preventCache|no_?cache|cache_?bust(?:er)?)=(?:\d{10,}|0\.\d{8,})", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +31,24 @@ def renderings_of(index: Index, url: str) -> list[Rendering]:
         Rendering.from_json(json.loads(data))
         for (data,) in index.ask("SELECT data FROM renderings WHERE url = ? ORDER BY time", url)
     ]
+
+
+def unstamped(url: str) -> str:
+    """Without the time or random number that a script adds to get past caches, as in jQuery's `?_=1772500000000`."""
+    address, _, query = url.partition("?")
+    kept = [each for each in query.split("&") if not _STAMP.fullmatch(each)]
+    return address + "?" * bool(kept) + "&".join(kept) if query else url
+
+
+def stamped_twin(index: Index, url: str, at: datetime) -> Row | None:
+    """What stood under the same URL with another such stamp."""
+    if (plain := unstamped(url)) == url:
+        return None
+    address = url.partition("?")[0]
+    query = "SELECT url FROM entries WHERE url > ? AND url < ? AND time <= ? ORDER BY time DESC"
+    found = (each for (each,) in index.ask(query, f"{address}?", f"{address}@", to_micros(at)))
+    twin = next((each for each in found if each != plain == unstamped(each)), None)
+    return index.at(twin, at) if twin else None
 
 
 def has_renderings(index: Index) -> bool:

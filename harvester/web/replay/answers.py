@@ -7,6 +7,7 @@ from zlib import crc32
 from starlette.responses import Response
 
 from harvester.archive.index import Row
+from harvester.archive.renderings import stamped_twin
 from harvester.errors import NotHeldError
 from harvester.http.head import Head, sendable
 from harvester.times import shown
@@ -49,6 +50,8 @@ def replay(visit: Visit) -> Response:
 def as_of(visit: Visit, url: str, at: datetime, *, raw: bool = False) -> Response:
     row = visit.reader.index.at(url, visit.reader.time(at))
     in_frame = visit.is_navigation and not raw
+    if row is None and visit.is_keyed and not visit.is_navigation:
+        row = stamped_twin(visit.reader.index, url, visit.reader.time(at))
     if visit.in_a_hurry and (in_frame or (row and row.entry.size > _SMALL)):
         raise TakesLongError
     if row is None or row.entry.kind == "deleted":

@@ -1,7 +1,8 @@
 """Lets a script see the page's archived address. A browser's `location` and `top` cannot be replaced, only the words.
 
 `a.b.location` becomes `harvesterOwner(a.b).location`, and `location.href` becomes `harvesterPlace(location).href`.
-replay.js defines both, and they give back anything but a real window, document or location. Strings stay as they are.
+`{location} = window` takes it from `harvesterWhole(window)`. replay.js defines these, and they give back anything but a
+real window, document or location. Strings stay as they are.
 """
 
 import re
@@ -12,9 +13,14 @@ _SELF, _TOP, _EQUALS = r"(?:window\.)?(?:self|window)", r"(?:(?:window|self)\.)?
 _TOKEN = re.compile(
     r"""//[^\n]*+|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|(?P<mark>[`/{}])"""
     rf"|(?<![\w$#\x80-\xff])(?P<location>location)(?!{_NAME})(?P<part>(?=\.(?:{_PARTS})\b))?"
-    rf"|(?<![\w$.])(?P<framed>{_SELF}{_EQUALS}{_TOP}|{_TOP}{_EQUALS}{_SELF})(?![\w$.])",
-    re.DOTALL,
+    rf"|(?<![\w$.])(?P<framed>{_SELF}{_EQUALS}{_TOP}|{_TOP}{_EQUALS}{_SELF})(?![\w$.])"
+    r"|(?<=\})\s*=\s*(?P<whole>window|self|globalThis|document)(?=\s*[,;)}]|[ \t]*$)",
+    re.DOTALL | re.MULTILINE,
 )
+_TAKES_LOCATION = re.compile(r"[{,]\s*location\b[^{}]*(?:\{[^{}]*\}[^{}]*)*\}\Z")
+# A bare `location` is replaced only where it is surely read: as the whole of a value, or as an argument of a call.
+_AS_A_VALUE = re.compile(r"\s*[,;)}]|[ \t]*$", re.MULTILINE)
+_AS_AN_ARGUMENT = re.compile(r"(?:\s*,[\w$.\s]++)*+\s*\)(?!\s*(?:[{=/]|\+\+|--))")
 # Matched against what precedes `location`, backwards.
 _OWNER = re.compile(rf"(\.\??)({_NAME}++(?:\.{_NAME}++)*+)(?!\s*(?:\.(?!\.\.)|wen\b)|#)")
 _TEMPLATE_TEXT = re.compile(r"(?:[^`\\$]++|\\.|\$(?!\{))*+(\$\{|`)?", re.DOTALL)
@@ -35,7 +41,7 @@ def with_archived_location(source: str) -> str:
     at = copied = 0
     while token := _TOKEN.search(source, at):
         start, at, mark = *token.span(), token["mark"]
-        if token["location"] or token["framed"]:
+        if token["location"] or token["framed"] or token["whole"]:
             if edit := _edit(source, token, copied):
                 parts += [source[copied : edit[0]], edit[1]]
                 copied = at
@@ -56,9 +62,15 @@ def _edit(source: str, token: re.Match[str], copied: int) -> tuple[int, str] | N
     start = token.start()
     if token["framed"]:
         return start, re.sub(_TOP, r"harvesterPlace(\g<0>)", token[0])
+    if token["whole"]:
+        is_taken = _TAKES_LOCATION.search(source, max(0, start - _LONGEST_OWNER), start)
+        return (token.start("whole"), f"harvesterWhole({token['whole']})") if is_taken else None
     before = source[max(0, start - _LONGEST_OWNER) : start][::-1]
     if not before.startswith(".") or before.startswith("..."):
-        return (start, "harvesterPlace(location)") if token["part"] is not None else None
+        lead = before.lstrip()[:1]
+        follows = _AS_A_VALUE if lead == "=" else _AS_AN_ARGUMENT if lead in ("(", ",") else None
+        is_read = token["part"] is not None or (follows and follows.match(source, token.end()))
+        return (start, "harvesterPlace(location)") if is_read else None
     owner = _OWNER.match(before)
     if not owner or owner.end() > min(start - copied, _LONGEST_OWNER - 10) or owner[2] == "repus":
         return None

@@ -79,6 +79,8 @@
     const isTop = (value) => settings.isTop && value === self.top;
     self.harvesterPlace = (value) => (value === self.location ? place() : isTop(value) ? self : value);
     self.harvesterOwner = (value) => (value && (value === self || value === self.document || isTop(value)) ? owner : value);
+    self.harvesterWhole = (value) =>
+      harvesterOwner(value) === value ? value : new Proxy({}, { get: (none, name) => (name === "location" ? place() : value[name]) });
     return { original, absolute, archived, wrap, accessor };
   }
 
