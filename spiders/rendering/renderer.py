@@ -5,6 +5,7 @@ import hashlib
 from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import closing
+from datetime import datetime
 from functools import partial
 
 from playwright.async_api import Error
@@ -12,19 +13,17 @@ from playwright.async_api import Error
 from harvester.archive.bodies import Stored
 from harvester.archive.records import Derived, Notes, Rendering, Role
 from harvester.archive.renderings import derived, renderings_of
-from harvester.content.links import find_links
-from harvester.content.references import Use
-from harvester.content.text import decode_text
 from harvester.errors import DamageError, Remark
 from harvester.harvest.context import Harvest, StoppedError
 from harvester.harvest.ledger import Known
+from harvester.harvest.observation import Problem
 from harvester.http.head import MessageError
-from harvester.times import to_micros
+from harvester.times import EPOCH, stamp, to_micros
 from harvester.urls import Patterns
 from spiders.client import Sending
 from spiders.planner import Planner
 from spiders.rendering.browser import Browsers
-from spiders.rendering.resources import Reply, Resources
+from spiders.rendering.resources import NO_ANSWER, Reply, Resources
 from spiders.rendering.tab import Outcome, RenderError, Tab
 from spiders.robots import Robots
 from spiders.visitor import Visitor
@@ -43,12 +42,14 @@ class Renderer:
         self._latest: dict[str, Rendering | None] = {}
         self._tries: Counter[str] = Counter()
         self._told: set[str] = set()
+        self._rules_changed: datetime | None = None
 
     async def close(self) -> None:
         await self._browsers.close()
 
     async def render_due(self) -> bool:
         """Call when everything known has been checked. Returns whether any was due."""
+        self._rules_changed = self._rules_changed or self._note_rules()
         queue = deque(self._due())
         if not queue:
             return False
@@ -56,6 +57,17 @@ class Renderer:
         self._harvest.progress.planned += len(queue)
         await asyncio.gather(*(self._work(queue) for _ in range(_TABS)))
         return True
+
+    def _note_rules(self) -> datetime:
+        """When the settings that decide what a page may load last changed."""
+        harvest, settings = self._harvest, self._harvest.settings
+        limits = [settings.limits.render_time, settings.limits.render_requests]
+        rules = [harvest.scope.signature(), list(settings.render_allow), *limits]
+        noted = harvest.ledger.site("rendering")
+        if not noted or noted["rules"] != rules:
+            noted = {"rules": rules, "since": stamp(harvest.run.clock.now() if noted else EPOCH)}
+            harvest.ledger.note_site("rendering", noted)
+        return datetime.fromisoformat(noted["since"])
 
     def _due(self) -> Iterator[Known]:
         for known in self._harvest.ledger:
@@ -79,7 +91,7 @@ class Renderer:
     def _is_stale(self, page: Known) -> bool:
         if page.url not in self._latest:
             self._latest[page.url] = next(reversed(renderings_of(self._harvest.index, page.url)), None)
-        if (last := self._latest[page.url]) is None:
+        if (last := self._latest[page.url]) is None or last.time < (self._rules_changed or EPOCH):
             return True
         if not self._tries[page.url] and (
             last.unchecked or (self._harvest.settings.screenshots and not last.screenshot)
@@ -105,6 +117,8 @@ class Renderer:
         try:
             async with self._browsers.context() as context:
                 outcome = await tab.render(context)
+            if outage := min((each for each in outcome.shortfalls if each.is_outage), default=None):
+                raise RenderError(f"it needs {outage.url}: {outage.reason}")
         except (RenderError, Error) as error:
             harvest.stop.check()
             self._tries[page.url] = _MOST_IN_A_RUN
@@ -113,10 +127,16 @@ class Renderer:
             harvest.run.log_unrendered(page.url, reason)
             return
         # Links go into the journal first, so that no kill leaves a rendering whose links are unknown.
-        links = find_links(page.url, decode_text(outcome.dom, "utf-8"), "html")
-        self._planner.take_links(page, dict.fromkeys(sorted(outcome.led_to), Use.LINK) | links, outcome.dom)
+        self._planner.take_links(page, outcome.links, outcome.dom)
         if outcome.cut:
             self._tell(outcome.cut, f"{page.url} was still loading when it reached {outcome.cut}; it is kept as it was")
+        elif lack := min(outcome.shortfalls, default=None):
+            outcome.cut = f"{lack.url.partition('?')[0]}, which it never got: {lack.reason}"
+            self._tell(
+                lack.reason, f"{page.url} was rendered without {lack.url}, so text may be missing: {lack.reason}"
+            )
+        if outcome.routes_cut:
+            self._tell("routes", f"{page.url} has more #/routes than could be visited within {outcome.routes_cut}")
         await self._store(page, outcome)
 
     async def _store(self, page: Known, outcome: Outcome) -> None:
@@ -151,25 +171,30 @@ class Renderer:
         harvest.run.log_derived(written)
         return Derived(written.record, sha256, len(body))
 
-    async def _send(self, url: str, sending: Sending) -> Reply | None:
+    async def _send(self, url: str, sending: Sending) -> Reply:
         """Its answer goes to the page, and is not stored: it is no version of any URL."""
         harvest = self._harvest
         if not self._allowed.match(url) or not harvest.scope.tracks(url, Notes(Role.EMBED)):
-            if harvest.scope.is_ours(url):
-                self._tell("sending", f"a script's {sending.method} to {url} was not sent; see --render-allow")
-            return None
+            return Reply.refusal(url, f"a script's {sending.method} is not sent; see --render-allow")
+        if refusal := (await self._robots.rules(url)).refusal(url):
+            return Reply(NO_ANSWER, url=url, problem=refusal)
         exchange = await self._robots.send(url, sending)
         if exchange is None:
-            return None
+            return Reply(NO_ANSWER, url=url, problem=Problem(f"a {sending.method} got no answer"))
         with closing(exchange):
             body = b""
             try:
                 for chunk in exchange.decoded():
                     if len(body := body + chunk) > harvest.settings.limits.page_size:
-                        return None
-            except MessageError:
-                return None
-            return None if exchange.head.location else Reply.of(url, exchange.head, body)
+                        return Reply.refusal(url, "it is too large (limits.page_size)")
+            except MessageError as error:
+                return Reply(NO_ANSWER, url=url, problem=Problem(str(error)))
+            if exchange.head.location:
+                return Reply.refusal(url, f"the redirect of a {sending.method} is not followed")
+            reply = Reply.of(url, exchange.head, body)
+            if reply.status >= 400:
+                reply.problem = Problem(f"HTTP {reply.status}", status=reply.status)
+            return reply
 
     def _tell(self, kind: str, message: str) -> None:
         if kind not in self._told:

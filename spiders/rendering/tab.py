@@ -9,15 +9,20 @@ from importlib.resources import files
 
 from playwright.async_api import BrowserContext, Error, Page, Request, Route
 
+from harvester.content.links import find_links
+from harvester.content.references import Use
+from harvester.content.text import decode_text
 from harvester.harvest.context import Harvest, StoppedError
 from harvester.urls import normalise, origin_of
 from spiders.client import Sending
-from spiders.rendering.resources import Reply
+from spiders.rendering.resources import NO_ANSWER, Reply
+from spiders.rendering.shortfall import Shortfall, shortfall_of
 
-Get = Callable[[str, set[str]], Awaitable[Reply | None]]
-Send = Callable[[str, Sending], Awaitable[Reply | None]]
+Get = Callable[[str, set[str]], Awaitable[Reply]]
+Send = Callable[[str, Sending], Awaitable[Reply]]
 
 _WATCHER = files("spiders.rendering").joinpath("watcher.js").read_text()
+_BRING_TEXT = ("script", "xhr", "fetch")
 _STEP_SECONDS = 0.05
 _QUIET_SECONDS = 0.3
 _GRACE_SECONDS = 5
@@ -33,9 +38,12 @@ class Outcome:
     dom: bytes = b""
     screenshot: bytes | None = None
     loaded: set[str] = field(default_factory=set)
-    led_to: set[str] = field(default_factory=set)
-    """Where scripts tried to take the visitor."""
+    links: dict[str, Use] = field(default_factory=dict)
+    """Also where scripts tried to take the visitor."""
     cut: str | None = None
+    routes_cut: str | None = None
+    """The limit at which some of its `#/routes` had not been visited."""
+    shortfalls: set[Shortfall] = field(default_factory=set)
     unchecked: bool = False
 
 
@@ -49,7 +57,8 @@ class Tab:
         self._asked: set[str] = set()
         self._requests, self._spent, self._stirred = 0, 0.0, self._now()
         self._waiting: set[asyncio.Task[Reply | None]] = set()
-        self._is_open = True
+        self._is_open, self._is_touring = True, False
+        self._cut: str | None = None
 
     async def render(self, context: BrowserContext) -> Outcome:
         """Raises RenderError if the page hangs or crashes."""
@@ -82,20 +91,9 @@ class Tab:
         self._page: Page = await context.new_page()
         await context.route(lambda url: True, self._route)
         await self._page.goto(self._url, wait_until="commit", timeout=0)
-        while True:
-            is_busy = await self._page.evaluate("scroll => harvesterWatcher.step(scroll)", not self._waiting)
-            if is_busy or self._waiting:
-                self._stirred = self._now()
-            if self._spent > self._limits.render_time:
-                self.outcome.cut = "limits.render_time"
-            if (self.outcome.cut and not self._waiting) or self._now() - self._stirred > _QUIET_SECONDS:
-                break
-            await asyncio.sleep(_STEP_SECONDS)
-        self._is_open = False
-        dom: str = await self._page.evaluate("() => harvesterWatcher.dom()")
-        if len(dom) > self._limits.page_size:
-            raise RenderError("the rendered page is too large (limits.page_size)")
-        self.outcome.dom = dom.encode(errors="replace")
+        await self._come_to_rest()
+        self._is_open, self.outcome.cut = False, self._cut
+        self.outcome.dom = await self._dom()
         if self._harvest.settings.screenshots:
             self.outcome.screenshot = await self._page.screenshot(
                 full_page=True,
@@ -103,11 +101,42 @@ class Tab:
                 animations="disabled",
                 timeout=0,
             )
+        if not self._cut:
+            await self._tour()
+
+    async def _come_to_rest(self) -> None:
+        self._stirred = self._now()
+        while True:
+            is_busy = await self._page.evaluate("scroll => harvesterWatcher.step(scroll)", not self._waiting)
+            if is_busy or self._waiting:
+                self._stirred = self._now()
+            if self._spent > self._limits.render_time:
+                self._cut = "limits.render_time"
+            if (self._cut and not self._waiting) or self._now() - self._stirred > _QUIET_SECONDS:
+                return
+            await asyncio.sleep(_STEP_SECONDS)
+
+    async def _dom(self) -> bytes:
+        """Takes its links too."""
+        text: str = await self._page.evaluate("() => harvesterWatcher.dom()")
+        if len(text) > self._limits.page_size:
+            raise RenderError("the rendered page is too large (limits.page_size)")
+        dom = text.encode(errors="replace")
+        self.outcome.links |= find_links(self._url, decode_text(dom, "utf-8"), "html")
+        return dom
+
+    async def _tour(self) -> None:
+        """A link such as `#/guide` leads to no other URL, so what it loads can be found only by going there."""
+        self._is_open = self._is_touring = True
+        while not self._cut and await self._page.evaluate("() => harvesterWatcher.nextRoute()"):
+            await self._come_to_rest()
+            await self._dom()
+            self.outcome.routes_cut = self._cut
 
     async def _route(self, route: Route, request: Request) -> None:
         with suppress(Error):  # The page may have gone meanwhile.
             reply = await self._reply(request)
-            if reply is None:
+            if reply is None or reply.status == NO_ANSWER:
                 await route.abort()
                 return
             asker = request.headers.get("origin")
@@ -121,12 +150,15 @@ class Tab:
         if url is None or not self._is_open or request.resource_type in ("eventsource", "ping"):
             return None
         if self._asked and request.is_navigation_request() and self._is_a_window(request):
-            self.outcome.led_to |= {url} if is_get else set()
+            if is_get:
+                self.outcome.links.setdefault(url, Use.LINK)
             return Reply(204)  # The one answer that leaves the page as it is.
+        if self._is_touring and not is_get:  # A route can be a button, and the answer would be kept nowhere.
+            return None
         # A page that polls is at rest, and gets the same answer each time.
         is_new = not is_get or url not in self._asked
-        if is_new and (self.outcome.cut or self._requests >= self._limits.render_requests):
-            self.outcome.cut = self.outcome.cut or "limits.render_requests"
+        if is_new and (self._cut or self._requests >= self._limits.render_requests):
+            self._cut = self._cut or "limits.render_requests"
             return None
         self._asked.add(url)
         self._requests += is_new
@@ -135,7 +167,9 @@ class Tab:
             self._waiting.add(task)
             task.add_done_callback(self._arrived)
         reply = await asyncio.shield(task)
-        if reply and reply.url not in ("", url) and request.is_navigation_request():
+        if reply and not self._is_touring and (url == self._url or request.resource_type in _BRING_TEXT):
+            self.outcome.shortfalls.update(filter(None, [shortfall_of(request, reply, self._harvest.scope)]))
+        if reply and reply.status != NO_ANSWER and reply.url not in ("", url) and request.is_navigation_request():
             forward = f'<meta http-equiv="refresh" content="0; url={html.escape(reply.url)}">'
             return Reply(200, forward.encode(), {"content-type": "text/html"})
         return reply
@@ -147,7 +181,7 @@ class Tab:
             reply = await self._send(
                 url, Sending(request.method, request.headers.get("content-type"), request.post_data_buffer or b"")
             )
-            self.outcome.unchecked |= reply is not None
+            self.outcome.unchecked |= reply.status != NO_ANSWER
             return reply
         except StoppedError:
             return None

@@ -2,7 +2,13 @@ import pytest
 from playwright.sync_api import expect
 
 from harvester import NotHeldError
+from harvester.archive import log
+from harvester.archive.layout import Layout
+from harvester.archive.manifest import read_manifest
+from harvester.archive.renderings import unstamped
+from harvester.files import sha256_of
 from harvester.research import text
+from harvester.web.replay.scripts import with_archived_location
 from tests.support.browser import new_tab
 from tests.support.driver import assert_warcio_check, everything_in, program
 from tests.support.server import Reply, Wire, is_plumbing, links, redirect
@@ -128,17 +134,119 @@ def test_lazy_endless_and_hung_pages(driver, site):
     site["/late"] = (
         "<p id=a></p><script>setTimeout(() => a.attachShadow({mode: 'open'}).append('Sha' + 'dow'), 900)</script>"
     )
+    site["/later"] = "<p id=a>Loading</p><script>setInterval(() => a.textContent = 'Here', 900)</script>"
     site["/"] = links(*site)
     limits = {"render_time": 6, "render_requests": 5}
     report = driver.crawl(render=True, render_urls=["/l*", "/endless", "/hung"], limits=limits)
-    assert (report.status, report.run.rendered, list(map(driver.short, report.failures))) == (3, 3, ["/hung"])
+    assert (report.status, report.run.rendered, list(map(driver.short, report.failures))) == (3, 4, ["/hung"])
     found = {driver.short(row.url): row[text] for row in driver.archive.corpus().enrich(text) if row.rendered}
     assert found == {
         "/lazy": "/part?0\n/part?1",
         "/endless": "\n".join(f"/part?{n}" for n in range(4)),
         "/late": "Shadow",
+        "/later": "Here",
     }
     assert "/hung" in driver.state()
+
+
+def showing(call):
+    return (
+        f"<p id=a></p><script>{call}.then(r => r.json()).then(d => a.append(d.text), () => a.append('Sorry'))</script>"
+    )
+
+
+def test_an_outage_of_what_a_page_loads_is_no_version_of_it(driver, site):
+    site.update({"/": showing("fetch('/v' + 1)"), "/v1": data("A warning"), "/v2": Reply(status=503)})
+    driver.crawl(render=True, retries=0)
+    site["/"] = showing("fetch('/v' + 2)")
+    report = driver.crawl(render=True)
+    assert (report.status, report.run.rendered, "/v2: HTTP 503" in report.failures[site.home]) == (3, 0, True)
+    site["/v2"] = data("A warning")
+    assert driver.crawl(render=True).run.rendered == 1
+    assert {each.absent_after for each in driver.archive.search("A warning")} == {None}
+    assert not list(driver.archive.search("Sorry"))
+
+
+def test_a_page_that_was_denied_something_shows_no_absence(driver, site):
+    calls = {
+        "/key": "fetch('/' + 'keyed', {headers: {'X-Key': 'public'}})",
+        "/post": "fetch('/' + 'graphql', {method: 'POST'})",
+        "/robots": "fetch('/' + 'private')",
+        "/accept": "fetch('/', {headers: {Accept: 'application/json'}})",
+        "/gone": "fetch('/' + 'nothing')",
+    }
+    site.update(dict.fromkeys(calls, "<p>A warning"))
+    site.update({"/": links(*calls), "/keyed": Reply(status=401), "/robots.txt": "User-agent: *\nDisallow: /private"})
+    site["/graphql"] = Wire([b'HTTP/1.1 200 OK\r\nContent-Length: 18\r\n\r\n{"text": "Posted"}'], pause=0.1)
+    driver.crawl()
+    site.update({path: showing(call) for path, call in calls.items()})
+    driver.crawl(render=True)
+    assert [driver.short(each.url) for each in driver.archive.search("A warning") if each.absent_after] == ["/gone"]
+    assert "never got: HTTP 401" in driver.archive.history(f"{site.origin}/key")[-1].reason
+    assert driver.crawl(render=True).run.rendered == 0
+    driver.crawl(render=True, render_allow=["/graphql"])
+    assert b"Posted" in driver.archive.rendered(f"{site.origin}/post")
+
+
+ROUTED = """<main id=app></main><script>
+const {history: past, location: place} = window, view = (where) => where.hash.slice(2) || "home";
+async function show() {
+  const data = await (await fetch(`${place.pathname}${view(location)}.json?_=${Date.now()}`)).json();
+  app.innerHTML = `<p>${data.text} at ${place.pathname}</p><a href="${data.next}">On</a>`;
+}
+(onhashchange = show)();
+</script>"""
+
+
+def test_hash_routes_and_cache_stamps_are_captured_and_replay(driver, site):
+    views = {"/home.json": data("Home", "#/guide"), "/guide.json": data("Guide", "#!deep")}
+    views["/deep.json"] = data("Deep", "/far")
+    site.update({"/": ROUTED, "/far": "<p>Far"})
+    site.fallback = lambda hit: views.get(hit.path.partition("?")[0], Reply(status=404))
+    driver.crawl(render=True)
+    views["/guide.json"] = data("New guide", "#!deep")
+    driver.crawl(render=True)
+    assert sorted(map(unstamped, driver.captures())) == sorted(["/", "/far", *views])
+    assert b"Home at /" in driver.archive.rendered(site.home)
+    with serving("-a", driver.path) as server, new_tab() as tab:
+        for run, words in (("r1", "Guide at /"), ("r2", "New guide at /")):
+            tab.goto(f"{server.origin}/web/{run}/{site.home}")
+            (frame := tab.frame_locator("iframe")).get_by_role("link").click()
+            expect(frame.locator("p")).to_have_text(words)
+
+
+@pytest.mark.parametrize(
+    ("source", "wanted"),
+    [
+        ("let{history:t,location:n}=window,r", "let{history:t,location:n}=harvesterWhole(window),r"),
+        ("const {location: {host}} = document\n", "const {location: {host}} = harvesterWhole(document)\n"),
+        ("f(e, location); g(location, 1); let {host} = location;", "f(e, @P); g(@P, 1); let {host} = @P;"),
+        ("const {a} = window, {location} = window.state, [b, location] = c; location = d; x = location = y", None),
+        ("function f(a, location) {} (location, b) => 1; try {} catch (location) {} ({a, location})", None),
+    ],
+)
+def test_a_router_gets_the_archived_location_however_it_takes_it(source, wanted):
+    assert with_archived_location(source) == (wanted or source).replace("@P", "harvesterPlace(location)")
+
+
+def test_only_a_stamp_is_taken_for_one():
+    assert unstamped("/a?q=1&_=1772500000000") == "/a?q=1"
+    assert all(unstamped(url) == url for url in ("/a?id=1772500000000", "/a?_=2", "/a?", "/a?b&&c"))
+
+
+def test_verify_holds_renderings_to_their_records(driver, site):
+    site["/"] = "<p>Hi"
+    driver.crawl(render=True)
+    assert driver.command("verify").status == 0
+    manifest = read_manifest(layout := Layout(driver.path), 1)
+    [line], name = log.read_lines(layout, manifest, log.RENDERINGS), manifest.file(log.RENDERINGS)
+    line["dom"]["sha256"] = "0" * 64
+    for path in (driver.path / name, layout.manifest(1)):
+        path.unlink()
+    log.write_lines(driver.path / name, [line])
+    manifest.files[name]["sha256"] = sha256_of(driver.path / name)
+    layout.manifest(1).write_bytes(manifest.to_bytes())
+    assert [each.problem for each in driver.archive.verify().damage] == ["names a record that is not there"]
 
 
 def test_a_missing_browser_gets_one_line(driver, site, monkeypatch):
