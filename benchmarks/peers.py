@@ -2,6 +2,7 @@
 
 import argparse
 import shutil
+import subprocess
 import sys
 import tempfile
 from collections import defaultdict
@@ -59,7 +60,10 @@ class Bench:
         if found != self.pages:
             sys.exit(f"{name} has {found:,} of {self.pages:,} pages")
 
-    def unchanged(self, theirs: Path, ours: Path) -> None:
+    def unchanged(self, ours: Path) -> None:
+        if not (theirs := self.folder / "indexed").exists():
+            theirs.mkdir()
+            subprocess.run((*WGET, "--warc-file=site", "--warc-cdx", self.origin), cwd=theirs, check=False)
         self.harvest("wget --warc-dedup", *WGET, "--warc-file=site", f"--warc-dedup={theirs}/site.cdx", self.origin)
         self.time("unchanged", (*HARVESTER, "crawl"), ours)
         run = Archive(ours / "archive").runs()[-1]
@@ -110,12 +114,12 @@ def main() -> None:
             "latency": (*crawl, slow),
         }
         for _ in range(options.rounds):
-            theirs = bench.harvest("wget", *WGET, "--warc-file=site", "--warc-cdx", bench.origin)
+            theirs = bench.harvest("wget", *WGET, "--warc-file=site", bench.origin)
             ours = bench.harvest("first", *crawl, bench.origin)
             for name in (each for each in commands if each in options.only):
                 bench.harvest(name, *commands[name])
             if "unchanged" in options.only:
-                bench.unchanged(theirs, ours)
+                bench.unchanged(ours)
             if "help" in options.only:
                 bench.time("--help", (*HARVESTER, "--help"), folder)
         bench.report()

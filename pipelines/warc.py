@@ -1,7 +1,6 @@
 """Writes a change to WARC: in full, or as a revisit when those very bytes are already held."""
 
 import asyncio
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from functools import partial
 from weakref import WeakValueDictionary
@@ -21,19 +20,12 @@ from harvester.times import from_micros
 from harvester.urls import origin_of
 from pipelines.base import Pipeline
 
-# zlib lets other threads run. Giving it a thread makes a first harvest about a seventh faster on two cores.
-_WORTH_A_THREAD = 8000
-
 
 class WriteWarc(Pipeline):
     def __init__(self, harvest: Harvest) -> None:
         super().__init__(harvest)
         # Of two equal bodies that arrive together, the second has to wait to become a revisit.
         self._twins: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._compressor = ThreadPoolExecutor(1)
-
-    def close_spider(self) -> None:
-        self._compressor.shutdown()
 
     async def process_item(self, item: Observation) -> Observation:
         if item.received and item.verdict and item.verdict.is_stored:
@@ -78,12 +70,7 @@ class WriteWarc(Pipeline):
         self, exchange: Exchange, payload: str, original: Entry | None, not_found: bool, marks: Fields
     ) -> Written:
         pack = partial(self.harvest.run.warcs.pack, exchange, payload, original, not_found=not_found, marks=marks)
-        packed = await sized(exchange.length, pack)
-        if packed.is_plain and exchange.length > _WORTH_A_THREAD:
-            packed = await asyncio.get_running_loop().run_in_executor(self._compressor, packed.compressed)
-        elif packed.is_plain:
-            packed = packed.compressed()
-        return await self._append(packed)
+        return await self._append(await sized(exchange.length, pack))
 
     def _since(self, known: Known) -> datetime | None:
         if known.standing is None:

@@ -16,7 +16,8 @@ class Frontier:
     def __init__(self, harvest: Harvest, visit: Callable[[Known], Awaitable[None]]) -> None:
         self._harvest, self.visit = harvest, visit
         # A few more workers than connections, so that these stay busy while a capture is written.
-        self._per_host = (harvest.settings.concurrency or DEFAULT_CONCURRENCY) + 2
+        connections = harvest.settings.concurrency or DEFAULT_CONCURRENCY
+        self._per_host = connections * (4 if harvest.settings.workers > 1 else 1) + 2
         self._queues: dict[str, deque[Known]] = defaultdict(deque)
         self._working: Counter[str] = Counter()
         self._tasks: set[asyncio.Task[None]] = set()

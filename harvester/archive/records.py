@@ -100,7 +100,7 @@ class Rendering:
     screenshot: Derived | None
     loaded: tuple[str, ...]
     cut: str | None = None
-    """The limit at which it was still loading."""
+    """Why it is not whole: a limit at which it was still loading, or a URL that it never got."""
     unchecked: bool = False
     """It also used an answer to a POST or the like, which no later run can confirm."""
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, cast
+from typing import IO
 
 from harvester.archive.records import Entry, Place
 from harvester.archive.warc_writing import (
@@ -16,7 +16,6 @@ from harvester.archive.warc_writing import (
     SAME_PAYLOAD,
     Fields,
     RecordWriter,
-    gzip_member,
     new_record_id,
     sha1_digest,
 )
@@ -39,13 +38,6 @@ class Packed:
     time: datetime
     spool: IO[bytes]
     length: int
-    is_plain: bool = False
-    """A small capture is left for `compressed`, which is nearly all work that another core can do."""
-
-    def compressed(self) -> "Packed":
-        data = cast("BytesIO", self.spool).getvalue()
-        response, request = gzip_member(data[: self.length]), data[self.length :]
-        return Packed(self.record, self.time, BytesIO(response + (request and gzip_member(request))), len(response))
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,9 +63,9 @@ class WarcStore:
         self, exchange: Exchange, payload: str, original: Entry | None, *, not_found: bool, marks: Fields | None = None
     ) -> Packed:
         """Makes records of the response, or a revisit of `original`, and the request. Any thread may call it."""
-        plain = exchange.length < _IN_MEMORY
-        spool: IO[bytes] = BytesIO() if plain else TemporaryFile(dir=self._folder)  # noqa: SIM115 - `append` closes it
-        writer, record_id = RecordWriter(spool, plain=plain), new_record_id()
+        small = exchange.length < _IN_MEMORY
+        spool: IO[bytes] = BytesIO() if small else TemporaryFile(dir=self._folder)  # noqa: SIM115 - `append` closes it
+        writer, record_id = RecordWriter(spool), new_record_id()
         shared = {"WARC-Date": stamp(exchange.time), "WARC-Target-URI": exchange.url}
         response = {
             "WARC-Type": "revisit" if original else "response",
@@ -109,7 +101,7 @@ class WarcStore:
         }
         if exchange.request:
             writer.write(request, exchange.request)
-        return Packed(record_id, exchange.time, spool, length, plain)
+        return Packed(record_id, exchange.time, spool, length)
 
     def append(self, packed: Packed) -> Written:
         if self._file and self._file.tell() >= ROLL_AT:

@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import chain, product
 from typing import IO
 
-from zlib_ng import zlib_ng
+from isal import isal_zlib
 
 from harvester.files import CHUNK
 from harvester.times import stamp
@@ -18,7 +18,7 @@ REQUEST = "application/http; msgtype=request"
 SAME_PAYLOAD = "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest"
 SOFTWARE = f"Harvester/{VERSION}"
 
-# Several times faster than gzip's usual 9, for about a tenth more bytes.
+# ISA-L's best. On real pages it is about seven times as fast as gzip's 9, for about a tenth more bytes.
 _LEVEL = 3
 _BASE32_PAIRS = list(map("".join, product("ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", repeat=2)))
 
@@ -40,14 +40,9 @@ def sha1_digest(chunks: Iterable[bytes]) -> str:
     return "sha1:" + "".join([_BASE32_PAIRS[number >> shift & 1023] for shift in range(150, -1, -10)])
 
 
-def gzip_member(record: bytes) -> bytes:
-    return zlib_ng.compress(record, _LEVEL, 31)
-
-
 class RecordWriter:
-    def __init__(self, file: IO[bytes], *, plain: bool = False) -> None:
-        """With `plain`, the caller makes each record a gzip member."""
-        self._file, self._plain = file, plain
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
 
     def write(
         self, fields: Fields, head: bytes, body: Callable[[], Iterable[bytes]] = tuple, body_length: int = 0
@@ -57,12 +52,10 @@ class RecordWriter:
         lines = "".join([f"{name}: {value}\r\n" for name, value in fields.items() if value is not None])
         start = f"WARC/1.1\r\n{lines}WARC-Block-Digest: {digest}\r\nContent-Length: {length}\r\n\r\n"
         pieces = chain((start.encode(errors="replace"), head), body(), (b"\r\n\r\n",))
-        if self._plain:
-            self._file.writelines(pieces)
-        elif length <= CHUNK:  # Most records are small, and one call is much cheaper than several.
-            self._file.write(gzip_member(b"".join(pieces)))
+        if length <= CHUNK:  # Most records are small, and one call is much cheaper than several.
+            self._file.write(isal_zlib.compress(b"".join(pieces), _LEVEL, 31))
         else:
-            compressor = zlib_ng.compressobj(_LEVEL, wbits=31)
+            compressor = isal_zlib.compressobj(_LEVEL, wbits=31)
             self._file.writelines(map(compressor.compress, pieces))
             self._file.write(compressor.flush())
 

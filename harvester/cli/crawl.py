@@ -155,7 +155,7 @@ def _summarise(report: "Report", archive: "Archive") -> None:
             }
         ),
         "Rendered": counted(run.rendered, "page") * bool(run.rendered),
-        "Database": _listed({"rows inserted": run.rows_inserted, "deleted": run.rows_deleted}),
+        "Rows": _listed({"inserted": run.rows_inserted, "deleted": run.rows_deleted}),
         "Stored": f"{size(run.warc_bytes)} in {archive.path}" if run.warc_bytes else "",
     }
     for label, text in lines.items():

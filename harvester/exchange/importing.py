@@ -198,7 +198,7 @@ class _Importer:
         original = self._original(exchange, payload) if head.status == 200 and digests.size else None
         marks = {"Harvester-Imported": "mended headers" if mended else "as found"}
         packed = self._run.warcs.pack(exchange, payload, original, not_found=soft, marks=marks)
-        written = self._run.warcs.append(packed.compressed() if packed.is_plain else packed)
+        written = self._run.warcs.append(packed)
         gone = soft or head.status in GONE
         entry = Entry(
             *(self._run.next_entry_number(), url, exchange.time, "deleted" if gone else "added", head.status),

@@ -114,20 +114,27 @@ class Differ:
     def _between(self, old_url: str, url: str) -> Difference | None:
         if self._reader.index.withholder(old_url, self._start) or self._reader.index.withholder(url, self._end):
             return None
-        old, new = self._as_read(self._standing(old_url, self._start), self._standing(url, self._end))
-        return None if old_url == url and _state(old) == _state(new) else self._compared(old_url, url, old, new)
+        old, new, caveat = self._as_read(self._standing(old_url, self._start), self._standing(url, self._end))
+        if old_url == url and _state(old) == _state(new):
+            return None
+        return _with_note(self._compared(old_url, url, old, new), caveat)
 
     def versions(self, old: Row, new: Row) -> Difference:
         """Any two versions, of one URL or of two. Either may be a deletion."""
         standing = (None if row.entry.kind == "deleted" else row for row in (old, new))
-        return self._compared(old.entry.url, new.entry.url, *self._as_read(*standing))
+        before, after, caveat = self._as_read(*standing)
+        return _with_note(self._compared(old.entry.url, new.entry.url, before, after), caveat)
 
-    def _as_read(self, old: Row | None, new: Row | None) -> tuple[Row | None, Row | None]:
+    def _as_read(self, old: Row | None, new: Row | None) -> tuple[Row | None, Row | None, str | None]:
         """Rendered only if both are, or all that scripts add would pass for a change."""
         before, after = (
             rendered_at(self._reader, row, at) if row else None for row, at in ((old, self._start), (new, self._end))
         )
-        return (before, after) if all(isinstance(row, Rendered) for row in (before, after) if row) else (old, new)
+        rendered = [row.rendering for row in (before, after) if isinstance(row, Rendered)]
+        if len(rendered) < bool(old) + bool(new):
+            return old, new, "what scripts show is not compared: only one end has a rendering" if rendered else None
+        cut = next((each.cut for each in rendered if each.cut), None)
+        return before, after, cut and f"a rendering is not whole, so text may only seem to come or go ({cut})"
 
     def _compared(self, old_url: str, url: str, old: Row | None, new: Row | None) -> Difference:
         found = Difference(
@@ -182,6 +189,10 @@ class Differ:
             return []
         links = find_links(version.url, decode_text(version.body, version.head.charset), syntax)
         return [url for url, how in links.items() if how is use and url != version.url]
+
+
+def _with_note(found: Difference, note: str | None) -> Difference:
+    return replace(found, note="; ".join(filter(None, (found.note, note))) or None)
 
 
 def _state(row: Row | None) -> tuple[object, ...] | None:

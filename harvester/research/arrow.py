@@ -23,16 +23,15 @@ def reader_of(batches: Iterable[list[CorpusRow]], enrichments: Sequence[Enrichme
     schema = pa.schema(
         fields
         | {name: kind or pa.string() for name, kind in kinds.items()}
-        | {"rendered": _OWN["captured"], "error": pa.string()}
+        | {"rendered": _OWN["captured"], "rendering_cut": pa.string(), "error": pa.string()}
     )
 
     def converted() -> Iterator[pa.RecordBatch]:
         for rows in batches:
             own = list(zip(*(row.item for row in rows), strict=True))[: len(FIELDS)]
             results = [_column(rows, name, kind) for name, kind in kinds.items()]
-            yield pa.record_batch(
-                [*own, *results, [row.item.rendered for row in rows], [row.error for row in rows]], schema=schema
-            )
+            last = zip(*((row.item.rendered, row.rendering_cut, row.error) for row in rows), strict=True)
+            yield pa.record_batch([*own, *results, *last], schema=schema)
 
     return pa.RecordBatchReader.from_batches(schema, converted())
 

@@ -13,7 +13,7 @@ from harvester.research.items import Item
 T_co = TypeVar("T_co", covariant=True)
 
 FIELDS = ("url", "captured", "status", "mime", "sha256", "digest", "warc")
-LAST_FIELDS = ("rendered", "error")
+LAST_FIELDS = ("rendered", "rendering_cut", "error")
 _to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 

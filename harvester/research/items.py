@@ -26,3 +26,4 @@ class Item(NamedTuple):
     dom_sha256: str | None = None
     revisit: tuple[str, int] | None = None
     """The path and offset of its own record, if that is another tool's revisit."""
+    rendering_cut: str | None = None

@@ -79,7 +79,8 @@ def _tallied(batches: Iterable[list[CorpusRow]], result: Extract) -> Iterator[li
 def _plain(row: CorpusRow) -> dict[str, Any]:
     plain = dict(zip(FIELDS, row.item, strict=False)) | row.values
     plain["captured"] = stamp(from_micros(row.item.time))
-    plain["rendered"], plain["error"] = row.rendered and stamp(row.rendered), row.error
+    plain["rendered"] = row.rendered and stamp(row.rendered)
+    plain["rendering_cut"], plain["error"] = row.rendering_cut, row.error
     return plain
 
 

@@ -67,11 +67,16 @@ class CorpusRow:
         """When the page was rendered, if the results are of that rendering."""
         return from_micros(self.item.rendered) if self.item.rendered else None
 
+    @property
+    def rendering_cut(self) -> str | None:
+        """Why that rendering is not whole, if so."""
+        return self.item.rendering_cut
+
     def to_dict(self) -> dict[str, Any]:
         return (
             {name: getattr(self, name) for name in FIELDS}
             | self.values
-            | {"rendered": self.rendered, "error": self.error}
+            | {name: getattr(self, name) for name in LAST_FIELDS}
         )
 
     def fail(self, reason: str) -> None:

@@ -19,7 +19,7 @@ COLUMNS = (
     "e.url, e.time, e.n, e.status, e.mime, e.sha256, e.payload, e.file || ':' || e.offset, e.reading,"
     " iif(e.original, o.file, e.file), iif(e.original, o.offset, e.offset), e.until, e.erased"
 )
-_UNSET = (None,) * 4
+_UNSET = (None,) * len(Item._fields[Item._fields.index("stamp") :])
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,12 @@ def _as_read(reader: Reader, item: Item, choice: Choice, start: datetime | None,
                     else (None, None)
                 )
                 yield item._replace(
-                    path=path, offset=offset, reading="utf-8", rendered=to_micros(piece.entry.time), dom_sha256=body
+                    path=path,
+                    offset=offset,
+                    reading="utf-8",
+                    rendered=to_micros(piece.entry.time),
+                    dom_sha256=body,
+                    rendering_cut=piece.rendering.cut,
                 )
             else:
                 yield item

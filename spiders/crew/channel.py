@@ -13,6 +13,8 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from harvester.config.settings import Limits
 
 GROUP = "workers"
+GATHERING_SECONDS = 0.002
+"""A command to Redis costs a third of what a page does, so messages wait this long for company."""
 _KEY_FILE = "crew.key"
 
 

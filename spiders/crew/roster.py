@@ -11,7 +11,7 @@ import redis
 from harvester.changes.hashes import redis_at
 from harvester.errors import HarvesterError
 from harvester.harvest.context import Harvest
-from spiders.crew.channel import GROUP, Channel, Terms
+from spiders.crew.channel import GATHERING_SECONDS, GROUP, Channel, Terms
 
 _KEPT_SECONDS = 86_400
 _PARTING_SECONDS = 10
@@ -115,10 +115,11 @@ class Roster:
     async def _send(self) -> None:
         channel, trimmed = self._channel, {"maxlen": _LONGEST_STREAM}
         while not self._is_over.is_set() and await self._has_mail.wait():
+            await asyncio.sleep(GATHERING_SECONDS)
             self._has_mail.clear()
-            pipeline = self._redis.pipeline(transaction=False)
-            for request in self._requests:
-                pipeline.xadd(channel.requests, {b"m": channel.sealed(request)})
+            pipeline, shares = self._redis.pipeline(transaction=False), len(self.workers)
+            for share in filter(None, (self._requests[at::shares] for at in range(shares))):
+                pipeline.xadd(channel.requests, {b"m": channel.sealed(share)})
             for worker, orders in self._orders.items():
                 pipeline.xadd(channel.inbox(worker), {b"m": channel.sealed(orders)}, **trimmed)
             self._requests, self._orders = [], defaultdict(list)
@@ -165,7 +166,7 @@ class Roster:
             if worker not in self.workers and not await redis_.exists(channel.lease(worker)):
                 for entry in await redis_.xpending_range(channel.requests, GROUP, "-", "+", _LONGEST_STREAM, worker):
                     for _, fields in await redis_.xrange(channel.requests, entry["message_id"], entry["message_id"]):
-                        self._fail([channel.opened(fields[b"m"])[0]])
+                        self._fail([job for job, *_ in channel.opened(fields[b"m"])])
                     await redis_.xack(channel.requests, GROUP, entry["message_id"])
         [group] = await redis_.xinfo_groups(channel.requests)
         oldest = (await redis_.xpending(channel.requests, GROUP))["min"] or group["last-delivered-id"]

@@ -27,11 +27,10 @@ from harvester.http.head import MessageError
 from harvester.urls import site_of
 from spiders.client import Client
 from spiders.connections import Connections
-from spiders.crew.channel import GROUP, Channel, Terms
+from spiders.crew.channel import GATHERING_SECONDS, GROUP, Channel, Terms
 from spiders.failure import FetchError
 from spiders.guard import Guard
 
-_AT_ONCE = 4
 _MOST_UNDER_WAY = 256
 _LARGEST_SENT = 1 << 20
 
@@ -60,6 +59,7 @@ class _Worker:
         self._warcs = WarcStore(folder, terms.about, worker=number)
         self._held: dict[int, tuple[Exchange, str]] = {}
         self._replies: list[tuple[Any, ...]] = []
+        self._unanswered: dict[bytes, int] = {}
         self._finished: list[bytes] = []
         self._tasks: set[asyncio.Task[None]] = set()
         self._has_replies, self._writing = asyncio.Event(), asyncio.Lock()
@@ -99,20 +99,23 @@ class _Worker:
         while not self._is_over:
             streams = {channel.inbox(self._number): ">"}
             streams |= {channel.requests: ">"} if len(self._tasks) < _MOST_UNDER_WAY else {}
-            for stream, entries in await self._redis.xreadgroup(GROUP, self._number, streams, _AT_ONCE, 1000) or ():
+            for stream, entries in await self._redis.xreadgroup(GROUP, self._number, streams, 1, 1000) or ():
                 for place, fields in entries:
                     message = channel.opened(fields[b"m"])
                     if stream.decode() == channel.requests:
-                        self._start(message[0], self._fetch(place, *message))
+                        self._unanswered[place] = len(message)
+                        for request in message:
+                            self._start(request[0], self._fetch(place, *request))
                     else:
                         for kind, job, *more in message:
                             self._start(job, getattr(self, f"_{kind}")(job, *more))
 
     async def _send(self) -> None:
-        """A request is taken off the lease only together with its reply."""
+        """Requests are taken off the lease only together with their last reply."""
         channel = self._channel
         while not self._is_over and (self._replies or not self._is_dismissed):
             await self._has_replies.wait()
+            await asyncio.sleep(GATHERING_SECONDS)
             self._has_replies.clear()
             replies, finished, self._replies, self._finished = self._replies, self._finished, [], []
             if any(reply[0] == "written" for reply in replies):
@@ -161,7 +164,10 @@ class _Worker:
                 exchange.length * (50 if exchange.head.codings else 1), lambda: self._prepared(job, exchange)
             )
             self._reply("fetched", job, exchange.address, exchange.request, exchange.head.raw, exchange.length, *found)
-        self._finished.append(place)
+        self._unanswered[place] -= 1
+        if not self._unanswered[place]:
+            del self._unanswered[place]
+            self._finished.append(place)
 
     def _prepared(self, job: int, exchange: Exchange) -> tuple[Any, ...]:
         """The body or the name of a file with it; and unless it cannot be stored, its hashes and links."""
@@ -189,8 +195,9 @@ class _Worker:
         async with self._writing:
 
             def write() -> object:
-                packed = self._warcs.pack(exchange, payload, original, not_found=not_found, marks=marks)
-                return self._warcs.append(packed.compressed() if packed.is_plain else packed)
+                return self._warcs.append(
+                    self._warcs.pack(exchange, payload, original, not_found=not_found, marks=marks)
+                )
 
             self._reply("written", job, await sized(exchange.length, write))
         exchange.close()

@@ -161,6 +161,7 @@ def test_an_outage_of_what_a_page_loads_is_no_version_of_it(driver, site):
     site["/"] = showing("fetch('/v' + 2)")
     report = driver.crawl(render=True)
     assert (report.status, report.run.rendered, "/v2: HTTP 503" in report.failures[site.home]) == (3, 0, True)
+    assert "only one end has a rendering" in driver.archive.diff(site.home)[0].note
     site["/v2"] = data("A warning")
     assert driver.crawl(render=True).run.rendered == 1
     assert {each.absent_after for each in driver.archive.search("A warning")} == {None}
@@ -185,6 +186,8 @@ def test_a_page_that_was_denied_something_shows_no_absence(driver, site):
     assert "never got: HTTP 401" in driver.archive.history(f"{site.origin}/key")[-1].reason
     assert driver.crawl(render=True).run.rendered == 0
     driver.crawl(render=True, render_allow=["/graphql"])
+    assert "a rendering is not whole" in driver.archive.diff(f"{site.origin}/post")[0].note
+    assert [driver.short(row.url) for row in driver.archive.corpus() if row.rendering_cut] == ["/accept", "/key", "/robots"]
     assert b"Posted" in driver.archive.rendered(f"{site.origin}/post")
 
 
