@@ -1,3 +1,4 @@
+import os
 import re
 import shlex
 import subprocess
@@ -6,6 +7,7 @@ from pathlib import Path
 
 import yaml
 
+from harvester import Archive
 from tests.support.driver import CHECKOUT, program
 from tests.support.serving import serving
 
@@ -51,3 +53,29 @@ def test_the_container_files_name_what_exists():
     assert all((CHECKOUT / name).exists() for name in copied)
     assert copied >= {path.parent.name for path in CHECKOUT.glob("*/py.typed")}
     assert "ports" not in services["redis"]
+
+
+def test_systemd_accepts_the_fleets_units_and_their_commands_harvest(site, redis_server, tmp_path):
+    site["/"] = "home"
+    (tmp_path / "sites.txt").write_text(site.home)
+    lines = {}
+    for path in (DEPLOY / "harvester-worker.service", *DEPLOY.glob("harvester-fleet.*")):
+        text = path.read_text().replace("/opt/harvester/.venv/bin/harvester", HARVESTER).replace("$OPTIONS", "")
+        text = text.replace("/srv/harvester", f"{tmp_path}/all").replace("/etc/harvester", str(tmp_path))
+        (tmp_path / path.name).write_text(text)
+        if path.suffix == ".service":
+            lines[path.stem] = shlex.split(re.search("ExecStart=(.*)", text)[1])
+    verify = [program("systemd-analyze", "systemd"), "verify", *tmp_path.glob("harvester*")]
+    done = subprocess.run(verify, capture_output=True, text=True)
+    assert (done.returncode, [line for line in done.stderr.splitlines() if "harvester" in line]) == (0, [])
+    environment = os.environ | {"HARVESTER_REDIS_URL": redis_server.url}
+    services = yaml.safe_load((DEPLOY / "compose.fleet.yaml").read_text())["services"]
+    with subprocess.Popen(lines["harvester-worker"], env=environment) as worker:
+        try:
+            done = subprocess.run(lines["harvester-fleet"], env=environment, capture_output=True, timeout=60)
+            assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+            line = [HARVESTER, *services["dispatch"]["command"], "-a", tmp_path / "all"]
+            subprocess.run(line, input=site.home, text=True, env=environment, check=True, timeout=60)
+        finally:
+            worker.terminate()
+    assert [run.added for run in Archive(tmp_path / f"all/127.0.0.1_{site.port}").runs()] == [1, 0]

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from itertools import islice
 
 from harvester.archive.index import Row
-from harvester.archive.index.queries import LAST
+from harvester.archive.index.base import LAST
 from harvester.archive.index.rows import STANDS
 from harvester.archive.reader import Reader
 from harvester.archive.views import Change

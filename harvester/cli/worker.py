@@ -6,9 +6,6 @@ import typer
 from harvester.cli.options import Redis
 from harvester.errors import UsageError, require
 
-# One site's secrets would go to every site that the fleet is handed.
-_SECRETS = ("HARVESTER_BASIC_AUTH", "HARVESTER_BEARER_TOKEN", "HARVESTER_HEADERS", "HARVESTER_DATABASE_PASSWORD")
-
 
 def worker(
     redis: Redis = None,
@@ -28,11 +25,11 @@ def worker(
         url, timeout = values.redis_url(redis), values.positive_duration(visibility_timeout)
     except ValueError as error:
         raise UsageError(f"expected {error}") from None
-    if found := [name for name in _SECRETS if os.environ.get(name)]:
-        raise UsageError(f"${found[0]} would go to every site; name a file in that archive's harvester.toml instead")
     require("celery", "fleet", "a worker")
+    from harvester.fleet.secrecy import refuse_variables
     from harvester.fleet.tasks import fleet_at
 
+    refuse_variables("would go to every site")
     flags = [
         "--without-gossip",
         "--without-mingle",

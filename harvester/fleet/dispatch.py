@@ -15,8 +15,9 @@ from harvester.config.values import without_password
 from harvester.errors import Exit, HarvesterError, Remark, UsageError
 from harvester.files import read_users_text
 from harvester.fleet.jobs import Job
+from harvester.fleet.secrecy import refuse_settings
 from harvester.fleet.tasks import HARVEST, fleet_at
-from harvester.harvest.setup import absolute, settings_for
+from harvester.harvest.setup import absolute, saved_settings, settings_for
 from harvester.urls import parse_url, site_of
 
 _POLL_SECONDS = 0.2
@@ -59,11 +60,9 @@ def distribute(
 ) -> Iterator[Outcome]:
     """Each outcome as it comes. The harvests go on if the caller leaves."""
     settings: dict[str, Any] = {name: absolute(name, value) for name, value in given.items() if value is not None}
-    if not (url := settings.pop("redis", None)):
+    if not (url := settings.pop("redis", None) or saved_settings(Layout(next(iter(sites)))).redis):
         raise UsageError("--distributed needs the fleet's Redis: give --redis, or set $HARVESTER_REDIS_URL")
-    urls = [settings[name] for name in ("database", "proxy") if name in settings]
-    if settings.get("headers") or settings.get("notify") or any(each != without_password(each) for each in urls):
-        raise UsageError("secrets do not travel through the broker; put them in files on the shared storage")
+    refuse_settings(settings, many=len(sites) > 1)
     # A mistake is told here and now, and not by ten thousand tasks.
     leases = {
         path: settings_for(Layout(path), settings | {"seeds": seeds, "redis": url}).limits.lease
@@ -75,6 +74,7 @@ def distribute(
             jobs = {path: Job(client, uuid.uuid4().hex) for path in sites}
 
             def send(path: Path) -> None:
+                jobs[path].note_asked()
                 app.send_task(
                     HARVEST, [jobs[path].name, str(path.absolute()), settings | {"seeds": sites[path]}, leases[path]]
                 )
@@ -95,6 +95,9 @@ def _awaited(jobs: dict[Path, Job], send: Callable[[Path], None], warn: Callable
                 del jobs[path]
                 doubt_at = None
                 yield Outcome(path, Exit(result["status"]), result["error"], result["warnings"], result.get("run"))
+            elif job.note_asked():
+                warn(f"Redis has lost the harvest of {path}; handing it out again")
+                send(path)
             elif job.take_if_orphaned():  # The broker would deliver it again too, but only after its timeout.
                 warn(f"the worker that had {path} has gone; another takes it up")
                 send(path)

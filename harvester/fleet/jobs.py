@@ -14,8 +14,14 @@ _KEPT_SECONDS = 30 * 86_400
 class Job:
     def __init__(self, client: Any, name: str) -> None:
         self._client, self.name = client, name
-        parts = ("result", "claim", "begun", "ever")
-        self._result, self._claim, self._begun, self._ever = (f"harvester:job:{name}:{part}" for part in parts)
+        parts = ("asked", "result", "claim", "begun", "ever")
+        self._asked, self._result, self._claim, self._begun, self._ever = (
+            f"harvester:job:{name}:{part}" for part in parts
+        )
+
+    def note_asked(self) -> bool:
+        """Whether Redis did not know of it: it is new, or was lost with the broker's data."""
+        return bool(self._client.set(self._asked, b"", ex=_KEPT_SECONDS, nx=True))
 
     def result(self) -> dict[str, Any] | None:
         found = self._client.get(self._result)

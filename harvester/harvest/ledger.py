@@ -7,7 +7,7 @@ from typing import Any
 
 from harvester.archive.bodies import Stored
 from harvester.archive.index import Index
-from harvester.archive.index.queries import ON_FILE, Standing
+from harvester.archive.index.planning import ON_FILE, Standing
 from harvester.archive.records import Entry, Notes, Place
 from harvester.archive.run import RunWriter
 from harvester.changes.compare import Held

@@ -1,6 +1,7 @@
 """Whatever stops a run, no committed run is lost, nothing half-done looks whole, and nothing is logged twice."""
 
 import errno
+import json
 import os
 import random
 import resource
@@ -8,6 +9,7 @@ import shutil
 import signal
 import threading
 import time
+import zlib
 from collections import Counter
 from itertools import count
 from pathlib import Path
@@ -184,3 +186,10 @@ def test_max_time_ends_a_run_that_hangs(driver, site):
 def test_an_empty_line_with_a_matching_checksum_ends_the_journal(tmp_path):
     (tmp_path / "journal").write_bytes(b"00000000\n")
     assert read_journal(tmp_path) is None
+
+
+def test_a_journal_with_one_fact_on_each_line_is_read(tmp_path):
+    facts = [["run", {"started": "2026-01-01T00:00:00Z", "last_entry": 0}], ["notes", "u", {"depth": 1}]]
+    texts = [json.dumps(fact).encode() for fact in facts]
+    (tmp_path / "journal").write_bytes(b"".join(b"%08x %b\n" % (zlib.crc32(text), text) for text in texts))
+    assert list(read_journal(tmp_path).lines()) == [(False, {"url": "u", "depth": 1})]

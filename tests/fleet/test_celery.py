@@ -154,3 +154,47 @@ def test_a_list_of_sites_as_people_save_it(tmp_path):
         "example.org": ["example.org", "https://www.example.org/news/"],
         "b.example_81": ["http://b.example:81/#top"],
     }
+
+
+def test_one_sites_secret_goes_to_no_other(redis_server, tmp_path, monkeypatch):
+    (listing := tmp_path / "sites.txt").write_text("http://127.0.0.1:1/\nhttp://127.0.0.1:2/\n")
+    result = distributed(tmp_path / "all", redis_server.url, "--sites", listing, "--auth-file", listing)
+    assert (result.status, "auth_file would hold for every site" in result.err) == (2, True)
+    monkeypatch.setenv("HARVESTER_BEARER_TOKEN", "hush")
+    assert "would not reach the fleet" in distributed(tmp_path / "all", redis_server.url, "--sites", listing).err
+    assert "would go to every site" in command("worker", "--redis", redis_server.url).err
+
+
+def test_a_worker_that_is_stopped_commits_and_hands_on(join, driver, site, redis_server):
+    workers, stopped = [join("--concurrency", 1) for _ in range(2)], []
+    Publisher(site, [("docs", 100)])
+    with_short_lease(driver)
+
+    def stop(hit):
+        if hit.path == "/docs/50.html" and not stopped:
+            stopped.extend(each for each in workers if each.pid == os.getpgid(writer_of(driver.path)))
+            os.killpg(stopped[0].pid, signal.SIGTERM)
+            time.sleep(0.5)
+
+    site.intercept = stop
+    assert distributed(driver.path, redis_server.url).status == 0
+    assert stopped[0].wait(30) == 0
+    assert [(run.outcome, run.added > 0) for run in driver.archive.runs()] == [
+        ("interrupted", True),
+        ("complete", True),
+    ]
+    assert_exact(driver)
+
+
+def test_a_harvest_that_the_broker_forgets_is_handed_out_again(join, driver, site, redis_server):
+    def forget():
+        with redis.from_url(redis_server.url) as client:
+            while not client.exists("harvester:fleet:harvester"):
+                time.sleep(0.05)
+            client.flushdb()
+        join()
+
+    site["/"] = "<p>Hello</p>"
+    threading.Thread(target=forget, daemon=True).start()
+    result = distributed(driver.path, redis_server.url, site.home)
+    assert (result.status, "handing it out again" in result.err, driver.state()) == (0, True, site.truth())

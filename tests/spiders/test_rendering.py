@@ -187,7 +187,11 @@ def test_a_page_that_was_denied_something_shows_no_absence(driver, site):
     assert driver.crawl(render=True).run.rendered == 0
     driver.crawl(render=True, render_allow=["/graphql"])
     assert "a rendering is not whole" in driver.archive.diff(f"{site.origin}/post")[0].note
-    assert [driver.short(row.url) for row in driver.archive.corpus() if row.rendering_cut] == ["/accept", "/key", "/robots"]
+    assert [driver.short(row.url) for row in driver.archive.corpus() if row.rendering_cut] == [
+        "/accept",
+        "/key",
+        "/robots",
+    ]
     assert b"Posted" in driver.archive.rendered(f"{site.origin}/post")
 
 

@@ -5,7 +5,8 @@ from datetime import datetime
 from itertools import chain
 from typing import Any
 
-from harvester.archive.index.queries import Index, Standing
+from harvester.archive.index.planning import Standing
+from harvester.archive.index.queries import Index
 from harvester.archive.index.rows import Row
 from harvester.archive.records import Notes
 from harvester.archive.restrictions import Order, in_force

@@ -1,0 +1,77 @@
+"""Questions about runs, and the gaps that they left."""
+
+import json
+from datetime import datetime
+
+from harvester.archive.index.base import Queries
+from harvester.archive.views import Gap, Run
+from harvester.times import from_micros, to_micros
+
+
+class RunQueries(Queries):
+    def runs(self, last: int = -1) -> list[Run]:
+        """Oldest first; all, or the `last` so many."""
+        rows = self.ask("SELECT * FROM runs WHERE summary NOT NULL ORDER BY number DESC LIMIT ?", last)
+        return [_run(*row) for row in reversed(rows)]
+
+    def run(self, number: int) -> Run | None:
+        row = self._db.execute("SELECT * FROM runs WHERE number = ? AND summary NOT NULL", (number,)).fetchone()
+        return row and _run(*row)
+
+    def run_by(self, at: datetime) -> Run | None:
+        """The last harvest that had started by then."""
+        query = "SELECT * FROM runs WHERE started <= ? AND json_extract(summary, '$.kind') = 'crawl'"
+        row = self._db.execute(f"{query} ORDER BY number DESC LIMIT 1", (to_micros(at),)).fetchone()
+        return row and _run(*row)
+
+    def head(self) -> str | None:
+        row = self._db.execute("SELECT digest FROM runs ORDER BY number DESC LIMIT 1").fetchone()
+        return str(row[0]) if row else None
+
+    def span(self) -> tuple[datetime, datetime] | None:
+        """From the first observation, or the first run's start, to the last run's end."""
+        first, last = self._db.execute(
+            "SELECT coalesce((SELECT min(time) FROM entries), min(started)), max(finished) FROM runs"
+        ).fetchone()
+        return None if last is None else (from_micros(first), from_micros(last))
+
+    def damage(self) -> list[tuple[int, str]]:
+        return self._db.execute("SELECT run, message FROM damage").fetchall()
+
+    def run_numbers(self) -> list[int]:
+        return [number for (number,) in self._db.execute("SELECT number FROM runs ORDER BY number").fetchall()]
+
+    def counts(self, last_runs: int) -> list[dict[str, int]]:
+        """Everything that those runs counted, newest first."""
+        query = "SELECT summary FROM runs WHERE summary NOT NULL ORDER BY number DESC LIMIT ?"
+        return [json.loads(summary)["counts"] for (summary,) in self._db.execute(query, (last_runs,)).fetchall()]
+
+    def gaps(self, url: str) -> list[Gap]:
+        rows = self._db.execute("SELECT url, first, last, how, reason FROM gaps WHERE url = ? ORDER BY first", (url,))
+        return [_gap(*row) for row in rows.fetchall()]
+
+    def gaps_of_run(self, run: int, finished: datetime, most: int = -1) -> list[Gap]:
+        query = (
+            "SELECT url, first, last, how, reason FROM gaps WHERE run >= ? AND first <= ? ORDER BY how != 'failed', url"
+        )
+        return [_gap(*row) for row in self.ask(f"{query} LIMIT ?", run, to_micros(finished), most)]
+
+    def last_gap(self, url: str, at: datetime) -> Gap | None:
+        return next((gap for gap in reversed(self.gaps(url)) if gap.first <= at), None)
+
+    def never_captured(self, at: datetime) -> list[Gap]:
+        """The latest gap of each URL that had been asked for by then and had never given a capture."""
+        rows = self._db.execute(
+            "SELECT url, max(first), last, how, reason FROM gaps g WHERE first <= :at"
+            " AND NOT EXISTS (SELECT 1 FROM entries e WHERE e.url = g.url AND e.time <= :at) GROUP BY url",
+            {"at": to_micros(at)},
+        )
+        return [_gap(*row) for row in rows.fetchall()]
+
+
+def _run(number: int, digest: str, started: int, finished: int, summary: str) -> Run:
+    return Run.of(number, from_micros(started), from_micros(finished), digest, **json.loads(summary))
+
+
+def _gap(url: str, first: int, last: int, how: str, reason: str | None) -> Gap:
+    return Gap(url, from_micros(first), from_micros(last), how, reason or how)

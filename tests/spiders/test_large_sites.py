@@ -1,0 +1,58 @@
+"""What a run keeps out of memory on a large site, with the thresholds set so low that a small site passes them."""
+
+import random
+from collections import Counter
+
+import pytest
+
+from harvester.changes import audit
+from tests.support.pages import Publisher
+from tests.support.server import links
+
+
+@pytest.fixture
+def cramped(monkeypatch):
+    monkeypatch.setattr("harvester.harvest.fresh._IN_MEMORY", 3)
+    monkeypatch.setattr("harvester.archive.run._MOST_WAITING", 7)
+    monkeypatch.setattr("harvester.changes.hashes._MOST_EMBEDDED", 2)
+
+
+@pytest.mark.usefixtures("cramped")
+def test_answers_are_the_same(driver, site):
+    pages = Publisher(site, [("docs", 60)])
+    site.update({"/first.txt": "twin", "/late": links("/second.txt"), "/second.txt": "twin"})
+    pages.extra = lambda path: {"/": links("/first.txt"), "/docs/59.html": links("/late")}.get(path, "")
+    pages.publish()
+    driver.crawl()
+    assert list(driver.records("revisit")) == ["/second.txt"]
+
+    quiet = driver.crawl().run
+    assert (quiet.warc_bytes, quiet.unchanged + quiet.skipped, quiet.skipped > 40) == (0, 64, True)
+    assert Counter(each.check for each in driver.captures().values())["assumed"] == quiet.skipped
+
+    for number in range(1, 16):
+        pages.texts[f"/docs/{number}.html"] = pages.prose()
+        pages.texts[f"/new/{number}.html"] = pages.texts.pop(f"/docs/{20 + number}.html")
+        del pages.texts[f"/docs/{40 + number}.html"]
+    pages.publish()
+    assert driver.crawl().run.alarms == ("15 of the site's 64 URLs were deleted",)
+    assert Counter(driver.kinds().values()) == {"modified": 15, "moved": 15, "deleted": 15}
+    assert driver.state() == site.truth()
+    assert driver.archive.verify().damage == []
+
+
+def test_validators_outlast_other_notes_on_a_page_that_is_not_asked_for(driver, site):
+    Publisher(site, [("docs", 60)])
+    driver.crawl()
+    driver.crawl(lastmod="trust", depth=5)  # A new scope marks every page as unread.
+    site.hits.clear()
+    driver.crawl(lastmod="ignore")
+    assert sum(hit.status == 304 for hit in site.hits) > 45
+
+
+def test_a_sample_of_many_pages_takes_the_stalest():
+    rng = random.Random(1)
+    pages = [audit.Skippable(f"http://a.test/{n % 2}/{n}", str(n % 2), 100, False) for n in range(20_000)]
+    for at in (stale := rng.sample(range(0, 20_000, 2), 5) + rng.sample(range(1, 20_000, 2), 5)):
+        pages[at] = pages[at]._replace(age=1000)
+    assert set(audit.sample(pages, 10, Counter(page.section for page in pages))) == {pages[at].url for at in stale}
