@@ -18,6 +18,7 @@ from harvester.research.documents import PROSE, Document
 from harvester.research.enrichment import Enrichment
 from harvester.urls import join
 
+_SCRIPT_TAG = re.compile("<script", re.IGNORECASE)
 _FEWEST_LETTERS = 20
 _SAMPLE = 5000
 
@@ -92,6 +93,8 @@ def _links(document: Document) -> list[str] | None:
 
 
 def _scripts(document: Document) -> list[Script] | None:
+    if document.is_html and not _SCRIPT_TAG.search(document.content or ""):
+        return []  # Far quicker than parsing it.
     if not document.page:
         return None
     tags = [tag for tag in document.page.root.iter("script") if is_script_type(tag.get("type", ""))]

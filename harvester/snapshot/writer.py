@@ -8,7 +8,6 @@ from datetime import datetime
 from functools import lru_cache, partial
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 from harvester.archive.index import Row
@@ -65,7 +64,8 @@ class _Writer:
         self._root = origin_of(top) + "/"
         ordered = sorted(rows.values(), key=lambda row: bool(row.entry.location))
         self._names = names.assign([(row.entry.url, self._type(row)) for row in ordered], top)
-        self._listed: list[dict[str, Any]] = []
+        self._listed: list[str] = []
+        """Each file's line of the manifest."""
         self.missing: dict[str, str] = {}
         self.damaged: dict[str, str] = {}
 
@@ -111,7 +111,8 @@ class _Writer:
             self.damaged[entry.url] = str(error)
             return
         capture = to_json(self._reader.capture(row, self._at))
-        self._listed.append({"file": name, **capture, "file_sha256": written})
+        self._listed.append(json.dumps({"file": name, **capture, "file_sha256": written}))
+        os.utime(self._folder / name, (entry.time.timestamp(),) * 2)
 
     def _content(self, row: Row, name: str) -> Iterable[bytes]:
         entry, bodies = row.entry, self._reader.bodies
@@ -149,24 +150,20 @@ class _Writer:
             self._put(names.INDEX, [self._index()])
         absent = sorted((self.missing | self.damaged).items())
         self._put(_MISSING, [pages.missing(self._at, ((_anchor(url), url, reason) for url, reason in absent))])
-        manifest = {
-            "at": stamp(self._at),
-            "archive_head": self._reader.index.head(),
-            "raw": self._raw,
-            "files": self._listed,
-            "missing": [{"url": url, "reason": reason} for url, reason in absent],
-        }
+        about = {"at": stamp(self._at), "archive_head": self._reader.index.head(), "raw": self._raw}
+        missing = json.dumps([{"url": url, "reason": reason} for url, reason in absent], indent=1)
         with (self._folder / names.MANIFEST).open("x", encoding="utf-8") as file:
-            json.dump(manifest, file, indent=1)
-        for listed in self._listed:
-            captured = datetime.fromisoformat(listed["captured"]).timestamp()
-            os.utime(self._folder / listed["file"], (captured, captured))
+            file.write(json.dumps(about).removesuffix("}") + ',\n"files": [')
+            file.writelines(f"{',' * bool(number)}\n{line}" for number, line in enumerate(self._listed))
+            file.write(f'\n],\n"missing": {missing}}}\n')
 
     def _index(self) -> bytes:
         home = self._home or self._landing(self._root)[0]
         if home in self._rows and home not in self.damaged and self._names[home] != names.INDEX:
             return pages.redirect(_relative("", self._names[home]), home)
-        return pages.contents(self._at, ((_relative("", each["file"]), each["url"]) for each in self._listed))
+        return pages.contents(
+            self._at, ((_relative("", self._names[url]), url) for url in self._rows if url not in self.damaged)
+        )
 
 
 def _anchor(url: str) -> str:

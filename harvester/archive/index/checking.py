@@ -1,6 +1,7 @@
 """Whether the index still says what the log says. Readers answer from the index, and anybody can edit it."""
 
 import sqlite3
+from collections.abc import Iterable
 from contextlib import suppress
 
 from harvester.archive import log
@@ -9,6 +10,7 @@ from harvester.archive.layout import Layout
 from harvester.archive.manifest import read_manifest
 from harvester.archive.records import Entry
 from harvester.errors import DamageError
+from harvester.times import to_micros
 
 
 def index_agrees(layout: Layout, index: Index) -> bool:
@@ -18,22 +20,21 @@ def index_agrees(layout: Layout, index: Index) -> bool:
         for run in index.run_numbers():
             with suppress(DamageError):  # A loss that is on record leaves nothing to compare with.
                 lines = log.read_lines(layout, read_manifest(layout, run), log.CHANGES)
-                logged = sorted(_essence(Entry.from_json(line)) for line in lines if "move" not in line)
-                if logged != [_essence(row.entry) for row in index.entries_of_run(run)]:
+                if not _run_agrees(index, run, (Entry.from_json(line) for line in lines if "move" not in line)):
                     return False
     except sqlite3.DatabaseError:
         return False
     return True
 
 
-def _essence(entry: Entry) -> tuple[object, ...]:
-    return (
-        entry.n,
-        entry.url,
-        entry.time,
-        entry.kind == "deleted",
-        entry.status,
-        entry.location,
-        entry.sha256,
-        entry.record,
+def _run_agrees(index: Index, run: int, logged: Iterable[Entry]) -> bool:
+    query, count = (
+        "SELECT url, time, kind = 'deleted', status, location, sha256, record, run FROM entries WHERE n = ?",
+        0,
     )
+    for entry in logged:
+        own = entry.url, to_micros(entry.time), entry.kind == "deleted", entry.status, entry.location, entry.sha256
+        if index.ask(query, entry.n) != [(*own, entry.record, run)]:
+            return False
+        count += 1
+    return index.ask("SELECT count(*) FROM entries WHERE run = ? AND n > 0", run) == [(count,)]
