@@ -18,6 +18,7 @@ from harvester.archive import log
 from harvester.archive.caches import forget_texts
 from harvester.archive.journal import Journal, read_journal
 from harvester.archive.layout import Layout, run_number
+from harvester.archive.lock import TAKEN_OVER
 from harvester.archive.manifest import Manifest, read_head, read_manifest
 from harvester.archive.records import Place
 from harvester.archive.warc_reading import scan
@@ -47,8 +48,9 @@ def commit(layout: Layout, folder: Path, journal: Journal) -> Manifest:
     try:
         link_exclusively(draft, layout.manifest(manifest.number))
     except FileExistsError:
-        _withdraw(layout, folder)
-        shutil.rmtree(folder)
+        if not _is_committed(layout, folder, manifest.number):  # The other may have recovered this very run.
+            _withdraw(layout, folder)
+        shutil.rmtree(folder, ignore_errors=True)
         raise BusyError(f"another writer committed to {layout.root} first; this run was dropped") from None
     sync(layout.log)
     shutil.rmtree(folder, ignore_errors=True)
@@ -58,6 +60,8 @@ def commit(layout: Layout, folder: Path, journal: Journal) -> Manifest:
 def commit_finished(layout: Layout, folder: Path) -> tuple[Manifest, dict[str, Place]]:
     """Commits a run that has just ended. Also gives its records' places, to spare the index a scan."""
     journal = read_journal(folder)
+    if not folder.is_dir():
+        raise BusyError(f"another writer took over {layout.root} while this one stalled; the rest of this run is lost")
     if journal is None or not journal.ending:
         raise DamageError(f"the journal in {folder} is not what was written to it")
     return commit(layout, folder, journal), journal.places
@@ -118,8 +122,9 @@ def _trimmed(path: Path, end: int, closed: Set[int]) -> Path:
     size = path.stat().st_size
     if size < end:
         raise DamageError(f"{path} is shorter than what was written to it")
-    if (worker := re.search(r"-w(\d+)-\d+\.warc\.gz$", path.name)) and int(worker[1]) not in closed:
-        # A worker that was given up may only be slow. Whatever it still writes must go to a file that nobody keeps.
+    worker = re.search(r"-w(\d+)-\d+\.warc\.gz$", path.name)
+    if (int(worker[1]) not in closed) if worker else path.with_name(TAKEN_OVER).exists():
+        # A writer that was given up may only be slow. Whatever it still writes must go to a file that nobody keeps.
         shutil.copyfile(path, copy := path.with_name("copy"))
         os.truncate(copy, end)
         sync(copy)

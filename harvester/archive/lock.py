@@ -9,6 +9,7 @@ import os
 import socket
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,6 +19,8 @@ from harvester.archive.layout import Layout
 from harvester.errors import BusyError
 
 STALE_SECONDS = 90
+TAKEN_OVER = "taken-over"
+"""Marks the folder of a run whose writer, on another machine, may only have stalled."""
 _TOUCH_SECONDS = 10
 
 
@@ -30,8 +33,11 @@ def writer_lock(layout: Layout) -> Iterator[None]:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise _busy(layout, file) from None
-        if _is_held_elsewhere(file, layout.work):
-            raise _busy(layout, file)
+        if _read(file).partition("\n")[2].strip() not in ("", _kernel()):
+            if _is_alive(file, layout.work):
+                raise _busy(layout, file)
+            for folder in filter(Path.is_dir, layout.work.iterdir()):
+                (folder / TAKEN_OVER).touch()
         file.truncate(0)
         try:
             os.write(file.fileno(), own.encode())
@@ -67,13 +73,17 @@ def _kernel() -> str:
     return socket.gethostname()
 
 
-def _is_held_elsewhere(file: IO[str], folder: Path) -> bool:
-    holder, kernel, *_ = [*_read(file).split("\n"), ""]
-    if kernel in ("", _kernel()) or holder.endswith(f" on {socket.gethostname()}"):
-        return False
+def _uptime() -> float:
+    return time.monotonic()
+
+
+def _is_alive(file: IO[str], folder: Path) -> bool:
+    """A claim in this machine's name is from before its last boot, unless touched since: clones share a name."""
+    is_namesake = f" on {socket.gethostname()}\n" in _read(file)
+    longest = min(STALE_SECONDS, _uptime()) if is_namesake else STALE_SECONDS
     # A new file has the storage's own time, which no machine's clock can put out.
     with tempfile.TemporaryFile(dir=folder) as now:
-        return os.fstat(now.fileno()).st_mtime - os.fstat(file.fileno()).st_mtime < STALE_SECONDS
+        return os.fstat(now.fileno()).st_mtime - os.fstat(file.fileno()).st_mtime < longest
 
 
 def _keep_touching(path: Path, is_over: threading.Event) -> None:
