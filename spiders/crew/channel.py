@@ -9,13 +9,23 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from redis.asyncio import Redis
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
 
 from harvester.config.settings import Limits
 
 GROUP = "workers"
 GATHERING_SECONDS = 0.002
 """A command to Redis costs a third of what a page does, so messages wait this long for company."""
+PATIENCE_SECONDS = 10
 _KEY_FILE = "crew.key"
+
+
+def connect(url: str, timeout: float | None) -> Any:
+    """No command is tried twice: the first try may have taken a message, for which someone would wait for ever."""
+    patience: dict[str, Any] = {"socket_timeout": timeout, "socket_connect_timeout": PATIENCE_SECONDS}
+    return Redis.from_url(url, retry=Retry(NoBackoff(), 0), max_connections=4096, protocol=2, **patience)
 
 
 class Terms(NamedTuple):

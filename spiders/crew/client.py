@@ -28,6 +28,7 @@ class _Held:
     roster: Roster
     worker: int
     job: int
+    time: datetime
     digests: Digests
     payload: str
     links: Any
@@ -36,7 +37,7 @@ class _Held:
     async def write(self, *details: object) -> Any:
         self.is_settled = True
         with suppress(LostError):
-            return (await self.roster.order(self.worker, "write", self.job, *details))[1]
+            return (await self.roster.order(self.worker, "write", self.job, self.time, *details))[1]
         return None
 
     def release(self) -> None:
@@ -82,14 +83,15 @@ class CrewClient:
         while self._roster.workers and not sending and not self._is_cut_off():
             job = next(self._jobs)
             try:
-                worker, (kind, *reply) = await self._roster.request(job, url, time, dict(headers), dict(secret))
+                worker, (kind, *reply) = await self._roster.request(job, url, dict(headers), dict(secret))
             except LostError:
                 time = self._harvest.run.clock.now()
                 continue
             if kind == "failed":
                 raise FetchError(reply[0].reason, passing=reply[1], how=reply[0].how, status=reply[0].status)
-            address, request, head, length, body, prepared = reply
-            held = _Held(self._roster, worker, job, *prepared) if prepared else None
+            asked, address, request, head, length, body, prepared = reply
+            time = min(asked, self._harvest.run.clock.now())
+            held = _Held(self._roster, worker, job, time, *prepared) if prepared else None
             spool = self._spool(body, worker, job)
             return Exchange(url, time, address, request, parse_head(head), spool, length, tuple(secret), (), held)
         return await self._own.get(url, time, headers, secret, sending)

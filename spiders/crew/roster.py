@@ -8,13 +8,11 @@ from typing import Any
 
 import redis
 
-from harvester.changes.hashes import redis_at
 from harvester.errors import HarvesterError
 from harvester.harvest.context import Harvest
-from spiders.crew.channel import GATHERING_SECONDS, GROUP, Channel, Terms
+from spiders.crew.channel import GATHERING_SECONDS, GROUP, PATIENCE_SECONDS, Channel, Terms, connect
 
 _KEPT_SECONDS = 86_400
-_PARTING_SECONDS = 10
 _LONGEST_STREAM = 2000
 
 
@@ -25,7 +23,8 @@ class LostError(Exception):
 class Roster:
     def __init__(self, harvest: Harvest, url: str, terms: Terms) -> None:
         self._harvest, self._url, self._terms = harvest, url, terms
-        self._channel, self._redis = Channel(harvest.run.folder, create=True), redis_at(url)
+        # A timeout would also go off when our own loop stalls, so it is `_keep_open` that notices a silent Redis.
+        self._channel, self._redis = Channel(harvest.run.folder, create=True), connect(url, None)
         self.workers: dict[int, int] = {}
         """Number to process id."""
         self._waiting: dict[int, tuple[asyncio.Future[Any], int | None]] = {}
@@ -36,15 +35,16 @@ class Roster:
 
     async def open(self) -> None:
         channel = self._channel
-        await self._redis.xgroup_create(channel.requests, GROUP, "0", mkstream=True)
-        await self._redis.set(channel.terms, channel.sealed(self._terms), ex=60)
-        threading.Thread(target=self._keep_open, daemon=True).start()
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            await self._redis.xgroup_create(channel.requests, GROUP, "0", mkstream=True)
+            await self._redis.set(channel.terms, channel.sealed(self._terms), ex=60)
+        threading.Thread(target=self._keep_open, args=(asyncio.get_running_loop(),), daemon=True).start()
         self._duties = [asyncio.create_task(self._guarded(each)) for each in (self._send, self._receive, self._reap)]
 
     async def close(self) -> None:
         parting = [asyncio.create_task(self.order(worker, "leave", -worker)) for worker in self.workers]
         if parting:
-            await asyncio.wait(parting, timeout=_PARTING_SECONDS)
+            await asyncio.wait(parting, timeout=PATIENCE_SECONDS)
         # The duties also watch this, since the Redis client can swallow a cancellation.
         self._is_over.set()
         self._has_mail.set()
@@ -53,8 +53,9 @@ class Roster:
         await asyncio.gather(*parting, *self._duties, return_exceptions=True)
         channel = self._channel
         with suppress(redis.RedisError, OSError):
-            inboxes = map(channel.inbox, range(1, int(await self._redis.get(channel.count) or 0) + 1))
-            await self._redis.delete(channel.terms, channel.requests, channel.replies, channel.count, *inboxes)
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                inboxes = map(channel.inbox, range(1, int(await self._redis.get(channel.count) or 0) + 1))
+                await self._redis.delete(channel.terms, channel.requests, channel.replies, channel.count, *inboxes)
         await self._redis.aclose()
 
     async def request(self, job: int, *details: object) -> tuple[int, Any]:
@@ -88,29 +89,37 @@ class Roster:
         answer: tuple[int, Any] = await future
         return answer
 
-    def _keep_open(self) -> None:
+    def _keep_open(self, loop: asyncio.AbstractEventLoop) -> None:
         """In a thread, since planning a large site keeps the event loop busy for a long time."""
         channel, lease = self._channel, self._terms.limits.lease
-        with suppress(redis.RedisError, OSError), redis.from_url(self._url, socket_timeout=lease) as client:
-            while not self._is_over.is_set():
-                pipeline = client.pipeline().pexpire(channel.terms, int(lease * 1000))
-                # What a killed run leaves behind goes by itself.
-                for key in (channel.requests, channel.replies, channel.count, *map(channel.inbox, list(self.workers))):
-                    pipeline.expire(key, _KEPT_SECONDS)
-                pipeline.execute()
-                self._is_over.wait(lease / 4)
+        try:
+            with redis.from_url(self._url, socket_timeout=lease, socket_connect_timeout=lease) as client:
+                while not self._is_over.is_set():
+                    pipeline = client.pipeline().pexpire(channel.terms, int(lease * 1000))
+                    # What a killed run leaves behind goes by itself.
+                    inboxes = map(channel.inbox, list(self.workers))
+                    for key in (channel.requests, channel.replies, channel.count, *inboxes):
+                        pipeline.expire(key, _KEPT_SECONDS)
+                    pipeline.execute()
+                    self._is_over.wait(lease / 4)
+        except (redis.RedisError, OSError) as error:
+            with suppress(RuntimeError):  # The loop has ended.
+                loop.call_soon_threadsafe(self._lose_all, error)
 
     async def _guarded(self, duty: Any) -> None:
         try:
             await duty()
         except (redis.RedisError, OSError) as error:
-            if not self._is_over.is_set():
-                self._harvest.warn(f"lost the workers with Redis ({error}); going on without them")
-            self._is_over.set()
-            self.workers.clear()
-            self._fail(list(self._waiting))
+            self._lose_all(error)
         except Exception as error:
             self._harvest.stop.abort(error)
+
+    def _lose_all(self, error: Exception) -> None:
+        if not self._is_over.is_set():
+            self._harvest.warn(f"lost the workers with Redis ({error}); going on without them")
+        self._is_over.set()
+        self.workers.clear()
+        self._fail(list(self._waiting))
 
     async def _send(self) -> None:
         channel, trimmed = self._channel, {"maxlen": _LONGEST_STREAM}
@@ -119,7 +128,7 @@ class Roster:
             self._has_mail.clear()
             pipeline, shares = self._redis.pipeline(transaction=False), len(self.workers)
             for share in filter(None, (self._requests[at::shares] for at in range(shares))):
-                pipeline.xadd(channel.requests, {b"m": channel.sealed(share)})
+                pipeline.xadd(channel.requests, {b"m": channel.sealed((self._harvest.run.clock.now(), share))})
             for worker, orders in self._orders.items():
                 pipeline.xadd(channel.inbox(worker), {b"m": channel.sealed(orders)}, **trimmed)
             self._requests, self._orders = [], defaultdict(list)
@@ -138,7 +147,9 @@ class Roster:
         elif worker not in self.workers:
             self._fail([job])  # It was given up, and its file ends with what it had written by then.
         elif kind == "error":
-            self._harvest.stop.abort(HarvesterError(f"a worker failed: {details[0]}"))
+            self._harvest.stop.abort(
+                HarvesterError(f"worker {worker} failed in {self._harvest.run.folder}: {details[0]}")
+            )
             self._dismiss(worker)
         elif job in self._waiting and not (future := self._waiting.pop(job)[0]).done():
             future.set_result((worker, (kind, *details)))
@@ -166,7 +177,7 @@ class Roster:
             if worker not in self.workers and not await redis_.exists(channel.lease(worker)):
                 for entry in await redis_.xpending_range(channel.requests, GROUP, "-", "+", _LONGEST_STREAM, worker):
                     for _, fields in await redis_.xrange(channel.requests, entry["message_id"], entry["message_id"]):
-                        self._fail([job for job, *_ in channel.opened(fields[b"m"])])
+                        self._fail([job for job, *_ in channel.opened(fields[b"m"])[1]])
                     await redis_.xack(channel.requests, GROUP, entry["message_id"])
         [group] = await redis_.xinfo_groups(channel.requests)
         oldest = (await redis_.xpending(channel.requests, GROUP))["min"] or group["last-delivered-id"]

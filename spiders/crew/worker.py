@@ -8,8 +8,10 @@ import sys
 import threading
 from collections.abc import Coroutine
 from contextlib import suppress
-from datetime import datetime
+from dataclasses import replace
+from datetime import datetime, timedelta
 from pathlib import Path
+from time import monotonic, sleep
 from typing import Any
 
 from redis import RedisError
@@ -17,7 +19,6 @@ from redis import RedisError
 from harvester.archive.records import Entry
 from harvester.archive.warc_store import WarcStore
 from harvester.archive.warc_writing import Fields, sha1_digest
-from harvester.changes.hashes import redis_at
 from harvester.content.links import links_of
 from harvester.content.text import may_have_links
 from harvester.errors import HarvesterError, one_line
@@ -27,24 +28,26 @@ from harvester.http.head import MessageError
 from harvester.urls import site_of
 from spiders.client import Client
 from spiders.connections import Connections
-from spiders.crew.channel import GATHERING_SECONDS, GROUP, Channel, Terms
+from spiders.crew.channel import GATHERING_SECONDS, GROUP, PATIENCE_SECONDS, Channel, Terms, connect
 from spiders.failure import FetchError
 from spiders.guard import Guard
 
 _MOST_UNDER_WAY = 256
 _LARGEST_SENT = 1 << 20
+_REJOINING_SECONDS = 0.25
+_PROMPT_SECONDS = 0.05
 
 
 def assist(folder: Path, redis: str) -> None:
-    """Returns when the run is over. A worker that was given up for dead joins again under a new number."""
+    """Returns when the run is over. A worker that lost its lease or its connection joins again under a new number."""
     with suppress(FileNotFoundError, RedisError):
         while run_loop(_join(folder, redis)):
-            pass
+            sleep(_REJOINING_SECONDS)
 
 
 async def _join(folder: Path, url: str) -> bool:
     channel = Channel(folder)
-    async with redis_at(url) as redis:
+    async with connect(url, PATIENCE_SECONDS) as redis:
         sealed = await redis.get(channel.terms)
         return (
             bool(sealed)
@@ -64,17 +67,19 @@ class _Worker:
         self._tasks: set[asyncio.Task[None]] = set()
         self._has_replies, self._writing = asyncio.Event(), asyncio.Lock()
         self._is_dismissed = self._is_over = False
+        self._leased_until = self._redis_ahead = 0.0
 
     async def run(self) -> bool:
-        """Returns whether its lease ran out while the run goes on."""
+        """Returns whether it left without being told to."""
         channel, redis = self._channel, self._redis
         await redis.xgroup_create(channel.inbox(self._number), GROUP, "0", mkstream=True)
-        await redis.set(channel.lease(self._number), b"", px=int(self._terms.limits.lease * 1000))
+        await self._take_lease(renewing=False)
         self._reply("joined", 0, os.getpid())
         duties = [asyncio.create_task(each) for each in (self._keep_lease(), self._read(), self._send())]
         try:
             done, _ = await asyncio.wait(duties, return_when=asyncio.FIRST_COMPLETED)
-            return bool(done.pop().result())
+            with suppress(RedisError):
+                done.pop().result()
         finally:
             # The duties also watch this, since the Redis client can swallow a cancellation.
             self._is_over = True
@@ -85,14 +90,28 @@ class _Worker:
             self._client.close()
             with suppress(OSError):
                 self._warcs.close()
+        if not self._is_dismissed:
+            await redis.delete(channel.lease(self._number))
+        return not self._is_dismissed
 
-    async def _keep_lease(self) -> bool:
-        lease = self._terms.limits.lease
-        while not self._is_over and await self._redis.exists(self._channel.terms):
-            if not await self._redis.set(self._channel.lease(self._number), b"", px=int(lease * 1000), xx=True):
-                return not self._is_dismissed
-            await asyncio.sleep(min(1, lease / 4))
-        return False
+    async def _keep_lease(self) -> None:
+        while not self._is_over and await self._take_lease(renewing=True):  # noqa: ASYNC110
+            await asyncio.sleep(min(1, self._terms.limits.lease / 4))
+
+    async def _take_lease(self, *, renewing: bool) -> bool:
+        """Also reads the clock of Redis, which is the only one that every machine can see."""
+        channel, lease, before = self._channel, self._terms.limits.lease, monotonic()
+        pipeline = self._redis.pipeline(transaction=False).time().exists(channel.terms)
+        pipeline.set(channel.lease(self._number), b"", px=int(lease * 1000), xx=renewing)
+        (seconds, micros), is_open, is_leased = await pipeline.execute()
+        if not renewing or monotonic() - before < _PROMPT_SECONDS:
+            self._redis_ahead = seconds + micros / 1e6 - before
+        self._leased_until = before + lease if is_leased else 0
+        return bool(is_open and is_leased)
+
+    def _waited(self, place: bytes) -> timedelta:
+        """A place in a stream begins with the time at which Redis gave it, in milliseconds."""
+        return timedelta(seconds=max(0, monotonic() + self._redis_ahead - int(place.partition(b"-")[0]) / 1000))
 
     async def _read(self) -> None:
         channel = self._channel
@@ -103,9 +122,10 @@ class _Worker:
                 for place, fields in entries:
                     message = channel.opened(fields[b"m"])
                     if stream.decode() == channel.requests:
-                        self._unanswered[place] = len(message)
-                        for request in message:
-                            self._start(request[0], self._fetch(place, *request))
+                        sent, requests = message
+                        self._unanswered[place] = len(requests)
+                        for request in requests:
+                            self._start(request[0], self._fetch(place, sent, *request))
                     else:
                         for kind, job, *more in message:
                             self._start(job, getattr(self, f"_{kind}")(job, *more))
@@ -140,8 +160,9 @@ class _Worker:
                 await work
             except (OSError, HarvesterError) as error:  # Ours, such as a full disk: it must end the run.
                 self._reply("error", job, one_line(error))
-            except RedisError:
-                raise
+            except RedisError:  # Leaving gives its requests back.
+                self._is_over = True
+                self._has_replies.set()
             except Exception as error:
                 self._reply("error", job, f"{type(error).__name__}: {error}")
 
@@ -149,12 +170,17 @@ class _Worker:
         task.add_done_callback(self._tasks.discard)
 
     async def _fetch(
-        self, place: bytes, job: int, url: str, time: datetime, headers: dict[str, str], secret: dict[str, str]
+        self, place: bytes, sent: datetime, job: int, url: str, headers: dict[str, str], secret: dict[str, str]
     ) -> None:
         # The spider spaces requests, but two can wait in the stream until they would go out together.
         gap = int(self._terms.delay * 1000)
         while gap and not await self._redis.set(self._channel.pace(site_of(url)), b"", px=gap, nx=True):  # noqa: ASYNC110
             await asyncio.sleep(min(0.05, gap / 10_000))
+        # After a stall the request may be another's by now.
+        while monotonic() > self._leased_until:  # noqa: ASYNC110
+            await asyncio.sleep(_PROMPT_SECONDS)
+        # Dated as it was handed out, a capture could show the site as it was only later.
+        time = sent + self._waited(place)
         try:
             exchange = await self._client.get(url, time, headers, secret)
         except FetchError as error:
@@ -163,7 +189,8 @@ class _Worker:
             found = await sized(
                 exchange.length * (50 if exchange.head.codings else 1), lambda: self._prepared(job, exchange)
             )
-            self._reply("fetched", job, exchange.address, exchange.request, exchange.head.raw, exchange.length, *found)
+            wire = exchange.address, exchange.request, exchange.head.raw, exchange.length
+            self._reply("fetched", job, time, *wire, *found)
         self._unanswered[place] -= 1
         if not self._unanswered[place]:
             del self._unanswered[place]
@@ -190,13 +217,13 @@ class _Worker:
         exchange.close()
         return body, None
 
-    async def _write(self, job: int, original: Entry | None, not_found: bool, marks: Fields) -> None:
+    async def _write(self, job: int, time: datetime, original: Entry | None, not_found: bool, marks: Fields) -> None:
         exchange, payload = self._held.pop(job)
         async with self._writing:
 
             def write() -> object:
                 return self._warcs.append(
-                    self._warcs.pack(exchange, payload, original, not_found=not_found, marks=marks)
+                    self._warcs.pack(replace(exchange, time=time), payload, original, not_found=not_found, marks=marks)
                 )
 
             self._reply("written", job, await sized(exchange.length, write))

@@ -3,9 +3,11 @@
 import gzip
 import os
 import signal
+import threading
 import time
 from collections import Counter
 from contextlib import suppress
+from datetime import UTC, datetime
 from itertools import pairwise
 
 import pytest
@@ -92,6 +94,50 @@ def test_the_urls_of_a_lost_worker_go_to_another(driver, site, redis_server, blo
     assert set(Counter(change.url for change in driver.archive.changes()).values()) == {1}
     assert driver.archive.verify().damage == []
     assert workers_of(os.getpid()) == []
+
+
+def test_a_request_that_waited_for_a_worker_is_dated_when_it_was_made(driver, site, redis_server):
+    site.update({"/": links("/a"), "/a": links("/b"), "/b": "<p>Old</p>"})
+    gate, changed = await_workers(site, redis_server.url, 2), []
+
+    def change_during_a_stall():
+        time.sleep(0.2)
+        for worker in (workers := workers_of(os.getpid())):
+            os.kill(worker, signal.SIGSTOP)
+        time.sleep(1.5)
+        changed.append(datetime.now(UTC))
+        site["/b"] = "<p>New</p>"
+        time.sleep(0.1)
+        for worker in workers:
+            os.kill(worker, signal.SIGCONT)
+
+    stall = threading.Thread(target=change_during_a_stall)
+    site.intercept = lambda hit: stall.start() if hit.path == "/a" else gate(hit)
+    driver.crawl(redis=redis_server.url, workers=2, delay=0.6, detect_impostors=False)
+    stall.join()
+    captured = driver.captures()["/b"].captured
+    assert (driver.archive.cat(site.origin + "/b") == b"<p>New</p>") == (captured > changed[0])
+    assert datetime.fromisoformat(driver.records("response")["/b"][0]["WARC-Date"]) == captured
+
+
+def test_no_message_is_lost_with_a_connection(driver, site, redis_server):
+    Publisher(site, [("docs", 300)])
+    gate = await_workers(site, redis_server.url, 2)
+
+    def cut(hit):
+        gate(hit)
+        if hit.path.endswith("0.html"):
+            with suppress(redis.RedisError), redis.from_url(redis_server.url) as client:
+                client.client_kill_filter(_type="normal")
+
+    site.intercept = cut
+    with driver.spawn(site.home, "--redis", redis_server.url, "--workers", 2) as run:
+        try:
+            run.communicate(timeout=60)
+        finally:
+            run.kill()
+    assert (run.returncode, driver.state()) == (0, site.truth())
+    assert driver.archive.verify().damage == []
 
 
 def test_a_run_outlives_its_redis(driver, site, redis_server):
