@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import redis
+from celery.exceptions import OperationalError  # type: ignore[import-untyped]
 
 from harvester.archive.layout import Layout
 from harvester.config.values import without_password
@@ -22,6 +23,8 @@ from harvester.urls import parse_url, site_of
 
 _POLL_SECONDS = 0.2
 _QUIET_SECONDS = 15
+_OUTAGE_SECONDS = 600
+_BROKER_ERRORS = (redis.RedisError, OperationalError)
 
 
 @dataclass(frozen=True)
@@ -42,10 +45,9 @@ def sites_in(path: Path, root: Path) -> dict[Path, list[str]]:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
     sites: dict[Path, list[str]] = {}
     for number, line in enumerate(lines, 1):
-        if text := re.sub(r"(?:^|\s)#.*", "", line).strip().strip('",;').strip():
+        if cell := re.sub(r"(?:^|\s)#.*", "", line).strip(",; \t").strip():
             try:
-                if len(text.split()) > 1:
-                    raise UsageError("give one URL on each line")
+                text = _url_in(cell)
                 name = re.sub(r"[^\w.-]", "_", site_of(parse_url(text)))
             except UsageError as error:
                 raise UsageError(f"{path} line {number}: {error}") from None
@@ -53,6 +55,17 @@ def sites_in(path: Path, root: Path) -> dict[Path, list[str]]:
     if not sites:
         raise UsageError(f"{path} names no site")
     return sites
+
+
+def _url_in(cell: str) -> str:
+    """A spreadsheet's second column or its heading would pass for part of a URL, or for a host."""
+    is_quoted = cell.startswith('"') and cell.endswith('"')
+    text = cell[1:-1].strip() if is_quoted else cell
+    if re.search(r'[\s"]' if is_quoted else r'[\s",;]', text):
+        raise UsageError("give one URL on each line, in double quotes if it has a comma or semicolon")
+    if not re.search(r"[.:]", text):
+        raise UsageError(f'"{text}" is not a URL; if it is a heading, put # before it')
+    return text
 
 
 def distribute(
@@ -73,35 +86,55 @@ def distribute(
             client.ping()
             jobs = {path: Job(client, uuid.uuid4().hex) for path in sites}
 
+            sent: set[Path] = set()
+
             def send(path: Path) -> None:
                 jobs[path].note_asked()
+                if path in sent:
+                    jobs[path].note_maybe_begun()
+                sent.add(path)
                 app.send_task(
                     HARVEST, [jobs[path].name, str(path.absolute()), settings | {"seeds": sites[path]}, leases[path]]
                 )
 
-            for path in jobs:
-                send(path)
             yield from _awaited(dict(jobs), send, warn)
-    except redis.RedisError as error:
+    except _BROKER_ERRORS as error:
         raise HarvesterError(f"cannot use Redis at {without_password(url)}: {error}") from None
 
 
 def _awaited(jobs: dict[Path, Job], send: Callable[[Path], None], warn: Callable[[str], None]) -> Iterator[Outcome]:
     doubt_at: float | None = time.monotonic() + _QUIET_SECONDS
+    unsent, down_since = set(jobs), None
     while jobs:
-        time.sleep(_POLL_SECONDS + len(jobs) / 1000)
-        for path, job in list(jobs.items()):
-            if result := job.result():
-                del jobs[path]
+        try:
+            for path, job in list(jobs.items()):
+                if result := job.result():
+                    del jobs[path]
+                    doubt_at = None
+                    yield Outcome(path, Exit(result["status"]), result["error"], result["warnings"], result.get("run"))
+                elif path in unsent or _is_dropped(path, job, warn):
+                    unsent.add(path)
+                    send(path)
+                    unsent.remove(path)
+            if doubt_at and time.monotonic() > doubt_at:
                 doubt_at = None
-                yield Outcome(path, Exit(result["status"]), result["error"], result["warnings"], result.get("run"))
-            elif job.note_asked():
-                warn(f"Redis has lost the harvest of {path}; handing it out again")
-                send(path)
-            elif job.take_if_orphaned():  # The broker would deliver it again too, but only after its timeout.
-                warn(f"the worker that had {path} has gone; another takes it up")
-                send(path)
-        if doubt_at and time.monotonic() > doubt_at:
-            doubt_at = None
-            if not any(job.was_begun() for job in jobs.values()):
-                warn(Remark("no worker has taken this up yet; waiting for a free `harvester worker`"))
+                if not any(job.was_begun() for job in jobs.values()):
+                    warn(Remark("no worker has taken this up yet; waiting for a free `harvester worker`"))
+            down_since = None
+        except _BROKER_ERRORS as error:
+            if down_since is None:
+                down_since = time.monotonic()
+                warn(f"lost Redis ({error}); waiting up to {_OUTAGE_SECONDS // 60} minutes for it")
+            elif time.monotonic() - down_since > _OUTAGE_SECONDS:
+                raise
+        time.sleep(_POLL_SECONDS + len(jobs) / 1000)
+
+
+def _is_dropped(path: Path, job: Job, warn: Callable[[str], None]) -> bool:
+    if job.note_asked():
+        warn(f"Redis has lost the harvest of {path}; handing it out again")
+    elif job.take_if_orphaned():  # The broker would deliver it again too, but only after its timeout.
+        warn(f"the worker that had {path} has gone; another takes it up")
+    else:
+        return False
+    return True

@@ -28,9 +28,16 @@ class Job:
         return json.loads(found) if found else None
 
     def finish(self, result: dict[str, Any]) -> None:
-        self._client.pipeline().set(self._result, json.dumps(result), ex=_KEPT_SECONDS).delete(
-            self._begun, self._ever
-        ).execute()
+        """The first result stands."""
+        pipeline = self._client.pipeline().set(self._result, json.dumps(result), ex=_KEPT_SECONDS, nx=True)
+        pipeline.delete(self._begun, self._ever).execute()
+
+    def note_maybe_begun(self) -> None:
+        self._client.set(self._ever, 0, ex=_KEPT_SECONDS, nx=True)
+
+    def deaths(self) -> int:
+        """How many copies have died with it. For the copy that has claimed it."""
+        return int(self._client.get(self._ever) or 1) - 1
 
     def was_begun(self) -> bool:
         return bool(self._client.exists(self._ever))
@@ -53,7 +60,8 @@ class Job:
                 with suppress(redis.RedisError):
                     lock.reacquire()
 
-        self._client.pipeline().set(self._begun, b"", ex=_KEPT_SECONDS).set(self._ever, b"", ex=_KEPT_SECONDS).execute()
+        pipeline = self._client.pipeline().set(self._begun, b"", ex=_KEPT_SECONDS)
+        pipeline.incr(self._ever).expire(self._ever, _KEPT_SECONDS).execute()
         threading.Thread(target=keep, daemon=True).start()
         try:
             yield True
@@ -61,3 +69,7 @@ class Job:
             is_over.set()
             with suppress(redis.RedisError):
                 lock.release()
+
+    def hand_on(self) -> None:
+        """The copy that has claimed it leaves it unfinished, but alive."""
+        self._client.pipeline().decr(self._ever).expire(self._ever, _KEPT_SECONDS).execute()

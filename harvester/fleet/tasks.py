@@ -1,5 +1,7 @@
 """The Celery application, and its two tasks."""
 
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -7,16 +9,26 @@ import redis
 from celery import Celery, Task
 
 from harvester.api import Archive
+from harvester.archive.layout import Layout
+from harvester.archive.lock import writer_lock
 from harvester.archive.views import to_json
-from harvester.errors import Exit, HarvesterError, one_line
+from harvester.errors import BusyError, Exit, HarvesterError, one_line
 from harvester.fleet.jobs import Job
 
 HARVEST, ASSIST = "harvester.harvest", "harvester.assist"
+_MOST_DEATHS = 5
+_POLL_SECONDS = 1
 
 
 def fleet_at(url: str, visibility_timeout: float = 3600) -> Celery:
-    app = Celery("harvester", broker=url.replace("unix://", "redis+socket://", 1), set_as_current=False)
+    broker = url.replace("unix://", "redis+socket://", 1)
+    if url.startswith("rediss://") and "ssl_cert_reqs" not in url:  # Celery would accept any certificate.
+        broker += f"{'&' if '?' in url else '?'}ssl_cert_reqs=required"
+    app = Celery("harvester", broker=broker, set_as_current=False)
     app.conf.update(
+        # These come before another application's $CELERY_BROKER_URL.
+        broker_read_url=broker,
+        broker_write_url=broker,
         task_default_queue="harvester",
         task_acks_late=True,
         task_reject_on_worker_lost=True,
@@ -56,14 +68,33 @@ def _is_settled(app: Celery, url: str, job: Job, path: Path, given: dict[str, An
         return True
     is_repeat = job.was_begun()
     with job.claimed(lease) as is_ours:
+        if is_ours and is_repeat:
+            _await_writer(Layout(path))
         if not is_ours or job.result():
             return is_ours
-        result = _harvest(app, url, path, given)
-        # The lock of a machine that died outlasts it by a little. A harvest that a signal ended is taken up elsewhere.
+        if (deaths := job.deaths()) >= _MOST_DEATHS:
+            error = f"given up after {deaths} workers died with it; see their logs, and whether memory ran out"
+            result: dict[str, Any] = {"status": Exit.FAILED, "error": error, "warnings": []}
+        else:
+            result = _harvest(app, url, path, given)
+        # A harvest that a signal ended is taken up elsewhere.
         if (is_repeat and result["status"] == Exit.BUSY) or result.pop("signalled", False):
+            job.hand_on()
             return False
         job.finish(result)
     return True
+
+
+def _await_writer(layout: Layout) -> None:
+    """The lock of a machine that died outlasts it, and a copy whose claim Redis has lost may still be running."""
+    has_waited = False
+    with suppress(OSError):  # The harvest will report it.
+        while layout.work.is_dir():
+            with suppress(BusyError), writer_lock(layout):
+                break
+            has_waited = True
+            time.sleep(_POLL_SECONDS)
+    time.sleep(_POLL_SECONDS * has_waited)  # Its result follows its lock.
 
 
 def _harvest(app: Celery, url: str, path: Path, given: dict[str, Any]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import ssl
 import subprocess
 import sys
 import threading
@@ -12,7 +13,10 @@ from contextlib import ExitStack, suppress
 import pytest
 import redis
 
+from harvester.archive.lock import STALE_SECONDS
+from harvester.errors import UsageError
 from harvester.fleet.dispatch import sites_in
+from harvester.fleet.tasks import fleet_at
 from tests.fleet.test_workers import await_workers
 from tests.support.driver import QUICK_FLAGS, Driver, command
 from tests.support.pages import Publisher
@@ -156,6 +160,20 @@ def test_a_list_of_sites_as_people_save_it(tmp_path):
     }
 
 
+@pytest.mark.parametrize("line", ["url", "https://a.example/,Ours", "https://a.example/;Ours", '"a.example/","Ours"'])
+def test_a_heading_or_a_second_column_is_no_site(tmp_path, line):
+    (path := tmp_path / "sites.txt").write_text(f'"https://b.example/a,b"\n{line}\n')
+    with pytest.raises(UsageError, match="line 2"):
+        sites_in(path, tmp_path)
+
+
+def test_the_broker_is_the_one_named_and_its_certificate_is_checked(monkeypatch):
+    monkeypatch.setenv("CELERY_BROKER_URL", "redis://127.0.0.1:2")
+    with fleet_at("rediss://127.0.0.1:1/0") as app:
+        for connection in (app.connection_for_read(), app.connection_for_write()):
+            assert (connection.port, connection.ssl["ssl_cert_reqs"]) == (1, ssl.CERT_REQUIRED)
+
+
 def test_one_sites_secret_goes_to_no_other(redis_server, tmp_path, monkeypatch):
     (listing := tmp_path / "sites.txt").write_text("http://127.0.0.1:1/\nhttp://127.0.0.1:2/\n")
     result = distributed(tmp_path / "all", redis_server.url, "--sites", listing, "--auth-file", listing)
@@ -198,3 +216,59 @@ def test_a_harvest_that_the_broker_forgets_is_handed_out_again(join, driver, sit
     threading.Thread(target=forget, daemon=True).start()
     result = distributed(driver.path, redis_server.url, site.home)
     assert (result.status, "handing it out again" in result.err, driver.state()) == (0, True, site.truth())
+
+
+def test_a_running_harvest_outlives_a_restart_of_the_broker(join, driver, site, redis_server):
+    for _ in range(2):
+        join("--concurrency", 1)
+    Publisher(site, [("docs", 10)])
+    with_short_lease(driver)
+    servers = []
+
+    def restart(hit):
+        if hit.path == "/docs/5.html" and not servers:
+            redis_server.kill()
+            time.sleep(1)
+            servers.append(subprocess.Popen(redis_server.args, stdout=subprocess.DEVNULL))
+            time.sleep(5)  # The other worker gets a copy meanwhile.
+
+    site.intercept = restart
+    try:
+        result = distributed(driver.path, redis_server.url)
+    finally:
+        for server in servers:
+            server.kill()
+            server.wait()
+    assert (result.status, "lost Redis" in result.err, result.rows[0]["added"]) == (0, True, 11)
+    assert_exact(driver)
+
+
+def test_the_lock_of_a_dead_machine_is_waited_for_by_one_copy(join, driver, site, redis_server):
+    for _ in range(2):
+        join("--concurrency", 1)
+    Publisher(site, [("docs", 10)])
+    with_short_lease(driver)
+    killed = []
+
+    def strike(hit):
+        if hit.path == "/docs/5.html" and not killed:
+            killed.append(os.getpgid(writer_of(driver.path)))
+            os.killpg(killed[0], signal.SIGKILL)
+            (lock := driver.path / "work/lock").write_text("process 7 on elsewhere\nanother-kernel\n")
+            os.utime(lock, (time.time() - STALE_SECONDS + 6,) * 2)
+
+    site.intercept = strike
+    result = distributed(driver.path, redis_server.url)
+    assert (result.status, result.err.count("has gone")) == (0, 1)
+    assert_exact(driver)
+
+
+def test_a_harvest_that_kills_every_worker_is_given_up(join, driver, site, redis_server):
+    join("--concurrency", 1)
+    site["/"] = "<p>Hello</p>"
+    with_short_lease(driver)
+    config = driver.path / "harvester.toml"
+    config.write_text(config.read_text().replace("lease = 2", "lease = 1"))
+    site.intercept = lambda hit: hit.path == "/robots.txt" and os.kill(writer_of(driver.path), signal.SIGKILL)
+    result = distributed(driver.path, redis_server.url)
+    assert (result.status, "given up after 5 workers died" in result.err) == (1, True)
