@@ -6,7 +6,7 @@ Names are resolved here, once, and connections go to the very addresses that wer
 import asyncio
 import socket
 import time
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from harvester.archive.records import How
@@ -41,11 +41,20 @@ def is_public(text: str) -> bool:
 
 
 class Guard:
-    def __init__(self, seeds: Iterable[str], resolver: Resolver = resolve) -> None:
+    def __init__(
+        self, seeds: Iterable[str], resolver: Resolver = resolve, verdicts: Mapping[str, bool] | None = None
+    ) -> None:
+        """`verdicts` are those of the guard that began the run."""
         self._resolver = resolver
         self._seeds = {split_origin(origin_of(seed))[1:] for seed in seeds}
         self._resolved: dict[str, tuple[float, list[str]]] = {}
-        self._private_hosts: dict[str, bool] = {}
+        self._private_hosts: dict[str, bool] = dict(verdicts or {})
+
+    async def verdicts(self) -> dict[str, bool]:
+        """Whether each seed's host is private."""
+        for host, _ in self._seeds:
+            await self._is_private_seed(host)
+        return dict(self._private_hosts)
 
     async def addresses(self, host: str, port: int) -> list[str]:
         """Where the host may be reached. Raises FetchError if nowhere."""

@@ -59,7 +59,7 @@ class Listings:
         self._found: set[str] = set()
         self._children: list[tuple[str, int]] = []
         self.pages: dict[str, str | None] = {}
-        """With their dates as text, which sorts as they do."""
+        """With their dates as text, which sorts as they do to within a minute."""
         self.whole = True
         """Every sitemap was read to its end, so a URL that none lists is really unlisted."""
 

@@ -39,14 +39,14 @@ class SiteSpider(Spider):
             raise UsageError("run this spider with `harvester crawl` or `scrapy crawl site`")
         super().__init__(**arguments)
         self.harvest, settings = harvest, harvest.settings
-        connections = Connections(Guard(settings.seeds), settings.ca_file, settings.proxy)
+        connections = Connections(guard := Guard(settings.seeds), settings.ca_file, settings.proxy)
         self.client = Client(connections, settings.limits, harvest.run.folder)
         harvest.stop.listeners.append(self.client.cancel_all)
         self.crew: CrewClient | None = None
         if settings.workers > 1:
             from spiders.crew import client
 
-            self.crew = client.CrewClient(harvest, self.client)
+            self.crew = client.CrewClient(harvest, self.client, guard)
 
     async def start(self) -> AsyncIterator[Observation]:
         """Yields one item for each observation."""

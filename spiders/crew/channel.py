@@ -39,6 +39,7 @@ class Terms(NamedTuple):
     about: dict[str, str | None]
     syncs: bool
     """Another machine sees only what has been synced."""
+    private_seeds: dict[str, bool]
 
 
 class Channel:

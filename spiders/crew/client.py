@@ -19,6 +19,7 @@ from spiders.client import Client, Sending
 from spiders.crew.channel import Terms
 from spiders.crew.roster import LostError, Roster
 from spiders.failure import FetchError
+from spiders.guard import Guard
 
 
 @dataclass
@@ -47,21 +48,30 @@ class _Held:
 
 
 class CrewClient:
-    def __init__(self, harvest: Harvest, own: Client) -> None:
+    def __init__(self, harvest: Harvest, own: Client, guard: Guard) -> None:
         settings = harvest.settings
         assert settings.redis
         self._harvest, self._own, self._url = harvest, own, settings.redis
-        is_remote = harvest.summon is not None
-        terms = (settings.seeds, settings.ca_file, settings.proxy, settings.delay or 0, settings.limits)
-        self._roster = Roster(harvest, settings.redis, Terms(*terms, dict(harvest.run.warcs.about), is_remote))
+        self._guard = guard
+        self._roster = Roster(harvest, settings.redis)
         self._jobs = itertools.count(1)
         self._children: list[asyncio.Task[None]] = []
         harvest.stop.listeners.append(self._roster.abandon_requests)
 
     async def start(self) -> None:
-        harvest = self._harvest
+        harvest, settings = self._harvest, self._harvest.settings
+        terms = Terms(
+            seeds=settings.seeds,
+            ca_file=settings.ca_file,
+            proxy=settings.proxy,
+            delay=settings.delay or 0,
+            limits=settings.limits,
+            about=dict(harvest.run.warcs.about),
+            syncs=harvest.summon is not None,
+            private_seeds=await self._guard.verdicts(),
+        )
         try:
-            await self._roster.open()
+            await self._roster.open(terms)
         except (RedisError, OSError) as error:
             harvest.warn(f"cannot share the run through Redis ({error}); going on without workers")
             return

@@ -21,8 +21,8 @@ class LostError(Exception):
 
 
 class Roster:
-    def __init__(self, harvest: Harvest, url: str, terms: Terms) -> None:
-        self._harvest, self._url, self._terms = harvest, url, terms
+    def __init__(self, harvest: Harvest, url: str) -> None:
+        self._harvest, self._url = harvest, url
         # A timeout would also go off when our own loop stalls, so it is `_keep_open` that notices a silent Redis.
         self._channel, self._redis = Channel(harvest.run.folder, create=True), connect(url, None)
         self.workers: dict[int, int] = {}
@@ -33,11 +33,11 @@ class Roster:
         self._has_mail, self._is_over = asyncio.Event(), threading.Event()
         self._duties: list[asyncio.Task[None]] = []
 
-    async def open(self) -> None:
+    async def open(self, terms: Terms) -> None:
         channel = self._channel
         async with asyncio.timeout(PATIENCE_SECONDS):
             await self._redis.xgroup_create(channel.requests, GROUP, "0", mkstream=True)
-            await self._redis.set(channel.terms, channel.sealed(self._terms), ex=60)
+            await self._redis.set(channel.terms, channel.sealed(terms), ex=60)
         threading.Thread(target=self._keep_open, args=(asyncio.get_running_loop(),), daemon=True).start()
         self._duties = [asyncio.create_task(self._guarded(each)) for each in (self._send, self._receive, self._reap)]
 
@@ -91,7 +91,7 @@ class Roster:
 
     def _keep_open(self, loop: asyncio.AbstractEventLoop) -> None:
         """In a thread, since planning a large site keeps the event loop busy for a long time."""
-        channel, lease = self._channel, self._terms.limits.lease
+        channel, lease = self._channel, self._harvest.settings.limits.lease
         try:
             with redis.from_url(self._url, socket_timeout=lease, socket_connect_timeout=lease) as client:
                 while not self._is_over.is_set():

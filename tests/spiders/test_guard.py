@@ -75,3 +75,12 @@ def test_every_connection_goes_to_an_address_that_the_guard_gave(monkeypatch):
     with pytest.raises(ConnectionRefusedError):
         asyncio.run(connections.get("http://site.test"))
     assert opened == [PUBLIC]
+
+
+def test_a_worker_that_joins_late_goes_by_the_first_verdict():
+    async def turned_private(host):
+        return ["10.0.0.1"]
+
+    verdicts = asyncio.run(guard(["https://site.test/"], {"site.test": [PUBLIC]}).verdicts())
+    with pytest.raises(FetchError, match="private address"):
+        addresses(Guard(["https://site.test/"], turned_private, verdicts), "site.test")
