@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,10 @@ from scrapy.commands import ScrapyCommand
 
 from harvester.cli.crawl import harvest
 from harvester.cli.output import guarded
+from harvester.config.settings import Settings
 from harvester.errors import UsageError
 
-_LISTS = ("seeds", "sitemaps", "include", "exclude", "headers", "notify", "watch_urls", "watch_phrases")
+_LISTS = {key.name for key in fields(Settings) if key.default == ()}
 
 
 class Command(ScrapyCommand):
@@ -47,7 +49,7 @@ def _run(args: list[str], opts: argparse.Namespace) -> int:
         key, equals, value = pair.partition("=")
         if not equals:
             raise UsageError(f'-a takes KEY=VALUE, not "{pair}"')
-        key = "seeds" if key == "url" else key
+        key = "seeds" if key == "url" else key.replace("-", "_")
         given[key] = [*given.get(key, []), value] if key in _LISTS else value
     archive = given.pop("archive", None)
     overrides = dict(pair.split("=", 1) for pair in opts.set)

@@ -1,6 +1,8 @@
 import re
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -138,16 +140,28 @@ def test_a_terminal_gets_a_progress_bar_and_no_escape_from_a_site(held, site):
     assert on_a_terminal("cat", site.origin + "/a", "-a", held.path).strip() == r"\xff\x1b[2J"
 
 
-def test_scrapy_crawl_does_the_same_harvest(driver, site):
-    def scrapy():
-        pairs = (f"url={site.home}", f"archive={driver.path}", "delay=0", "retries=0")
-        line = [sys.executable, "-m", "scrapy", "crawl", "site", *(part for pair in pairs for part in ("-a", pair))]
-        return subprocess.run(line, cwd=CHECKOUT, capture_output=True).returncode
+def scrapy(driver, site, *more):
+    pairs = (f"url={site.home}", f"archive={driver.path}", "delay=0", "retries=0", *more)
+    line = [sys.executable, "-m", "scrapy", "crawl", "site", *(part for pair in pairs for part in ("-a", pair))]
+    return subprocess.run(line, cwd=CHECKOUT, capture_output=True).returncode
 
+
+def test_scrapy_crawl_does_the_same_harvest(driver, site):
     site.update({"/": links("/a"), "/a": "a"})
-    assert (scrapy(), driver.state()) == (0, site.truth())
+    assert (scrapy(driver, site), driver.state()) == (0, site.truth())
     site["/a"] = Reply(status=500)
-    assert scrapy() == 3
+    assert scrapy(driver, site) == 3
+
+
+def test_scrapy_crawl_keeps_every_value_of_a_repeated_key(driver, site, tmp_path):
+    site["/"] = "home"
+    with closing(sqlite3.connect(path := tmp_path / "shop.sqlite")) as db:
+        for table in ("items", "sessions", "users"):
+            db.executescript(f"create table {table} (a); insert into {table} values (1)")
+    assert (
+        scrapy(driver, site, f"database=sqlite:///{path}", "database_exclude=sessions", "database-exclude=users") == 0
+    )
+    assert {change.table for change in driver.archive.database_changes()} == {"items"}
 
 
 def test_the_demo(tmp_path):
