@@ -95,7 +95,8 @@ class Exchanging(Databases):
     def lift(self, order_id: str, *, kind: str = "restriction") -> "Order":
         from harvester.exchange.takedown import lift
 
-        return lift(self._layout, run_id(run_number(order_id) or 0), kind)
+        number = run_number(order_id)
+        return lift(self._layout, order_id if number is None else run_id(number), kind)
 
     def orders(self) -> "list[Order]":
         """Every restriction, erasure and hold, lifted or not."""

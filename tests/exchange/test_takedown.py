@@ -105,6 +105,7 @@ def test_a_hold_forbids_erasure_until_it_is_lifted(held):
     [hold] = held.command("hold", "--reason", "Case 17", "--json").rows
     refused = held.command(*erase)
     assert (refused.status, "Case 17" in refused.err, WORD in everything_in(held.path)) == (1, True, True)
+    assert 'no hold "typo" is in force' in held.command("hold", "--lift", "typo").err
     assert held.command("hold", "--lift", hold["id"]).status == 0
     assert held.command(*erase).status == 0
     assert held.command("redact", "/other").status == 2
