@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from harvester.cli.bars import counting_bar
-from harvester.cli.options import Json
+from harvester.cli.options import IgnoredArchive, Json
 from harvester.cli.output import emit, say, warn
 from harvester.errors import Exit
 from harvester.reports.wording import counted
@@ -16,6 +16,7 @@ def index(
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="One index for all. Default: one beside each.")
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an index of that name.")] = False,
+    archive: IgnoredArchive = None,
     json: Json = False,
 ) -> int:
     """Write the CDXJ index that `extract` needs for other people's WARC files. Needs no archive."""

@@ -15,6 +15,8 @@ ArchiveOption = Annotated[
     Path | None,
     typer.Option("--archive", "-a", metavar="DIR", help="The archive. Default: $HARVESTER_ARCHIVE, else ./archive."),
 ]
+IgnoredArchive = Annotated[Path | None, typer.Option("--archive", "-a", hidden=True)]
+"""For a verb that needs no archive, so that a script can give the flag to every verb."""
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print nothing when all is well.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines, and nothing else, on standard output.")]
 At = Annotated[str, typer.Option(metavar="TIME", help="RFC 3339, a date, 14 digits, a run id, or latest.")]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harvester.cli.options import Json
+from harvester.cli.options import IgnoredArchive, Json
 from harvester.cli.output import emit, say, warn
 from harvester.errors import Exit, HarvesterError, UsageError
 from harvester.times import stamp
@@ -19,7 +19,7 @@ def sitemap(
     source: Annotated[str, typer.Argument(metavar="URL|FILE")],
     base: Annotated[str | None, typer.Option(metavar="URL", help="Resolve relative entries against this URL.")] = None,
     recursive: Annotated[bool, typer.Option("--recursive", help="Also read the sitemaps that an index names.")] = False,
-    archive: Annotated[Path | None, typer.Option("--archive", "-a", hidden=True)] = None,
+    archive: IgnoredArchive = None,
     json: Json = False,
 ) -> int:
     """Print the entries of a sitemap, an index, a feed or a list of URLs."""

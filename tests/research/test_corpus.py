@@ -264,6 +264,7 @@ def test_an_index_that_does_not_fit_is_never_believed(tmp_path):
     warc.write_bytes(b"".join(pages))
     assert "harvester index" in command("extract", warc).err
     assert command("index", warc).status == 0
+    assert command("index", warc, "--archive", "unused").status == 0
     index.write_text("\ufeff" + index.read_text().replace("\n", "\r\n") + "cut 2026 {\n", encoding="utf-8")
     result = command("extract", warc, "--enrich", "title")
     assert (result.status, [row["title"] for row in result.rows], "cannot be read: 3" in result.err) == (
