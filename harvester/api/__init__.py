@@ -1,10 +1,10 @@
 """The Python interface. The command line is built on it."""
 
 from harvester.api.exchanging import Exchanging
-from harvester.api.folder import OnProgress, PathLike
 from harvester.api.keeping import Keeping
 from harvester.api.reading import Reading
 from harvester.api.researching import Researching
+from harvester.arguments import OnProgress, PathLike
 from harvester.errors import HarvesterWarning
 
 __all__ = ["Archive", "HarvesterWarning", "OnProgress", "PathLike"]

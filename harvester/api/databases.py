@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from harvester.api.folder import Folder, OnProgress, PathLike
+from harvester.api.folder import Folder
 from harvester.archive.reader import When
+from harvester.arguments import OnProgress, PathLike
 from harvester.errors import require
 from harvester.times import TICK
 

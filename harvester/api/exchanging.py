@@ -7,10 +7,10 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from harvester.api.databases import Databases
-from harvester.api.folder import OnProgress, PathLike, listed
 from harvester.archive.layout import run_id, run_number
 from harvester.archive.reader import When
 from harvester.archive.restrictions import Order, all_orders
+from harvester.arguments import OnProgress, PathLike, checking, listed
 from harvester.errors import UsageError
 
 if TYPE_CHECKING:
@@ -54,11 +54,9 @@ class Exchanging(Databases):
 
         if changes_only and start is None:
             raise UsageError("only a range has changes; give its start with --from")
-        try:
+        with checking():
             options = Options(format, Credits(title, creator, rights), values.size(roll) if roll else None, overwrite)
             patterns, types = values.patterns(listed(urls)), listed(mimes)
-        except ValueError as error:
-            raise UsageError(f"expected {error}") from None
         with self._reader() as reader, TemporaryDirectory(prefix="harvester-") as scratch:
             first, last = (None, reader.time_held(at)) if start is None else reader.period(start, at)
             if database:

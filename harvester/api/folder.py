@@ -2,28 +2,19 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from harvester.archive.layout import Layout
 from harvester.archive.reader import Reader
+from harvester.arguments import PathLike
 from harvester.errors import HarvesterWarning
-
-if TYPE_CHECKING:
-    pass
-
-PathLike = str | os.PathLike[str]
-OnProgress = Callable[[int, int], None] | None
 
 
 def _python_warning(message: str) -> None:
     warnings.warn(message, HarvesterWarning, stacklevel=2)
-
-
-def listed(values: Iterable[str]) -> list[str]:
-    return [values] if isinstance(values, str) else list(values)
 
 
 class Folder:

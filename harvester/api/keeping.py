@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
-from harvester.api.folder import Folder, OnProgress
+from harvester.api.folder import Folder
 from harvester.archive.reader import Reader
 from harvester.archive.views import Run
+from harvester.arguments import OnProgress
 from harvester.errors import HarvesterError, UsageError
 
 if TYPE_CHECKING:

@@ -5,10 +5,11 @@ from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from harvester.api.folder import Folder, PathLike, listed
+from harvester.api.folder import Folder
 from harvester.archive.reader import Reader, When
 from harvester.archive.views import Capture, Change, Run
-from harvester.errors import NotHeldError, UsageError
+from harvester.arguments import PathLike, checking, listed
+from harvester.errors import NotHeldError
 
 if TYPE_CHECKING:
     from harvester.reports.diff import Difference
@@ -95,10 +96,8 @@ class Reading(Folder):
         from harvester.config.values import duration
         from harvester.reports.status import status
 
-        try:
+        with checking("the age must be"):
             seconds = None if max_age is None else duration(max_age)
-        except ValueError as error:
-            raise UsageError(f"the age must be {error}") from None
         with self._reader() as reader:
             return status(reader, seconds, coverage=coverage)
 
@@ -161,9 +160,7 @@ class Reading(Folder):
         from harvester.web.options import Options
         from harvester.web.server import serve
 
-        try:
+        with checking("the timeout must be"):
             patience = positive_duration(fallback_timeout)
-        except ValueError as error:
-            raise UsageError(f"the timeout must be {error}") from None
         chosen = Options(allowed_hosts=tuple(listed(allowed_hosts)), fallback_timeout=patience, **options)
         serve(self._layout, chosen, ready)

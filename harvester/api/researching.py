@@ -5,8 +5,9 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from harvester.api.folder import Folder, OnProgress, PathLike, listed
+from harvester.api.folder import Folder
 from harvester.archive.reader import When
+from harvester.arguments import OnProgress, PathLike, listed
 from harvester.errors import UsageError
 
 if TYPE_CHECKING:

@@ -13,6 +13,7 @@ from harvester.archive.layout import Layout, run_id
 from harvester.archive.manifest import Manifest, read_manifest
 from harvester.archive.records import Entry, Rendering
 from harvester.archive.warc_reading import Record, open_warc, read_record, salvage, seek_member
+from harvester.arguments import OnProgress
 from harvester.errors import DamageError
 from harvester.files import sha256_of
 from harvester.http.codings import decode
@@ -63,7 +64,7 @@ class Verification:
         return [each for each in self.damage if not each.repaired_in]
 
 
-def verify(layout: Layout, lodged: str | None, progress: Callable[[int, int], None] | None = None) -> Verification:
+def verify(layout: Layout, lodged: str | None, progress: OnProgress = None) -> Verification:
     verifier, last = _Verifier(layout), layout.last_number()
     verifier.read_erasures(last)
     for number in range(1, last + 1):

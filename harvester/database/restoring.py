@@ -1,7 +1,7 @@
 """Writes the database as of a time into an SQLite file, or into an empty database."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -11,6 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from harvester.archive.layout import Layout
+from harvester.arguments import OnProgress
 from harvester.config.secrets import read_secret
 from harvester.database import history
 from harvester.database.connecting import TROUBLE, connected, parsed, reason_of
@@ -37,7 +38,7 @@ class Restore:
     remarks: list[str] = field(default_factory=list)
 
 
-def restore(layout: Layout, out: str, at: datetime, progress: Callable[[int, int], None] | None = None) -> Restore:
+def restore(layout: Layout, out: str, at: datetime, progress: OnProgress = None) -> Restore:
     past = history.readings(layout, at)
     state = history.state_after(past)
     if state.read is None:
@@ -80,9 +81,7 @@ class _Writer:
         self._tables = {name: self._made[name] for name in held}
         self._result = Restore(state.read, len(held))
 
-    def write(
-        self, layout: Layout, past: list[history.Reading], progress: Callable[[int, int], None] | None
-    ) -> Restore:
+    def write(self, layout: Layout, past: list[history.Reading], progress: OnProgress) -> Restore:
         db, result = self._db, self._result
         if self._dialect.tables(db):
             raise UsageError("that database has tables already; restore only into an empty one")

@@ -4,7 +4,7 @@ Full records are one run and revisits a second, so that a revisit finds its orig
 """
 
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -24,6 +24,7 @@ from harvester.archive.restrictions import in_force
 from harvester.archive.run import RunWriter
 from harvester.archive.warc_store import WITHHELD
 from harvester.archive.warc_writing import sha1_digest
+from harvester.arguments import OnProgress
 from harvester.changes.compare import GONE, unusable
 from harvester.config.settings import Limits
 from harvester.errors import DamageError, UsageError
@@ -51,7 +52,7 @@ class Import:
     problems: list[str] = field(default_factory=list)
 
 
-def import_files(layout: Layout, paths: Sequence[Path], progress: Callable[[int, int], None] | None = None) -> Import:
+def import_files(layout: Layout, paths: Sequence[Path], progress: OnProgress = None) -> Import:
     if missing := [path for path in paths if not path.is_file()]:
         raise UsageError(f"{missing[0]} is not a file")
     layout.require_usable()

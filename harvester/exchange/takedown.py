@@ -13,6 +13,7 @@ from harvester.archive.manifest import read_head
 from harvester.archive.reader import Reader, When
 from harvester.archive.restrictions import KEY, Order, all_orders, in_force, is_pattern, to_log
 from harvester.archive.run import RunWriter
+from harvester.arguments import checking
 from harvester.config.values import patterns
 from harvester.errors import DamageError, HarvesterError, NotHeldError, UsageError
 from harvester.exchange.erasure import replace_warcs
@@ -72,10 +73,8 @@ def _writing(layout: Layout) -> Iterator[Index]:
 def draft_order(reader: Reader, kind: str, target: str, reason: str, start: When, end: When) -> Order:
     if not reason.strip():
         raise UsageError("give a reason with --reason; it is kept in the log")
-    try:
+    with checking():
         target = patterns(target)[0] if is_pattern(target) else reader.held_url(target)
-    except ValueError as error:
-        raise UsageError(f"expected {error}") from None
     first, last = reader.period(start or _EVER[0], end)
     # A version that ends with the instant before the span is not in it.
     return Order("", kind, target, reason.strip(), stamp(first + TICK) if start else None, stamp(last) if end else None)

@@ -14,6 +14,7 @@ from typing import Any
 from harvester.archive.caches import users_cache
 from harvester.archive.disposable import open_disposable
 from harvester.archive.reader import When
+from harvester.arguments import PathLike
 from harvester.errors import HarvesterWarning, NotHeldError, UsageError
 from harvester.research import collection
 from harvester.research.cdx_reading import REVISIT, is_wgets, read_lines
@@ -24,7 +25,7 @@ from harvester.research.items import Item
 from harvester.research.source import Chosen
 from harvester.times import from_micros, parse_time, shown
 
-_Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+_Paths = PathLike | Iterable[PathLike]
 
 # Raise the edition when the same indexes would fill it otherwise.
 _TABLES = """

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from harvester.archive.restrictions import is_pattern
+from harvester.arguments import checking
 from harvester.config import values
 from harvester.errors import UsageError
 from harvester.times import to_micros
@@ -108,12 +109,10 @@ def url_patterns(texts: Sequence[str]) -> tuple[str, ...]:
     for text in texts:
         if not text.startswith(("/", "*", "re:", "http://", "https://")):
             raise UsageError(f'"{text}" is neither a URL with its scheme nor a pattern such as /news/*')
-    try:
+    with checking():
         return values.patterns(
             [text if is_pattern(text) else _EXACT + re.escape(parse_url(text)) + "$" for text in texts]
         )
-    except ValueError as error:
-        raise UsageError(f"expected {error}") from None
 
 
 def _prefix(pattern: str) -> str:

@@ -1,6 +1,5 @@
 """A plan for a corpus. Each method gives a new one, and nothing is read until its rows are asked for."""
 
-import os
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from harvester.archive.reader import When
+from harvester.arguments import OnProgress, PathLike, checking, listed
 from harvester.config import values
 from harvester.errors import UsageError, require
 from harvester.research import outputs
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 _Texts = str | Iterable[str]
 _Step = tuple[Enrichment[Any], ...] | Callable[[CorpusRow], object]
-OnProgress = Callable[[int, int], None] | None
 
 
 @dataclass(frozen=True)
@@ -61,15 +60,13 @@ class Corpus:
         self, *, url: _Texts = (), domain: _Texts = (), mime: _Texts = (), status: int | Iterable[int] = ()
     ) -> "Corpus":
         """Narrows it on the index. Each takes one value or several; a domain includes its subdomains."""
-        try:
+        with checking():
             criteria = Criteria(
-                url_patterns(_several(url)),
-                tuple(host_of(parse_url(each.removeprefix("*."))) for each in _several(domain)),
-                tuple(map(_media_type, _several(mime))),
+                url_patterns(listed(url)),
+                tuple(host_of(parse_url(each.removeprefix("*."))) for each in listed(domain)),
+                tuple(map(_media_type, listed(mime))),
                 tuple(map(values.integer(100, 999), [status] if isinstance(status, int | str) else status)),
             )
-        except ValueError as error:
-            raise UsageError(f"expected {error}") from None
         return replace(self, _choice=replace(self._choice, criteria=(*self._choice.criteria, criteria)))
 
     def enrich(self, *enrichments: Enrichment[Any] | str | Callable[[Document], Any]) -> "Corpus":
@@ -113,7 +110,7 @@ class Corpus:
 
     def write(
         self,
-        out: str | os.PathLike[str] | None,
+        out: PathLike | None,
         format: str | None = None,  # noqa: A002 - as on the command line
         *,
         overwrite: bool = False,
@@ -169,10 +166,6 @@ def _counted(pages: Callable[[], Iterator[list[_T]]], progress: Callable[[int, i
             yield page[at : at + 250]
         done += len(page)
     progress(total, total)
-
-
-def _several(texts: _Texts) -> list[str]:
-    return [texts] if isinstance(texts, str) else list(texts)
 
 
 def _media_type(text: str) -> str:

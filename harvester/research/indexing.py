@@ -1,7 +1,6 @@
 """Writes the CDXJ index of other people's WARC and ARC files."""
 
 import json
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
 from harvester.archive.warc_writing import sha1_digest
+from harvester.arguments import OnProgress, PathLike
 from harvester.errors import UsageError
 from harvester.exchange.cdx import in_order, surt
 from harvester.exchange.containers import Foreign, records_in
@@ -22,8 +22,6 @@ from harvester.research.engines import Local
 from harvester.times import stamp
 from harvester.urls import normalise
 
-_PathLike = str | os.PathLike[str]
-
 
 @dataclass
 class Indexed:
@@ -33,10 +31,10 @@ class Indexed:
 
 
 def write_index(
-    *files: _PathLike,
-    out: _PathLike | None = None,
+    *files: PathLike,
+    out: PathLike | None = None,
     overwrite: bool = False,
-    progress: Callable[[int, int], None] | None = None,
+    progress: OnProgress = None,
 ) -> Indexed:
     """One index for them all, or without `out` one beside each file that has none."""
     warcs = warcs_in(map(Path, files))

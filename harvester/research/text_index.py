@@ -11,6 +11,7 @@ from harvester.archive.caches import research_folder
 from harvester.archive.disposable import open_disposable
 from harvester.archive.reader import Reader
 from harvester.archive.records import Entry
+from harvester.arguments import OnProgress
 from harvester.content.pdf import UnreadablePdfError
 from harvester.errors import HarvesterError
 from harvester.http.head import MessageError
@@ -108,7 +109,7 @@ class TextIndex:
         [(packed,)] = self._db.execute("SELECT text FROM texts WHERE key = ?", (key,))
         return zlib.decompress(packed).decode()
 
-    def catch_up(self, progress: Callable[[int, int], None] | None = None, *, retry: bool = True) -> None:
+    def catch_up(self, progress: OnProgress = None, *, retry: bool = True) -> None:
         """Saves as it goes, so that an interrupted first build is taken up again."""
         self._start_over_if_foreign()
         if retry:
@@ -120,7 +121,7 @@ class TextIndex:
                 with closing(Local()) as engine:
                     self._take(feed, range(first, last, _BATCH), engine, progress)
 
-    def _take(self, feed: str, starts: range, engine: Local, progress: Callable[[int, int], None] | None) -> None:
+    def _take(self, feed: str, starts: range, engine: Local, progress: OnProgress) -> None:
         under_way: deque[tuple[_Batch, Callable[[], list[_Text]]]] = deque()
         ready: list[tuple[_Batch, list[_Text]]] = []
         claimed: set[str] = set()
