@@ -6,7 +6,6 @@ import typer
 
 from harvester.cli.options import ArchiveOption, Json, open_archive
 from harvester.cli.output import emit, say
-from harvester.errors import UsageError
 
 if TYPE_CHECKING:
     from harvester.web.options import Options
@@ -38,7 +37,10 @@ def serve(
     json: Json = False,
 ) -> None:
     """Browse the archive in a browser; also Memento, the CDX API, and a fallback for the live site."""
-    token = _read(token_file) if token_file else None if fallback_for else os.environ.get("HARVESTER_SERVE_TOKEN")
+    from harvester.config.secrets import read_secret
+
+    usual = None if fallback_for else os.environ.get("HARVESTER_SERVE_TOKEN")
+    token = read_secret(str(token_file), "") if token_file else usual
 
     def ready(url: str, options: "Options") -> None:
         made = None if token else options.token
@@ -63,15 +65,3 @@ def serve(
         standby=standby,
         ready=ready,
     )
-
-
-def _read(path: Path) -> str:
-    from harvester.files import read_users_text
-
-    try:
-        token = read_users_text(path).strip()
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    if not token:
-        raise UsageError(f"{path} is empty")
-    return token

@@ -10,16 +10,17 @@ from operator import itemgetter
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import Response
 
-from harvester.archive.browsing import stood, viewing_time
+from harvester.archive.browsing import stood
 from harvester.archive.index import Index, Row
 from harvester.errors import UsageError
 from harvester.exchange.cdx import cdxj_fields, surt
-from harvester.files import CHUNK, chunks_of
+from harvester.files import CHUNK
 from harvester.web.cdx_query import Line, Query, read_query, value_of
 from harvester.web.pages import PRIVATE
-from harvester.web.relations import http_date, link
+from harvester.web.relations import memento_link
+from harvester.web.responses import whole_file
 from harvester.web.visit import Visit
 
 _TYPES = {"cdxj": "text/x-cdxj", "json": "text/x-ndjson", "link": "application/link-format", "text": "text/plain"}
@@ -53,12 +54,12 @@ class CdxServer:
         else:
             chosen = islice(found, query.limit)
         # Written out first, so that a failure is an error and not a shorter list.
-        out: IO[bytes] = SpooledTemporaryFile(CHUNK)  # noqa: SIM115 - `_sent` closes it
+        out: IO[bytes] = SpooledTemporaryFile(CHUNK)  # noqa: SIM115 - `whole_file` closes it
         for number, (row, line) in enumerate(chosen):
             between = "" if not number else ",\n" if query.output == "link" else "\n"
             out.write((between + _written(visit, query, row, line)).encode())
         out.write(b"\n" * bool(out.tell()))
-        return StreamingResponse(_sent(out), 200, PRIVATE | {"Content-Length": str(out.tell())}, _TYPES[query.output])
+        return whole_file(out, PRIVATE | {"Content-Length": str(out.tell())}, _TYPES[query.output])
 
     def _catch_up(self, index: Index) -> None:
         with self._lock, self._db:
@@ -98,17 +99,10 @@ class CdxServer:
 
 def _written(visit: Visit, query: Query, row: Row, line: Line) -> str:
     if query.output == "link":
-        address = visit.to.origin + visit.to.replay(viewing_time(visit.reader, row), row.entry.url)
-        return link(address, "memento", datetime=http_date(row.entry.time))
+        return memento_link(visit, row)
     fields = {name: value_of(line, name) for name in query.fields}
     if query.output == "json":
         return json.dumps(fields)
     if query.output == "cdxj" and query.fields[:2] == ("urlkey", "timestamp") and len(fields) > 2:
         return f"{fields.pop('urlkey')} {fields.pop('timestamp')} {json.dumps(fields)}"
     return " ".join(fields.values())
-
-
-def _sent(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        file.seek(0)
-        yield from chunks_of(file)

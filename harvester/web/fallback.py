@@ -15,10 +15,11 @@ from harvester.archive.reader import Reader
 from harvester.errors import HarvesterError, UsageError
 from harvester.urls import normalise, origin_of
 from harvester.web.bodies import Spool
-from harvester.web.gate import Gate, plain, wrong_host
+from harvester.web.gate import Gate, wrong_host
 from harvester.web.options import Options
 from harvester.web.origin import Answer, Origin
 from harvester.web.readers import Readers
+from harvester.web.responses import plain
 from harvester.web.stand_in import stand_in
 from harvester.web.visit import home_of
 

@@ -10,6 +10,7 @@ from starlette.responses import Response
 
 from harvester.urls import host_of
 from harvester.web.options import Options
+from harvester.web.responses import plain
 
 _HOST = re.compile(r"(\[[0-9a-f:.]+\]|[a-z0-9._-]+?)\.?(?::\d{1,5})?")
 
@@ -62,8 +63,3 @@ def same(one: str, other: str) -> bool:
 
 def wrong_host() -> Response:
     return plain("This server does not answer to that name. Start it with --allow-host NAME.", 421)
-
-
-def plain(text: str, status: int, headers: dict[str, str] | None = None) -> Response:
-    safe = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
-    return Response(f"{text}\n".encode(errors="replace"), status, safe | (headers or {}), "text/plain")

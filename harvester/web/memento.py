@@ -11,10 +11,10 @@ from harvester.archive.browsing import stood, viewing_time
 from harvester.archive.index import Row
 from harvester.errors import NotHeldError
 from harvester.times import shown
-from harvester.web.gate import plain
 from harvester.web.pages import PRIVATE
-from harvester.web.relations import http_date, link, links
+from harvester.web.relations import http_date, link, links, memento_address, memento_link
 from harvester.web.replay.answers import as_of
+from harvester.web.responses import plain
 from harvester.web.visit import Visit
 
 _DATE = re.compile(r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun), \d\d [A-Z][a-z]{2} \d{4} \d\d:\d\d:\d\d GMT", re.ASCII)
@@ -37,9 +37,9 @@ def _negotiated(visit: Visit, url: str) -> Response:
     if not versions or visit.reader.index.withholder(url, at):
         return plain(f"{url} is not held: {visit.reader.absence(url, at)}", 404)
     row = next((row for row in reversed(versions) if row.entry.time <= at), versions[0])
-    address = _address(visit, row)
+    address = memento_address(visit, row)
     if visit.options.memento == "2.1":
-        related = [*links(visit, url), link(address, "memento", datetime=http_date(row.entry.time))]
+        related = [*links(visit, url), memento_link(visit, row)]
         return Response(None, 302, PRIVATE | {"Location": address, "Link": ", ".join(related)})
     response = as_of(visit, url, viewing_time(visit.reader, row))
     if visit.options.memento == "2.2":
@@ -72,12 +72,7 @@ def _as_links(visit: Visit, url: str, versions: list[Row]) -> str:
     span = {"from_": http_date(first.entry.time), "until": http_date(last.entry.time)}
     own = link(visit.to.absolute("timemap/link", url), "self", type="application/link-format", **span)
     mementos = (
-        link(
-            _address(visit, row),
-            "first " * (row is first) + "last " * (row is last) + "memento",
-            datetime=http_date(row.entry.time),
-        )
-        for row in versions
+        memento_link(visit, row, "first " * (row is first) + "last " * (row is last) + "memento") for row in versions
     )
     return ",\n".join([*links(visit, url)[:-1], own, *mementos])
 
@@ -86,7 +81,7 @@ def _as_json(visit: Visit, url: str, versions: list[Row]) -> str:
     mementos = [
         {
             "datetime": shown(row.entry.time),
-            "uri": _address(visit, row),
+            "uri": memento_address(visit, row),
             "raw_uri": visit.to.origin + visit.to.replay(row.entry.time, url, raw=True),
             "status": 404 if row.entry.kind == "deleted" else row.entry.status,
         }
@@ -100,7 +95,3 @@ def _as_json(visit: Visit, url: str, versions: list[Row]) -> str:
 
 def _versions(visit: Visit, url: str) -> list[Row]:
     return list(filter(stood, visit.reader.index.versions(url)))
-
-
-def _address(visit: Visit, row: Row) -> str:
-    return visit.to.origin + visit.to.replay(viewing_time(visit.reader, row), row.entry.url)

@@ -14,7 +14,7 @@ from harvester.reports.overview import reach
 from harvester.reports.wording import counted, size
 from harvester.times import shown, stamp
 from harvester.web.addresses import Addresses, digits
-from harvester.web.gate import plain
+from harvester.web.responses import plain
 from harvester.web.visit import Visit
 
 _POLICY = (

@@ -3,6 +3,7 @@
 from datetime import datetime
 from email.utils import format_datetime
 
+from harvester.archive.browsing import viewing_time
 from harvester.archive.index import Row
 from harvester.web.visit import Visit
 
@@ -20,6 +21,14 @@ def links(visit: Visit, url: str) -> list[str]:
     gate = [] if visit.options.memento == "4" else [link(visit.to.absolute("timegate", url), "timegate")]
     timemap = link(visit.to.absolute("timemap/link", url), "timemap", type="application/link-format")
     return [link(url, "original"), *gate, timemap]
+
+
+def memento_address(visit: Visit, row: Row) -> str:
+    return visit.to.origin + visit.to.replay(viewing_time(visit.reader, row), row.entry.url)
+
+
+def memento_link(visit: Visit, row: Row, relation: str = "memento") -> str:
+    return link(memento_address(visit, row), relation, datetime=http_date(row.entry.time))
 
 
 def memento_headers(visit: Visit, row: Row) -> dict[str, str]:

@@ -11,9 +11,9 @@ from harvester.content.text import decode_text
 from harvester.http.head import sendable
 from harvester.urls import normalise, origin_of
 from harvester.web.bodies import Spool, held_body, stored_body
-from harvester.web.gate import plain
 from harvester.web.origin import relative
 from harvester.web.relations import http_date, link
+from harvester.web.responses import plain
 
 _KEPT = re.compile(
     r"content-(?:type|language|disposition|security-policy)|x-(?:frame|content-type)-options|x-robots-tag"

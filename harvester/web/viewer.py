@@ -18,12 +18,13 @@ from harvester.web import memento
 from harvester.web.addresses import Addresses
 from harvester.web.bodies import Spool
 from harvester.web.cdx import CdxServer
-from harvester.web.gate import Gate, plain, same, wrong_host
+from harvester.web.gate import Gate, same, wrong_host
 from harvester.web.options import Options
 from harvester.web.pages import bare_page, page, static
 from harvester.web.readers import Readers, TakesLongError
 from harvester.web.replay.answers import OPEN_TO_FRAMES, replay
 from harvester.web.replay.frame import banner
+from harvester.web.responses import plain
 from harvester.web.screens import changes, diff, download, link, overview, site, timeline
 from harvester.web.screens.search import SearchScreen
 from harvester.web.visit import Visit
@@ -123,9 +124,8 @@ class Viewer:
         token, onward = (form.get(name, [""])[0].strip() for name in ("token", "next"))
         if not self._gate.is_token(token):
             return _ask_for_token(to, onward, refused=True)
-        is_ours = onward.startswith("/") and onward[1:].partition("/")[0].partition("?")[0] in self._routes.keys() - {
-            ""
-        }
+        route = onward[1:].partition("/")[0].partition("?")[0]
+        is_ours = onward.startswith("/") and route != "" and route in self._routes
         response = RedirectResponse(to.prefix + (onward if is_ours else "/"), 303)
         self._gate.remember(response)
         return response

@@ -56,9 +56,9 @@ class Visit:
         # A server is not told of an empty query.
         return f"{url}?" if not self.reader.index.knows(url) and self.reader.index.knows(f"{url}?") else url
 
-    def url_in_query(self, name: str = "url") -> str:
+    def url_in_query(self) -> str:
         """A path is taken to be on the site."""
-        text = self.given(name)
+        text = self.given("url")
         if not text:
             raise UsageError("give the address of a page")
         on_site = text.startswith("/") and self.site and normalise(self.site + text)

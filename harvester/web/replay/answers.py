@@ -13,12 +13,12 @@ from harvester.http.head import Head, sendable
 from harvester.times import shown
 from harvester.urls import join
 from harvester.web.bodies import held_body, stored_body
-from harvester.web.gate import plain
 from harvester.web.pages import PRIVATE, sources
 from harvester.web.readers import TakesLongError
 from harvester.web.relations import link, memento_headers
 from harvester.web.replay.documents import rewritten
 from harvester.web.replay.frame import SANDBOX, framed, not_held
+from harvester.web.responses import plain
 from harvester.web.visit import Visit
 
 OPEN_TO_FRAMES = {

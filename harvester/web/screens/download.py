@@ -4,10 +4,8 @@ import shutil
 import tempfile
 import threading
 import zipfile
-from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import IO
 
 from starlette.responses import Response, StreamingResponse
 
@@ -15,10 +13,10 @@ from harvester.archive.reader import Reader
 from harvester.errors import BusyError, DamageError, NotHeldError, UsageError
 from harvester.exchange.export import Options, export
 from harvester.exchange.selection import Request
-from harvester.files import chunks_of
 from harvester.snapshot.writer import write_snapshot
 from harvester.urls import host_of
 from harvester.web.pages import PRIVATE
+from harvester.web.responses import whole_file
 from harvester.web.screens.site import asked_time
 from harvester.web.visit import Visit
 
@@ -47,7 +45,7 @@ def download(visit: Visit) -> Response:
                 raise DamageError(f"{len(damaged):,} captures cannot be read, such as {next(iter(damaged))}")
             headers["Content-Length"] = str(path.stat().st_size)
             # The open file outlasts its folder, so nothing is left behind however the download ends.
-            return StreamingResponse(_sent(path.open("rb")), 200, headers, mime)
+            return whole_file(path.open("rb"), headers, mime)
     finally:
         _ONE_AT_A_TIME.release()
 
@@ -64,8 +62,3 @@ def _write_zip(reader: Reader, at: datetime, out: Path) -> dict[str, str]:
             archive.write(path, path.relative_to(out.parent))
     shutil.rmtree(folder)
     return damaged
-
-
-def _sent(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        yield from chunks_of(file)
