@@ -56,6 +56,10 @@ def one_line(error: Exception) -> str:
     return str(error) or type(error).__name__
 
 
+def how_to_install(extra: str) -> str:
+    return f'pip install ".[{extra}]" in the checkout'
+
+
 def require(module: str, extra: str, purpose: str) -> None:
     if find_spec(module) is None:
-        raise HarvesterError(f'{purpose} needs the extra "{extra}": pip install ".[{extra}]" in the checkout')
+        raise HarvesterError(f'{purpose} needs the extra "{extra}": {how_to_install(extra)}')

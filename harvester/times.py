@@ -7,6 +7,8 @@ from datetime import UTC, datetime, timedelta
 from harvester.errors import UsageError
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+BEGINNING = "0001-01-02"
+"""The start of a range that has none. A start means the instant before it, so this cannot be the very first day."""
 TICK = timedelta(microseconds=1)
 CLOCK_SLACK = timedelta(minutes=5)
 """How far two clocks may disagree without either being wrong."""

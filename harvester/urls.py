@@ -116,13 +116,17 @@ class Patterns:
         return bool(self._expressions) and any(expression.search(url) for expression in self._expressions)
 
 
+def as_held(typed: str) -> str:
+    """Part of a URL. URLs are held percent-encoded; people type them either way."""
+    return re.sub(r"[^!-~]", lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode(errors="replace")), typed)
+
+
 def _expression(pattern: str) -> str:
     if pattern.startswith("re:"):
         return pattern[3:]
     if not pattern.startswith(("/", "*", "http://", "https://")):
         raise re.error("a pattern starts with /, *, http://, https:// or re:")
-    # URLs are held percent-encoded; people type them either way.
-    pattern = re.sub(r"[^!-~]", lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode()), pattern)
+    pattern = as_held(pattern)
     first, *rest = map(re.escape, (pattern + "*" if pattern.endswith("/") else pattern).split("*"))
     # Atomic groups keep matching linear however many stars there are.
     middle = "".join(f"(?>.*?{part})" for part in rest[:-1])

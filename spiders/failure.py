@@ -7,6 +7,9 @@ import ssl
 from harvester.archive.records import How
 from harvester.harvest.observation import Problem
 
+NOT_NOW = (408, 425, 429)
+"""The 4xx that another try may cure."""
+
 
 class FetchError(Exception):
     """`passing` marks what another try may cure."""

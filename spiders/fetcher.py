@@ -18,12 +18,10 @@ from harvester.http.head import MessageError
 from harvester.urls import origin_of, site_of
 from spiders.client import Sending, request_headers
 from spiders.door import Door
-from spiders.failure import FetchError
+from spiders.failure import NOT_NOW, FetchError
 from spiders.handler import WireRequest, WireResponse
 from spiders.outages import Outages
 from spiders.pace import Pace, retry_after
-
-_PASSING = (408, 425, 429)
 
 
 class Fetcher:
@@ -81,7 +79,7 @@ class Fetcher:
         head = exchange.head
         try:
             if reason := unusable(head, conditional=any(name.startswith("If-") for name in conditions)):
-                raise FetchError(reason, passing=head.status >= 500 or head.status in _PASSING, status=head.status)
+                raise FetchError(reason, passing=head.status >= 500 or head.status in NOT_NOW, status=head.status)
             weight = exchange.length * (50 if head.codings else 1)
             return Received(
                 exchange, await sized(weight, lambda: exchange.digests(self._settings.limits.inflated_size))

@@ -8,7 +8,7 @@ from harvester.api.folder import Folder
 from harvester.archive.reader import When
 from harvester.arguments import OnProgress, PathLike
 from harvester.errors import require
-from harvester.times import TICK
+from harvester.times import BEGINNING, TICK
 
 if TYPE_CHECKING:
     from harvester.database.changes import RowChange
@@ -39,7 +39,7 @@ class Databases(Folder):
         from harvester.database.changes import database_changes
 
         with self._reader() as reader:
-            first, last = reader.period(start or "0001-01-02", end)
+            first, last = reader.period(start or BEGINNING, end)
             if chosen := run and reader.run(run):
                 first, last = max(first, chosen.started - TICK), min(last, chosen.finished)
         return database_changes(self._layout, first, last, table, by_row=by_row or values, values=values)

@@ -9,6 +9,7 @@ from harvester.api.folder import Folder
 from harvester.archive.reader import When
 from harvester.arguments import OnProgress, PathLike, listed
 from harvester.errors import UsageError
+from harvester.times import BEGINNING
 
 if TYPE_CHECKING:
     from harvester.exchange.export import Export
@@ -64,7 +65,7 @@ class Researching(Folder):
         if out and (out.suffix.lower() != ".wacz" or (out.exists() and not overwrite)):
             raise UsageError(f"the evidence needs a new file that ends in .wacz, not {out}")
         with self._reader() as reader, closing(TextIndex(reader)) as texts:
-            first, last = reader.period(start or "0001-01-02", end)
+            first, last = reader.period(start or BEGINNING, end)
             texts.catch_up(progress)
             search = Search(reader, texts, phrase, Scope(patterns, first, last))
             periods, problems = list(search.periods()), search.unread()

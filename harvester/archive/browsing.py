@@ -13,6 +13,7 @@ from harvester.archive.reader import Reader
 from harvester.archive.views import Change
 from harvester.errors import UsageError
 from harvester.times import TICK, to_micros
+from harvester.urls import as_held
 
 Cursor = tuple[int, int]
 
@@ -103,8 +104,7 @@ def _changes(
 
 
 def _like(path: str) -> str:
-    """URLs are held percent-encoded; people type them either way."""
     if len(path) > _LONGEST_PATH:
         raise UsageError(f"a path to look for has at most {_LONGEST_PATH:,} characters")
-    path = re.sub(r"[^!-~]", lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode(errors="replace")), path)
+    path = as_held(path)
     return "%" + re.sub(r"([%_\\])", r"\\\1", path).replace("*", "%") + "%"

@@ -8,6 +8,9 @@ from typing import Any
 from harvester.archive.layout import run_id
 from harvester.times import stamp
 
+KINDS = ("added", "modified", "moved", "deleted")
+"""Of a change, in the order in which they are shown. A run has a count of each."""
+
 
 @dataclass(frozen=True, slots=True)
 class Run:
@@ -41,6 +44,10 @@ class Run:
     def is_good(self) -> bool:
         """A harvest that reached the site and ended by itself, or at a limit that the user set."""
         return self.kind == "crawl" and self.outcome in ("complete", "partial", "stopped")
+
+    @property
+    def has_changes(self) -> bool:
+        return any(getattr(self, kind) for kind in KINDS)
 
     @classmethod
     def of(

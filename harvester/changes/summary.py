@@ -37,6 +37,11 @@ def summarise(changes: Iterable[Change]) -> list[Item]:
     return items
 
 
+def summarise_site(changes: Iterable[Change]) -> list[Item]:
+    """Without robots.txt and sitemaps."""
+    return summarise(change for change in changes if not change.plumbing)
+
+
 def single(change: Change) -> Item:
     label = change.extent if change.extent in (LAYOUT, NOISE) else change.kind
     source, target = f"{change.from_} -> " if change.from_ else "", f" -> {change.location}" if change.location else ""

@@ -7,7 +7,7 @@ from harvester.changes.noise.rules import Noise, Quiet
 from harvester.content.page import Page
 from harvester.http.head import Head
 
-CONTENT, LAYOUT, NOISE = "content", "layout", "noise"
+EXTENTS = CONTENT, LAYOUT, NOISE = "content", "layout", "noise"
 
 
 class Version:

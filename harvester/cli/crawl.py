@@ -166,9 +166,9 @@ def _summarise(report: "Report", archive: "Archive") -> None:
 
 
 def _list_changes(archive: "Archive", run: str) -> None:
-    from harvester.changes.summary import summarise
+    from harvester.changes.summary import summarise_site
 
-    items = summarise(change for change in archive.changes(run=run) if not change.plumbing)
+    items = summarise_site(archive.changes(run=run))
     # A change of layout is one line that may stand for most of the site, so it is never the one cut off.
     shown = items[:_SHOWN_CHANGES] + [item for item in items[_SHOWN_CHANGES:] if len(item.changes) > 1][:3]
     for item in shown:

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from harvester.cli.bars import counting_bar
-from harvester.cli.options import ArchiveOption, From, Json, open_archive, read_status
+from harvester.cli.options import ArchiveOption, From, Json, Overwrite, RangeEnd, open_archive, read_status
 from harvester.cli.output import emit, say, warn_each
 from harvester.errors import Exit, UsageError
 from harvester.reports.wording import counted, size
@@ -14,7 +14,7 @@ def export(
     out: Annotated[Path, typer.Argument(help="Ends in .warc.gz, .wacz, .cdxj, .cdx or .csv; or see --format.")],
     at: Annotated[str | None, typer.Option(metavar="TIME", help="The site as of this time. Default: latest.")] = None,
     start: From = None,
-    to: Annotated[str | None, typer.Option(metavar="TIME", help="The end of a range.")] = None,
+    to: RangeEnd = None,
     changes_only: Annotated[
         bool, typer.Option("--changes-only", help="Leave out the state at the range's start.")
     ] = False,
@@ -34,7 +34,7 @@ def export(
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="For the cover sheet.")] = None,
     creator: Annotated[str | None, typer.Option(metavar="TEXT", help="For the cover sheet.")] = None,
     rights: Annotated[str | None, typer.Option(metavar="TEXT", help="For the cover sheet.")] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a file of that name.")] = False,
+    overwrite: Overwrite = False,
     database: Annotated[bool, typer.Option("--database", help="Add the site's database, with its values.")] = False,
     archive: ArchiveOption = None,
     json: Json = False,

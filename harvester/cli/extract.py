@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from harvester.cli.bars import counting_bar
-from harvester.cli.options import ArchiveOption, From, Json, open_archive, read_status
+from harvester.cli.options import ArchiveOption, From, Json, Overwrite, RangeEnd, open_archive, read_status
 from harvester.cli.output import emit, reader_may_leave, say, warn, warn_each
 from harvester.errors import Exit, UsageError
 from harvester.reports.wording import counted
@@ -26,7 +26,7 @@ def extract(
     ] = None,
     at: Annotated[str | None, typer.Option(metavar="TIME", help="What stood at this time. Default: latest.")] = None,
     start: From = None,
-    to: Annotated[str | None, typer.Option(metavar="TIME", help="The end of a range.")] = None,
+    to: RangeEnd = None,
     changes_only: Annotated[bool, typer.Option("--changes-only", help="Leave out what stood at its start.")] = False,
     urls: Annotated[list[str] | None, _many("--url", "PATTERN", "A URL, or a pattern such as /news/*.")] = None,
     domains: Annotated[list[str] | None, _many("--domain", "NAME", "A host, with its subdomains.")] = None,
@@ -48,7 +48,7 @@ def extract(
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Ends in .jsonl, .csv or .parquet.")
     ] = None,
     form: Annotated[str | None, typer.Option("--format", metavar="NAME", help="jsonl, csv or parquet.")] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a file of that name.")] = False,
+    overwrite: Overwrite = False,
     engine: Annotated[str, typer.Option(metavar="NAME", help="local or spark.")] = "local",
     master: Annotated[str | None, typer.Option(metavar="URL", help="Spark's master. Default: local mode.")] = None,
     workers: Annotated[int | None, typer.Option(metavar="N", help="Local processes. Default: all cores.")] = None,

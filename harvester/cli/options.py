@@ -24,6 +24,8 @@ From = Annotated[
     str | None, typer.Option("--from", metavar="TIME", help="After this time; a date counts from its start.")
 ]
 To = Annotated[str, typer.Option(metavar="TIME", help="Up to and including this time.")]
+RangeEnd = Annotated[str | None, typer.Option(metavar="TIME", help="The end of a range.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a file of that name.")]
 Redis = Annotated[
     str | None, typer.Option(metavar="URL", envvar="HARVESTER_REDIS_URL", help="A Redis server. Default: embedded.")
 ]

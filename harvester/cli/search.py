@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harvester.cli.bars import counting_bar
-from harvester.cli.options import ArchiveOption, From, Json, To, open_archive, read_status
+from harvester.cli.options import ArchiveOption, From, Json, Overwrite, To, open_archive, read_status
 from harvester.cli.output import emit, say, warn, warn_each
 from harvester.errors import Exit
 from harvester.times import shown
@@ -23,7 +23,7 @@ def search(
     evidence: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a WACZ of the bounding captures, with a cover sheet.")
     ] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a file of that name.")] = False,
+    overwrite: Overwrite = False,
     archive: ArchiveOption = None,
     json: Json = False,
 ) -> int:

@@ -71,6 +71,10 @@ def attributes(source: str) -> dict[str, Attribute]:
     return found
 
 
+def value_of(found: Mapping[str, Attribute], name: str) -> str:
+    return found[name].value if name in found else ""
+
+
 def unescape(value: str) -> str:
     """In an attribute, `&copy=2` is not an entity, though html.unescape takes it for one."""
     return _ENTITY.sub(_character, value) if "&" in value else value

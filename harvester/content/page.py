@@ -9,11 +9,11 @@ from lxml import etree
 
 Element = etree._Element
 
-_BLOCK = re.compile(
+BLOCK = re.compile(
     r"address|article|aside|blockquote|body|br|caption|d[dlt]|details|div|fieldset|figcaption|figure|footer|form|h[1-6r]"
     r"|button|center|dialog|hgroup|menu|search|header|legend|li|main|nav|[ou]l|option|p|pre|section|summary|table|t[dhr]"
 )
-_is_block = lru_cache(maxsize=256)(_BLOCK.fullmatch)
+_is_block = lru_cache(maxsize=256)(BLOCK.fullmatch)
 _UNSEEN = ("script", "style", "template", "noscript", "title")
 _MAIN = [
     etree.XPath(path)

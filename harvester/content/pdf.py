@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from harvester.errors import HarvesterError
+from harvester.errors import HarvesterError, how_to_install
 
 if TYPE_CHECKING:
     from pypdf import PdfReader
@@ -34,7 +34,7 @@ def _opened(body: bytes) -> Iterator["PdfReader"]:
     try:
         from pypdf import PdfReader
     except ImportError:
-        raise HarvesterError('reading PDFs needs the extra "pdf": pip install ".[pdf]" in the checkout') from None
+        raise HarvesterError(f'reading PDFs needs the extra "pdf": {how_to_install("pdf")}') from None
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)
     try:
         yield PdfReader(io.BytesIO(body))

@@ -6,7 +6,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from harvester.content import css
-from harvester.content.markup import Attribute
+from harvester.content.markup import Attribute, value_of
 
 
 class Use(Enum):
@@ -60,18 +60,18 @@ REFERRING_TAGS = frozenset({*_PLAIN, "link", "meta"})
 def references(tag: str, attributes: Mapping[str, Attribute]) -> Iterator[Reference]:
     plain = _PLAIN.get(tag, {})
     if tag == "link":
-        relation = _value(attributes, "rel")
+        relation = value_of(attributes, "rel")
         plain = {} if _NO_RESOURCE.search(relation) else {"href": _EMBED if _NEEDED.search(relation) else _LINK}
     elif is_beacon(tag, attributes):
         plain = {"src": Use.BEACON}
     for name, use in plain.items():
-        if value := _value(attributes, name):
-            acts = use is _LINK and "?" in value and _is_action(tag, value, _value(attributes, "rel"))
+        if value := value_of(attributes, name):
+            acts = use is _LINK and "?" in value and _is_action(tag, value, value_of(attributes, "rel"))
             yield Reference(name, Use.ACTION if acts else use, value, 0, len(value))
     for name in _SETS.get(tag, ()):
-        yield from _candidates(name, _value(attributes, name))
-    refreshes = tag == "meta" and _value(attributes, "http-equiv").lower() == "refresh"
-    if refreshes and (target := refresh_target(_value(attributes, "content"))):
+        yield from _candidates(name, value_of(attributes, name))
+    refreshes = tag == "meta" and value_of(attributes, "http-equiv").lower() == "refresh"
+    if refreshes and (target := refresh_target(value_of(attributes, "content"))):
         yield Reference("content", _LINK, *target)
     for name in STYLED & attributes.keys():
         for url, start, end in css.references(attributes[name].value):
@@ -89,20 +89,16 @@ def changes_the_site(url: str) -> bool:
 
 
 def is_beacon(tag: str, attributes: Mapping[str, Attribute]) -> bool:
-    if tag != "img" or not CACHE_BUSTER.search(_value(attributes, "src").partition("?")[2]):
+    if tag != "img" or not CACHE_BUSTER.search(value_of(attributes, "src").partition("?")[2]):
         return False
-    tiny = all(_value(attributes, side).removesuffix("px") in ("0", "1", "2") for side in ("width", "height"))
-    return tiny or "hidden" in attributes or "display:none" in _value(attributes, "style").replace(" ", "")
+    tiny = all(value_of(attributes, side).removesuffix("px") in ("0", "1", "2") for side in ("width", "height"))
+    return tiny or "hidden" in attributes or "display:none" in value_of(attributes, "style").replace(" ", "")
 
 
 def refresh_target(value: str) -> tuple[str, int, int] | None:
     """The URL in a Refresh header or its <meta> form, with its span."""
     match = _REFRESH.match(value)
     return (match[match.lastindex], *match.span(match.lastindex)) if match and match.lastindex else None
-
-
-def _value(attributes: Mapping[str, Attribute], name: str) -> str:
-    return attributes[name].value if name in attributes else ""
 
 
 def _candidates(name: str, value: str) -> Iterator[Reference]:

@@ -9,6 +9,10 @@ from w3lib.encoding import resolve_encoding
 
 Syntax = Literal["html", "svg", "css"]
 
+HTML = ("text/html", "application/xhtml+xml")
+LARGEST_PARSED = 50_000_000
+"""The largest body that a reader parses. A harvest goes by `limits.page_size`."""
+
 _SYNTAXES: dict[str | None, Syntax] = {
     "text/html": "html",
     "application/xhtml+xml": "html",

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from harvester.config.secrets import read_secret
 from harvester.config.settings import Settings
-from harvester.errors import HarvesterError, UsageError
+from harvester.errors import HarvesterError, UsageError, how_to_install
 
 _BACKENDS = {
     "sqlite": "sqlite",
@@ -44,9 +44,7 @@ def parsed(text: str, password: str = "") -> sa.URL:
     try:
         url.get_dialect().import_dbapi()
     except (ImportError, sa.exc.NoSuchModuleError):
-        raise HarvesterError(
-            f'the driver {url.drivername} is missing: pip install ".[database]" in the checkout'
-        ) from None
+        raise HarvesterError(f"the driver {url.drivername} is missing: {how_to_install('database')}") from None
     return url
 
 

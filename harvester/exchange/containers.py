@@ -17,6 +17,10 @@ from harvester.files import CHUNK
 
 Complain = Callable[[str], None]
 
+WARC_NAME = re.compile(r"\.w?arc(?:\.gz)?$", re.IGNORECASE)
+CAPTURES = ("response", "resource", "revisit")
+"""The types of record that can hold a capture."""
+
 _WARC = re.compile(rb"WARC/\d+\.\d+\s*$")
 _ARC = re.compile(rb"(\w+:.*) (\S+) (\d{12,14}) (\S+)(?: \S+ \S+ \S+ \d+ \S+)? (\d{1,18})\s*$")
 _LONGEST_LINE = 1 << 16
@@ -90,9 +94,7 @@ def records_in(path: Path, spool_folder: Path, complain: Complain) -> Iterator[F
     try:
         # Members are read as streams, and their names are only ever printed.
         with zipfile.ZipFile(path) as wacz:
-            members = [
-                each for each in wacz.infolist() if re.search(r"\.w?arc(?:\.gz)?$", each.filename, re.IGNORECASE)
-            ]
+            members = [each for each in wacz.infolist() if WARC_NAME.search(each.filename)]
             if not members:
                 complain(f"{path} holds no WARC file")
             for member in members:

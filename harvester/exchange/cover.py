@@ -9,11 +9,10 @@ from datetime import UTC, datetime
 from typing import IO
 
 from harvester.archive.index import Row
+from harvester.archive.records import How
 from harvester.archive.warc_writing import SOFTWARE, Fields
 from harvester.exchange.selection import Selection
 from harvester.times import shown
-
-_CONFIRMED = ("fetched", "not-modified", "equivalent")
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ class Cover:
         yield f"Exported: {shown(datetime.now(UTC))} by {SOFTWARE}"
         yield from selection.findings()
         yield from ("", f"Captures: {self.captures:,}")
-        yield f"  confirmed by the site when last considered: {sum(checks[how] for how in _CONFIRMED):,}"
+        yield f"  confirmed by the site when last considered: {sum(checks[how] for how in How if how.confirms):,}"
         yield f"  only assumed from the sitemap's lastmod since their last confirmation: {checks['assumed']:,}"
         doubtful = sum(checks[how] for how in ("failed", "excluded", "deferred"))
         yield f"  last good versions, not confirmed since: {doubtful:,}"

@@ -22,13 +22,14 @@ from harvester.archive.manifest import read_head
 from harvester.archive.records import Entry
 from harvester.archive.restrictions import in_force
 from harvester.archive.run import RunWriter
-from harvester.archive.warc_store import WITHHELD
+from harvester.archive.warc_store import NOT_FOUND, WITHHELD
 from harvester.archive.warc_writing import sha1_digest
 from harvester.arguments import OnProgress
 from harvester.changes.compare import GONE, unusable
+from harvester.changes.versions import EXTENTS
 from harvester.config.settings import Limits
 from harvester.errors import DamageError, UsageError
-from harvester.exchange.containers import Foreign, records_in
+from harvester.exchange.containers import CAPTURES, Foreign, records_in
 from harvester.exchange.foreign import date_of, exchange_of, head_of, plain_digest, reframed, request_of
 from harvester.exchange.revisits import Revisit
 from harvester.http.exchange import Digests, Exchange
@@ -37,7 +38,6 @@ from harvester.urls import join, normalise
 
 WAITING = "waiting_revisits"
 _BODILESS = parse_head(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
-_CAPTURES = ("response", "resource", "revisit")
 
 
 @dataclass
@@ -110,7 +110,7 @@ class _Importer:
         records = records_in(path, self._run.folder, self._result.problems.append)
         before: Foreign | None = None
         for record, after in pairwise(chain(records, [None])):
-            if record and record.get("warc-type") in _CAPTURES:
+            if record and record.get("warc-type") in CAPTURES:
                 yield from self._take(record, request_of(record, before, after))
             before = record
 
@@ -190,7 +190,7 @@ class _Importer:
         if self._is_erased(url):
             self._result.passed_over += 1
             return
-        soft = "harvester-not-found" in fields
+        soft = NOT_FOUND.lower() in fields
         location = None if soft or not head.location else join(url, head.location) or head.location
         if self._is_held(url, exchange.time, (head.status, digests.sha256, location)):
             self._result.already_held += 1
@@ -209,9 +209,7 @@ class _Importer:
             location=location,
             coding=head.coding,
             original=original.n if original else None,
-            extent=fields.get("harvester-extent")
-            if fields.get("harvester-extent") in ("content", "layout", "noise")
-            else None,
+            extent=fields.get("harvester-extent") if fields.get("harvester-extent") in EXTENTS else None,
             plumbing=url.endswith("/robots.txt") or "harvester-plumbing" in fields,
             reading=head.reading,
             source=record.uri("warc-record-id") if record else "",

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Set
-from datetime import timedelta
 from itertools import chain
 
 from harvester.archive.bodies import Stored
@@ -10,6 +9,7 @@ from harvester.archive.records import Entry
 from harvester.changes.moves import Candidate, match
 from harvester.changes.similarity import shingles, sketch
 from harvester.content.links import forwards_to
+from harvester.content.text import HTML
 from harvester.harvest.context import Harvest
 from harvester.times import TICK
 from harvester.urls import normalise
@@ -62,7 +62,7 @@ def _vanished(harvest: Harvest, now: Stored) -> tuple[Stored, str | None, bool] 
     leads_to = _leads_to(harvest, now) if entry.kind == "modified" else None
     if entry.kind != "deleted" and leads_to is None:
         return None
-    old = harvest.index.at(entry.url, entry.time - timedelta(microseconds=1))
+    old = harvest.index.at(entry.url, entry.time - TICK)
     if old is None or old.entry.status != 200 or _leads_to(harvest, old):
         return None
     for _ in range(_MOST_HOPS):
@@ -84,7 +84,7 @@ def _leads_to(harvest: Harvest, stored: Stored) -> str | None:
 
 
 def _is_page(entry: Entry) -> bool:
-    return entry.mime in ("text/html", "application/xhtml+xml", None)
+    return entry.mime in (*HTML, None)
 
 
 def _shingles(harvest: Harvest, stored: Stored) -> set[int]:

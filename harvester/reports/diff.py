@@ -13,13 +13,11 @@ from harvester.changes.versions import CONTENT, NOISE, Version, extent, extent_b
 from harvester.content.links import find_links
 from harvester.content.pdf import pdf_lines
 from harvester.content.references import Use
-from harvester.content.text import decode_text, is_text, syntax_of
+from harvester.content.text import LARGEST_PARSED, decode_text, is_text, syntax_of
 from harvester.errors import DamageError, HarvesterError, NotHeldError
 from harvester.harvest.setup import saved_settings
 from harvester.reports.words import Passage, compare_texts
 from harvester.times import to_micros
-
-_LARGEST = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -177,7 +175,7 @@ class Differ:
         return replace(found, extent=kind, text=text, note=note)
 
     def _version(self, row: Row | None) -> Version | None:
-        if row is None or row.entry.location or row.entry.size > _LARGEST:
+        if row is None or row.entry.location or row.entry.size > LARGEST_PARSED:
             return None
         readable = is_text(row.entry.mime) or row.entry.mime in ("application/pdf", None)
         return Version.stored(self._reader.bodies, row, self._noise) if readable else None

@@ -8,7 +8,7 @@ from lxml import etree
 
 from harvester.archive.reader import Reader
 from harvester.archive.views import Run
-from harvester.changes.summary import Item, summarise
+from harvester.changes.summary import Item, summarise_site
 from harvester.times import EPOCH, shown
 
 _ATOM = "http://www.w3.org/2005/Atom"
@@ -41,8 +41,8 @@ def _entries(reader: Reader, runs: list[Run]) -> Iterator[tuple[Run, str, str, s
             yield run, f"alarm-{number}", f"Alarm: {alarm}", f"In run {run.run}.", None
         if run is runs[0]:
             yield run, "first", f"First harvest: {run.added:,} URLs", f"Run {run.run}.", None
-        elif run.added or run.modified or run.deleted or run.moved:
-            items = summarise(change for change in reader.changes(None, None, run.run) if not change.plumbing)
+        elif run.has_changes:
+            items = summarise_site(reader.changes(None, None, run.run))
             for number, item in enumerate(items[:_MOST_OF_A_RUN]):
                 yield run, str(number), f"{item.label.capitalize()}: {item.text}", _when(item), item.changes[0].url
             if len(items) > _MOST_OF_A_RUN:

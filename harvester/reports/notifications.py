@@ -5,8 +5,9 @@ import os
 import re
 from pathlib import Path
 
+from harvester.archive.views import KINDS
 from harvester.config.settings import Settings
-from harvester.errors import Exit, HarvesterError
+from harvester.errors import Exit, HarvesterError, how_to_install
 from harvester.files import read_users_text
 from harvester.harvest.progress import Report
 
@@ -24,14 +25,13 @@ def targets(settings: Settings) -> list[str]:
 
 
 def is_news(report: Report, settings: Settings) -> bool:
-    run = report.run
-    changed = run.added or run.modified or run.deleted or run.moved
+    changed = report.run.has_changes
     return bool(report.status or settings.notify_on == "always" or (settings.notify_on == "change" and changed))
 
 
 def describe(report: Report, changes: list[str]) -> list[str]:
     run = report.run
-    counts = (f"{getattr(run, name):,} {name}" for name in ("added", "modified", "moved", "deleted", "failed"))
+    counts = (f"{getattr(run, name):,} {name}" for name in (*KINDS, "failed"))
     failures = [f"failed {url}: {reason}" for url, reason in report.failures.items()]
     lines = [
         *filter(None, [report.error]),
@@ -46,7 +46,7 @@ def send(urls: list[str], site: str, status: Exit, lines: list[str]) -> None:
     try:
         import apprise
     except ImportError:
-        raise HarvesterError('notifications need the extra "notify": pip install ".[notify]" in the checkout') from None
+        raise HarvesterError(f'notifications need the extra "notify": {how_to_install("notify")}') from None
     logging.getLogger("apprise").disabled = True
     word, kind = {
         Exit.DONE: ("harvested", apprise.NotifyType.SUCCESS),

@@ -10,12 +10,11 @@ from statistics import median
 
 from harvester.archive.layout import run_number
 from harvester.archive.reader import Reader
-from harvester.archive.views import Run
+from harvester.archive.views import KINDS, Run
 from harvester.reports.status import RECENT_RUNS
 from harvester.times import from_micros, parse_time, shown, to_micros
 
 _LEAST_OVERDUE = timedelta(hours=26)
-_KINDS = ("added", "modified", "moved", "deleted")
 _MOST_DAYS = 60
 _URL = re.compile(r"https?://\S+")
 
@@ -89,7 +88,7 @@ def bars_of(reader: Reader) -> list[Bar]:
     bars = []
     for run in reader.index.runs():
         if run.kind == "crawl":
-            bars.append(Bar(run, run.finished, {kind: getattr(run, kind) for kind in _KINDS}))
+            bars.append(Bar(run, run.finished, {kind: getattr(run, kind) for kind in KINDS}))
         elif run.kind == "import":
             query = "SELECT date(time / 1000000, 'unixepoch'), kind, count(*) FROM entries"
             days = reader.index.ask(
@@ -97,7 +96,7 @@ def bars_of(reader: Reader) -> list[Bar]:
             )
             width = len("2026-03-03" if len({day for day, _, _ in days}) <= _MOST_DAYS else "2026-03")
             for period, group in groupby(days, lambda each: each[0][:width]):  # noqa: B023 - used at once
-                counts, rows = dict.fromkeys(_KINDS, 0), list(group)
+                counts, rows = dict.fromkeys(KINDS, 0), list(group)
                 for _, kind, count in rows:
                     counts[kind if kind in counts else "modified"] += count
                 bars.append(Bar(run, parse_time(rows[-1][0]), counts, (rows[0][0], rows[-1][0]), period))

@@ -7,7 +7,7 @@ from pathlib import Path
 from harvester.archive.layout import run_number
 from harvester.archive.reader import Reader
 from harvester.archive.views import Run
-from harvester.changes.summary import summarise
+from harvester.changes.summary import summarise_site
 from harvester.reports.document import items, write_document
 from harvester.times import shown
 
@@ -42,7 +42,7 @@ def _parts(reader: Reader, run: Run) -> Iterator[str]:
     yield from (f'<p class="alarm"><b>Alarm:</b> {escape(alarm)}</p>' for alarm in run.alarms)
     counts = ((label, getattr(run, name)) for name, label in COUNTS.items())
     yield "<table>" + "".join(f"<tr><th>{label}<td>{count:,}" for label, count in counts if count) + "</table>"
-    changes = summarise(change for change in reader.changes(None, None, run.run) if not change.plumbing)
+    changes = summarise_site(reader.changes(None, None, run.run))
     rows = (f'<tr><td><span class="tag">{item.label}</span><td>{escape(item.text)}' for item in changes[:_MOST_LISTED])
     yield f"<section><h2>Changes</h2><table>{''.join(rows)}</table>{_more(len(changes))}</section>"
     gaps = [f"{gap.url}: {gap.reason}" for gap in reader.index.gaps_of_run(run_number(run.run) or 0, run.finished)]

@@ -9,12 +9,11 @@ from harvester.archive.records import Notes, Role
 from harvester.archive.views import Run
 from harvester.changes.policy import is_restless
 from harvester.content.links import links_of
-from harvester.content.text import may_have_links
+from harvester.content.text import LARGEST_PARSED, may_have_links
 from harvester.times import CLOCK_SLACK, shown
 from harvester.urls import normalise
 
 RECENT_RUNS = 100
-_LARGEST_PAGE = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -114,7 +113,7 @@ def _coverage(reader: Reader) -> Coverage:
         live.add(entry.url)
         if entry.location:
             linked.add(normalise(entry.location) or "")
-        elif may_have_links(entry.mime) and entry.size <= _LARGEST_PAGE and not entry.plumbing:
+        elif may_have_links(entry.mime) and entry.size <= LARGEST_PARSED and not entry.plumbing:
             linked |= links_of(entry.url, *reader.bodies.response(row)).keys() - {entry.url}
         if entry.mime == "text/html" and not entry.location and notes.get(entry.url, Notes()).role == Role.PAGE:
             pages.add(entry.url)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harvester.archive.layout import Layout
 from harvester.archive.reader import Reader
-from harvester.changes.summary import summarise
+from harvester.changes.summary import summarise_site
 from harvester.config.settings import Settings
 from harvester.errors import Exit, HarvesterError, one_line
 from harvester.files import new_output
@@ -61,6 +61,6 @@ def tell_failure(settings: Settings, error: Exception, warn: Warn) -> None:
 
 def _changes(layout: Layout, report: Report) -> list[str]:
     with suppress(HarvesterError), closing(Reader(layout)) as reader:
-        changes = (change for change in reader.changes(None, None, report.run.run) if not change.plumbing)
-        return [f"{item.label} {item.text}" for item in summarise(changes)]
+        changes = summarise_site(reader.changes(None, None, report.run.run))
+        return [f"{item.label} {item.text}" for item in changes]
     return []

@@ -7,10 +7,9 @@ from harvester.archive.reader import Reader
 from harvester.changes.noise.rules import Noise, apply_rule
 from harvester.changes.versions import NOISE, Version, extent
 from harvester.config.rules import NoiseRule
-from harvester.content.text import decode_text, is_text, syntax_of
+from harvester.content.text import LARGEST_PARSED, decode_text, is_text, syntax_of
 from harvester.urls import Patterns
 
-_LARGEST = 50_000_000
 _LAST_VERSIONS = 10
 
 
@@ -35,7 +34,9 @@ def try_rule(reader: Reader, noise: Noise, rule: NoiseRule) -> Iterator[Effect]:
         entry = row.entry
         if entry.plumbing or entry.location or not is_text(entry.mime) or (urls and not urls.match(entry.url)):
             continue
-        rows = [each for each in reader.index.versions(entry.url)[-_LAST_VERSIONS:] if each.entry.size <= _LARGEST]
+        rows = [
+            each for each in reader.index.versions(entry.url)[-_LAST_VERSIONS:] if each.entry.size <= LARGEST_PARSED
+        ]
         versions = [Version.stored(reader.bodies, each, noise) for each in rows]
         if not versions:
             continue

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from harvester.errors import UsageError
+from harvester.exchange.containers import WARC_NAME
 
-WARC = re.compile(r"\.w?arc(?:\.gz)?$", re.IGNORECASE)
 _INDEX = re.compile(r"\.cdxj?(?:\.gz)?$", re.IGNORECASE)
 
 
@@ -18,7 +18,7 @@ def warcs_in(paths: Iterable[Path]) -> list[Path]:
             raise UsageError(f"{path} does not exist")
         if path.suffix.lower() in (".wacz", ".zip"):
             raise UsageError(f"{path} is a ZIP file; unpack it and give its folder, or import it")
-        within = sorted(each for each in path.rglob("*") if WARC.search(each.name)) if path.is_dir() else [path]
+        within = sorted(each for each in path.rglob("*") if WARC_NAME.search(each.name)) if path.is_dir() else [path]
         if not within:
             raise UsageError(f"{path} holds no WARC file")
         for each in (each.absolute() for each in within if not each.name.startswith("._")):
@@ -39,7 +39,7 @@ def indexes_for(warcs: Iterable[Path]) -> list[Path]:
         if warc.parent not in near:
             folders = (warc.parent, warc.parent.parent / "indexes")
             near[warc.parent] = [path for folder in folders for path in folder.glob("*") if is_index(path)]
-        stem = WARC.sub("", warc.name)
+        stem = WARC_NAME.sub("", warc.name)
         own = [path for path in near[warc.parent] if re.match(rf"{re.escape(stem)}\.(?:w?arc|cdx)", path.name)]
         found.update(own or near[warc.parent])
     return sorted(found)
@@ -47,4 +47,6 @@ def indexes_for(warcs: Iterable[Path]) -> list[Path]:
 
 def warcs_for(indexes: Iterable[Path]) -> list[Path]:
     folders = {folder for path in indexes for folder in (path.parent, path.absolute().parent.parent / "archive")}
-    return warcs_in(path for folder in sorted(folders) for path in sorted(folder.glob("*")) if WARC.search(path.name))
+    return warcs_in(
+        path for folder in sorted(folders) for path in sorted(folder.glob("*")) if WARC_NAME.search(path.name)
+    )

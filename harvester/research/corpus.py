@@ -22,6 +22,7 @@ from harvester.research.enrichment import Enrichment
 from harvester.research.rows import CorpusRow
 from harvester.research.source import Source
 from harvester.research.steps import Batch, Enricher, content_keys, filtered, identified
+from harvester.times import BEGINNING
 from harvester.urls import host_of, parse_url
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ class Corpus:
     def between(self, start: When = None, end: When = None, *, changes_only: bool = False) -> "Corpus":
         """The versions of (start, end], and unless `changes_only` those that already stood at its start."""
         return replace(
-            self, _choice=replace(self._choice, end=end, start=start or "0001-01-02", changes_only=changes_only)
+            self, _choice=replace(self._choice, end=end, start=start or BEGINNING, changes_only=changes_only)
         )
 
     def unrendered(self) -> "Corpus":

@@ -13,11 +13,11 @@ from harvester.archive.warc_writing import sha1_digest
 from harvester.arguments import OnProgress, PathLike
 from harvester.errors import UsageError
 from harvester.exchange.cdx import in_order, surt
-from harvester.exchange.containers import Foreign, records_in
+from harvester.exchange.containers import CAPTURES, WARC_NAME, Foreign, records_in
 from harvester.exchange.foreign import date_of, head_of, request_of
 from harvester.files import chunks_of, new_output
 from harvester.research.cdx_reading import EXACT_TIME, REVISIT
-from harvester.research.collection import WARC, warcs_in
+from harvester.research.collection import warcs_in
 from harvester.research.engines import Local
 from harvester.times import stamp
 from harvester.urls import normalise
@@ -40,7 +40,7 @@ def write_index(
     warcs = warcs_in(map(Path, files))
     if out and Path(out).exists() and any(map(Path(out).samefile, warcs)):
         raise UsageError(f"{out} is one of the inputs; name another output")
-    targets = {warc: Path(out) if out else warc.with_name(WARC.sub("", warc.name) + ".cdxj") for warc in warcs}
+    targets = {warc: Path(out) if out else warc.with_name(WARC_NAME.sub("", warc.name) + ".cdxj") for warc in warcs}
     jobs: dict[Path, list[Path]] = {}
     for warc, target in targets.items():
         if out or overwrite or not target.exists():
@@ -82,9 +82,7 @@ def _lines(warc: Path, complain: Callable[[str], None]) -> Iterator[str]:
         if after and after.offset == record.offset:
             raise UsageError(f"{warc} is gzipped as a whole, so its records have no offsets; gunzip it first")
         seen = True
-        if record.get("warc-type") in ("response", "revisit", "resource") and (
-            url := normalise(record.uri("warc-target-uri"))
-        ):
+        if record.get("warc-type") in CAPTURES and (url := normalise(record.uri("warc-target-uri"))):
             if time := date_of(record.get("warc-date")):
                 length = (after.offset if after else warc.stat().st_size) - record.offset
                 place = {"length": str(length), "offset": str(record.offset), "filename": warc.name}

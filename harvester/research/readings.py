@@ -4,13 +4,14 @@ import re
 
 from lxml import etree
 
-from harvester.content.page import Page
+from harvester.content.page import BLOCK, Page
 from harvester.content.pdf import UnreadablePdfError, pdf_lines
+from harvester.content.text import HTML
 from harvester.errors import HarvesterError
 from harvester.research.documents import PDF, PROSE, VAGUE, Document
 from harvester.research.phrases import BARRIER, LETTER
 
-READABLE = ("text/html", "application/xhtml+xml", *PROSE, *PDF)
+READABLE = (*HTML, *PROSE, *PDF)
 OFFICE = (
     *(f"application/{name}" for name in ("msword", "vnd.ms-excel", "vnd.ms-powerpoint", "rtf", "epub+zip")),
     *(f"application/vnd.oasis.opendocument.{name}" for name in ("text", "spreadsheet", "presentation")),
@@ -23,11 +24,7 @@ OFFICE = (
 WITH_TEXT = (*READABLE, *OFFICE, *VAGUE)
 
 _OFFICE_START = re.compile(rb"\xd0\xcf\x11\xe0|\{\\rtf|PK\x03\x04.{26}(?:\[Content_Types]|_rels/|mimetype)", re.DOTALL)
-_BLOCK = re.compile(
-    r"address|article|aside|blockquote|body|br|button|caption|center|d[dlt]|details|dialog|di[rv]|fieldset|figcaption"
-    r"|figure|footer|form|h[1-6r]|header|hgroup|legend|li|main|menu|nav|noscript|[ou]l|option|p|pre|search|section"
-    r"|summary|table|t[dhr]|textarea|xmp"
-)
+_BLOCK = re.compile(f"{BLOCK.pattern}|dir|noscript|textarea|xmp")
 _STYLING = ("b", "i", "u", "s", "em", "strong", "mark", "font", "wbr", "ruby", "rb")
 # Readings above Japanese would interrupt its words. <noscript> is not here, since some visitors did see it.
 _UNSEEN = ("script", "style", "template", "title", "rt", "rp")

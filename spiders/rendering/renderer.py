@@ -13,6 +13,7 @@ from playwright.async_api import Error
 from harvester.archive.bodies import Stored
 from harvester.archive.records import Derived, Notes, Rendering, Role
 from harvester.archive.renderings import derived, renderings_of
+from harvester.content.text import HTML
 from harvester.errors import DamageError, Remark
 from harvester.harvest.context import Harvest, StoppedError
 from harvester.harvest.ledger import Known
@@ -30,7 +31,6 @@ from spiders.visitor import Visitor
 
 _TABS = 3
 _MOST_IN_A_RUN = 2
-_PAGES = ("text/html", "application/xhtml+xml")
 
 
 class Renderer:
@@ -78,7 +78,7 @@ class Renderer:
                 and self._is_stale(known)
             ):
                 stored = self._harvest.ledger.stored(known)
-                if stored and stored.entry.mime in _PAGES and not stored.entry.location:
+                if stored and stored.entry.mime in HTML and not stored.entry.location:
                     yield known
 
     def _is_chosen(self, known: Known) -> bool:

@@ -6,9 +6,8 @@ from playwright.async_api import Request
 
 from harvester.archive.records import How
 from harvester.harvest.scope import Scope
+from spiders.failure import NOT_NOW
 from spiders.rendering.resources import Reply
-
-_NOT_NOW = (408, 425, 429)
 
 
 class Shortfall(NamedTuple):
@@ -26,7 +25,7 @@ def shortfall_of(request: Request, reply: Reply, scope: Scope) -> Shortfall | No
         is_other = is_page and wanted_data and reply.body.lstrip().startswith(b"<")
         return Shortfall(reply.url, "the script asked for JSON, and we got a page") if is_other else None
     if problem.how is How.FAILED:
-        is_refusal = 400 <= (problem.status or 0) < 500 and problem.status not in _NOT_NOW
+        is_refusal = 400 <= (problem.status or 0) < 500 and problem.status not in NOT_NOW
         return Shortfall(reply.url, problem.reason, is_ours and not is_refusal)
     # What is kept from other sites is mostly trackers, unless it is a query.
     is_query = any(word in request.headers.get("content-type", "") for word in ("json", "graphql"))

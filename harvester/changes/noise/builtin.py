@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from urllib.parse import unquote
 
-from harvester.content.markup import Attribute
+from harvester.content.markup import Attribute, value_of
 from harvester.content.references import CACHE_BUSTER, is_beacon
 
 MASK = "\ue000"
@@ -32,10 +33,7 @@ MAY_HAVE_NOISE = re.compile(r"&|nonce|srf|hidden|token|mailto|cfemail|email-prot
 
 def quiet_values(tag: str, attributes: Mapping[str, Attribute]) -> dict[str, str]:
     """The attributes that hold noise, with that masked or decoded."""
-
-    def value(name: str) -> str:
-        return attributes[name].value if name in attributes else ""
-
+    value = partial(value_of, attributes)
     values = {name: MASK for name in attributes if name == "nonce" or _is_token_attribute(name)}
     carrier = "content" if tag == "meta" else "value" if tag == "input" and value("type").lower() == "hidden" else None
     if carrier in attributes and _TOKEN_NAME.fullmatch(value("name") or value("id")):

@@ -54,7 +54,7 @@ def _slots(text: str) -> Iterator[_Slot]:
 
 def _is_unseen(tag: str, name: str, attributes: dict[str, markup.Attribute]) -> bool:
     def value(key: str) -> str:
-        return attributes[key].value.lower() if key in attributes else ""
+        return markup.value_of(attributes, key).lower()
 
     if (tag, name) == ("script", "src") or (tag, name, value("rel")) == ("link", "href", "stylesheet"):
         return True

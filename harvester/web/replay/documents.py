@@ -12,7 +12,7 @@ from harvester.archive.reader import Reader
 from harvester.content import markup
 from harvester.content.references import Use
 from harvester.content.rewrite import Rewriter
-from harvester.content.text import Text, decode_text, is_script_type, may_have_links, syntax_of
+from harvester.content.text import LARGEST_PARSED, Text, decode_text, is_script_type, may_have_links, syntax_of
 from harvester.http.head import Head
 from harvester.times import to_micros
 from harvester.urls import origin_of
@@ -20,7 +20,6 @@ from harvester.web.addresses import Addresses
 from harvester.web.replay.scripts import with_archived_location
 from harvester.web.visit import Visit
 
-_LARGEST = 50_000_000
 _MOST_ORIGINS = 20
 _IMPORT_MAP = re.compile(rb"""type=["']?importmap["'\s>]""")
 _IN_A_HANDLER = re.compile(r"\son[a-zA-Z]{3,20}=[^<>]{0,200}location")
@@ -32,7 +31,7 @@ def rewritten(visit: Visit, row: Row, head: Head, at: datetime) -> tuple[bytes, 
     """The body and its Content-Type, or None where the stored one will do."""
     entry, mime = row.entry, row.entry.mime
     is_script = bool(mime and is_script_type(mime))
-    if entry.size > _LARGEST or not (is_script or may_have_links(mime)):
+    if entry.size > LARGEST_PARSED or not (is_script or may_have_links(mime)):
         return None
     body = visit.reader.bodies.read(row)
     if is_script:

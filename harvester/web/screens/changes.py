@@ -9,12 +9,13 @@ from harvester.archive.browsing import ChangeFilter, Cursor, changes_page, viewi
 from harvester.archive.index import Row
 from harvester.archive.layout import run_number
 from harvester.archive.reader import Reader
-from harvester.archive.views import Change
+from harvester.archive.views import KINDS, Change
+from harvester.changes.versions import EXTENTS
 from harvester.errors import UsageError
 from harvester.web.pages import page
 from harvester.web.visit import Visit
 
-_CHOICES = {"kind": ("added", "modified", "moved", "deleted"), "extent": ("content", "layout", "noise")}
+_CHOICES = {"kind": KINDS, "extent": EXTENTS}
 _FILTERS = ("from", "to", "kind", "extent", "path", "run", "plumbing")
 
 

@@ -13,6 +13,7 @@ from harvester.research.choice import url_patterns
 from harvester.research.phrases import phrase_tokens
 from harvester.research.search import Scope, Search
 from harvester.research.text_index import TextIndex
+from harvester.times import BEGINNING
 from harvester.urls import Patterns
 from harvester.web.pages import page
 from harvester.web.visit import Visit
@@ -51,7 +52,7 @@ class SearchScreen:
         reader, path = visit.reader, visit.given("path")
         start = visit.time(visit.given("from"), start=True) if visit.given("from") else None
         end = visit.time(visit.given("to")) if visit.given("to") else None
-        scope = Scope(Patterns(url_patterns([f"*{path}*"] if path else [])), *reader.period(start or "0001-01-02", end))
+        scope = Scope(Patterns(url_patterns([f"*{path}*"] if path else [])), *reader.period(start or BEGINNING, end))
         with closing(TextIndex(reader)) as texts:
             texts.catch_up(retry=False)  # Nothing, unless somebody has deleted the cache.
             search = Search(reader, texts, phrase, scope)
