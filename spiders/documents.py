@@ -1,4 +1,4 @@
-"""Following a URL through its redirects to a body that the spider itself has to read."""
+"""Bodies that the spider itself has to read, received or held, and the redirects that lead to them."""
 
 from collections.abc import Awaitable, Callable, Iterator
 

@@ -9,13 +9,13 @@ from harvester.harvest.ledger import Known
 from harvester.urls import site_of
 from spiders.pace import DEFAULT_CONCURRENCY
 
-_MOST_WORKERS = 300
+_MOST_TASKS = 300
 
 
 class Frontier:
     def __init__(self, harvest: Harvest, visit: Callable[[Known], Awaitable[None]]) -> None:
         self._harvest, self.visit = harvest, visit
-        # A few more workers than connections, so that these stay busy while a capture is written.
+        # A few more tasks than connections, so that these stay busy while a capture is written.
         connections = harvest.settings.concurrency or DEFAULT_CONCURRENCY
         self._per_host = connections * (4 if harvest.settings.workers > 1 else 1) + 2
         self._queues: dict[str, deque[Known]] = defaultdict(deque)
@@ -24,7 +24,7 @@ class Frontier:
         self._begun = 0
         self.limit: str | None = None
         """The limit for which URLs were left in the queues."""
-        self._room = asyncio.Semaphore(_MOST_WORKERS)
+        self._room = asyncio.Semaphore(_MOST_TASKS)
 
     def add(self, known: Known, *, after: int | None = None) -> None:
         """With `after`, the URL goes ahead of all but the run's first so many."""

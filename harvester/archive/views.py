@@ -21,7 +21,8 @@ class Run:
     """The SHA-256 of the run's manifest, which vouches for this run and all before it."""
     kind: str = "crawl"
     outcome: str = "complete"
-    """complete, partial (some URLs failed), stopped (by a limit), failed, or interrupted (by a signal or crash)."""
+    """complete, partial (some URLs failed), stopped (by a limit), failed, interrupted (by a signal or crash), or
+    damaged (its manifest is lost)."""
     requests: int = 0
     added: int = 0
     modified: int = 0

@@ -77,7 +77,7 @@ class Record:
 
 
 def read_record(file: IO[bytes]) -> Record:
-    """Our own records need none of warcio's leniency, which took most of the time of reading a small one."""
+    """Our own records need none of warcio's leniency, which takes most of the time of reading a small one."""
     offset, member = file.tell(), _Member(file)
     start = member.piece(_FIRST_PIECE)
     while (end := start.find(b"\r\n\r\n")) < 0 and len(start) < _LONGEST_HEAD and (more := member.piece()):

@@ -1,1 +1,1 @@
-"""Collections that stand alone, for other tools and other archives."""
+"""What leaves an archive and what enters it: exports, imports and takedowns."""
