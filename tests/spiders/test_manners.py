@@ -92,7 +92,7 @@ def test_the_default_rate_is_gentle(driver, site):
 def test_a_host_that_goes_down_is_left_in_peace(driver, site):
     site["/"] = links(*map(str, range(60)))
     site.intercept = lambda hit: (
-        hit.path != "/robots.txt" and "/0" in [each.path for each in site.hits] and Reply(status=502)
+        hit.path != "/robots.txt" and any(each.path[1:].isdigit() for each in site.hits) and Reply(status=502)
     )
     assert driver.crawl().run.failed == 60
     assert len(site.asked()) < 25
