@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+from harvester.archive.views import KINDS
 from harvester.cli.options import open_archive
 from harvester.cli.output import emit, say, warn
 from harvester.errors import Exit, UsageError, require
 
 _WORST_FIRST = (Exit.USAGE, Exit.FAILED, Exit.BUSY, Exit.ALARM, Exit.PARTIAL, Exit.DONE)
-_TOLD = ("added", "modified", "moved", "deleted", "failed")
+_TOLD = (*KINDS, "failed")
 
 
 def distributed(archive: Path | None, sites: Path | None, given: dict[str, Any], *, json: bool, quiet: bool) -> int:

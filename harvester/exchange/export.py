@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from harvester.archive.reader import Reader
+from harvester.arguments import OnProgress
 from harvester.errors import DamageError, NotHeldError, UsageError
 from harvester.exchange import cdx, packages, tables
 from harvester.exchange.cover import Cover, Credits
@@ -41,16 +42,12 @@ class Options:
     """A restored database, to go into a package."""
 
 
-def export(
-    reader: Reader, out: Path, request: Request, options: Options, progress: Callable[[int, int], None] | None = None
-) -> Export:
+def export(reader: Reader, out: Path, request: Request, options: Options, progress: OnProgress = None) -> Export:
     _format(out, request, options)  # Refused before a selection is worked out for it.
     return export_selection(Selection(reader, request), out, options, progress)
 
 
-def export_selection(
-    selection: Selection, out: Path, options: Options, progress: Callable[[int, int], None] | None = None
-) -> Export:
+def export_selection(selection: Selection, out: Path, options: Options, progress: OnProgress = None) -> Export:
     request = selection.request
     form = _format(out, request, options)
     total = sum(1 for _ in selection)

@@ -12,12 +12,10 @@ from harvester.archive.reader import Reader
 from harvester.archive.renderings import renderings_of
 from harvester.content.links import links_of
 from harvester.content.references import Use
-from harvester.content.text import may_have_links
+from harvester.content.text import LARGEST_PARSED, may_have_links
 from harvester.errors import DamageError
 from harvester.times import EPOCH, TICK, stamp
 from harvester.urls import Patterns, normalise
-
-_LARGEST_PAGE = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -110,7 +108,7 @@ class Selection:
         entry = row.entry
         if entry.location:
             return list(filter(None, [normalise(entry.location)]))
-        if may_have_links(entry.mime) and entry.size <= _LARGEST_PAGE:
+        if may_have_links(entry.mime) and entry.size <= LARGEST_PARSED:
             with suppress(DamageError):  # The export itself reports it.
                 links = links_of(entry.url, *self.reader.bodies.response(row))
                 made = renderings_of(self.reader.index, entry.url)

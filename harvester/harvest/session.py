@@ -166,11 +166,12 @@ def _judge(harvest: Harvest) -> tuple[str, Exit, str | None]:
     if not harvest.reached and not stop.by_signal and (progress.failures or not (stop or progress.counts["broken"])):
         reason = progress.failures.get(seed) or next(iter(progress.failures.values()), "it led to no page")
         return "failed", Exit.FAILED, f"cannot harvest {seed}: {reason}"
+    stopped = f"stopped by {stop.reason}; the next crawl takes up the rest"
     if stop.by_signal:
-        return "interrupted", Exit.PARTIAL, f"stopped by {stop.reason}; the next crawl takes up the rest"
+        return "interrupted", Exit.PARTIAL, stopped
     if stop and not harvest.reached:
         return "interrupted", Exit.PARTIAL, f"stopped by {stop.reason} before any page had answered"
     status = Exit.PARTIAL if progress.counts["failed"] else Exit.DONE
     if stop and progress.counts["deferred"]:
-        return "stopped", status, Remark(f"stopped by {stop.reason}; the next crawl takes up the rest")
+        return "stopped", status, Remark(stopped)
     return "partial" if status else "complete", status, None

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache, partial
@@ -13,6 +13,7 @@ from urllib.parse import quote
 from harvester.archive.index import Row
 from harvester.archive.reader import Reader
 from harvester.archive.views import to_json
+from harvester.arguments import OnProgress
 from harvester.content.references import Use
 from harvester.content.text import decode_text, may_have_links, syntax_of
 from harvester.errors import DamageError, NotHeldError
@@ -38,7 +39,7 @@ class Snapshot:
 
 
 def write_snapshot(
-    reader: Reader, out: Path, at: datetime, *, raw: bool = False, progress: Callable[[int, int], None] | None = None
+    reader: Reader, out: Path, at: datetime, *, raw: bool = False, progress: OnProgress = None
 ) -> Snapshot:
     rows = {row.entry.url: row for row in reader.index.state(at)}
     if not rows:
