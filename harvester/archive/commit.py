@@ -48,7 +48,8 @@ def commit(layout: Layout, folder: Path, journal: Journal) -> Manifest:
     try:
         link_exclusively(draft, layout.manifest(manifest.number))
     except FileExistsError:
-        if not _is_committed(layout, folder, manifest.number):  # The other may have recovered this very run.
+        # The other may have recovered this very run.
+        if folder.name.encode() not in layout.manifest(manifest.number).read_bytes():
             _withdraw(layout, folder)
         shutil.rmtree(folder, ignore_errors=True)
         raise BusyError(f"another writer committed to {layout.root} first; this run was dropped") from None
