@@ -137,14 +137,13 @@ class Planner:
 
     def take_links(self, parent: Known, links: Mapping[str, Use], body: bytes) -> None:
         """Outside the scope, only what a resource embeds is followed."""
+        if self._settings.depth is None:
+            links = self._ledger.not_yet_planned(links)
         inside, notes = self._scope.contains(parent.url), parent.notes
-        limited = self._settings.depth is not None
         embedded = Notes(Role.EMBED, notes.depth, nesting=notes.nesting + (notes.role == Role.EMBED))
         linked, new = Notes(Role.PAGE, notes.depth + 1), []
         for url, use in links.items():
             known = self._ledger.get(url)
-            if known and known.planned and not limited and (use is not Use.EMBED or known.notes.role != Role.PAGE):
-                continue
             if use is Use.EMBED:
                 self._found(url, embedded)
             elif inside and self._may_follow(url, use):

@@ -1,9 +1,7 @@
-"""Hands observations to Scrapy's item pipelines, and waits until each has passed through them."""
+"""Passes observations through Scrapy's item pipelines."""
 
 import asyncio
-from collections.abc import AsyncIterator
 
-from scrapy import signals
 from scrapy.crawler import Crawler
 
 from harvester.archive.records import Notes, Role
@@ -13,16 +11,13 @@ from harvester.harvest.observation import Observation
 
 class Recorder:
     def __init__(self, harvest: Harvest, crawler: Crawler) -> None:
-        self._harvest = harvest
-        self._queue: asyncio.Queue[Observation | None] = asyncio.Queue()
-        self._waiting: dict[Observation, asyncio.Future[None]] = {}
-        for signal in (signals.item_scraped, signals.item_error, signals.item_dropped):
-            crawler.signals.connect(self._passed, signal)
+        assert crawler.engine
+        self._harvest, self._scraper = harvest, crawler.engine.scraper
 
     async def record(self, observation: Observation) -> None:
-        self._waiting[observation] = passed = asyncio.get_running_loop().create_future()
-        self._queue.put_nowait(observation)
-        await passed
+        await self._scraper.start_itemproc_async(observation, response=None)
+        if observation.problem:  # Refusals need no request, and many in a row would leave no turn for a signal.
+            await asyncio.sleep(0)
         if self._harvest.stop.error:
             raise StoppedError
 
@@ -37,13 +32,3 @@ class Recorder:
                 await self.record(observation)
         finally:
             observation.close()
-
-    async def items(self) -> AsyncIterator[Observation]:
-        while observation := await self._queue.get():
-            yield observation
-
-    def close(self) -> None:
-        self._queue.put_nowait(None)
-
-    def _passed(self, item: Observation) -> None:
-        self._waiting.pop(item).set_result(None)

@@ -1,6 +1,5 @@
 """The spider. It keeps its own frontier, since it must see each answer's verdict before it follows a link."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +9,6 @@ from scrapy.logformatter import LogFormatter
 from harvester.archive.records import Notes
 from harvester.errors import UsageError
 from harvester.harvest.context import Harvest, StoppedError
-from harvester.harvest.observation import Observation
 from spiders.auditor import Auditor
 from spiders.client import Client
 from spiders.connections import Connections
@@ -48,8 +46,8 @@ class SiteSpider(Spider):
 
             self.crew = client.CrewClient(harvest, self.client, guard)
 
-    async def start(self) -> AsyncIterator[Observation]:
-        """Yields one item for each observation."""
+    async def start(self) -> AsyncIterator[Any]:
+        """The whole run. Items go straight to the pipelines, since their verdicts are needed before it can go on."""
         harvest = self.harvest
         self._recorder = Recorder(harvest, self.crawler)
         self._robots = Robots(harvest, Fetcher(harvest, direct_download(self.crawler)), self._recorder)
@@ -65,10 +63,9 @@ class SiteSpider(Spider):
         self._links = Links(harvest, self._planner)
         self._auditor = Auditor(harvest, self._planner.skipped, self._planner.ask)
         self._visitor.listeners += [self._links.take_received, self._auditor.saw]
-        task = asyncio.create_task(self._run())
-        async for observation in self._recorder.items():
-            yield observation
-        await task
+        await self._run()
+        async for start in super().start():
+            yield start
 
     async def _run(self) -> None:
         try:
@@ -86,7 +83,6 @@ class SiteSpider(Spider):
                 await self._renderer.close()
             if self.crew:
                 await self.crew.finish()
-            self._recorder.close()
             self.client.close()
         self._planner.account_for_the_rest()
 

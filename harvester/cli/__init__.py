@@ -3,6 +3,7 @@
 Verbs import the library when they run, so that `harvester --help` stays quick.
 """
 
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -81,4 +82,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    # Collecting while modules load, and once more at the exit, would take a tenth of a short command's time.
+    gc.set_threshold(50_000, 10, 100)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -37,12 +37,18 @@ class Resolver:
                 self._rebase(base)
                 return
 
-    def resources_of_tag(self, name: str, source: str) -> Sequence[tuple[str, Use]]:
+    def resources_of_tags(self, tags: Iterable[tuple[str, str, str, str]]) -> list[tuple[str, Use]]:
         """Pages mostly repeat each other's tags, and a tag whose URLs start at the root means the same on all."""
-        if len(source) > _CACHED:
-            return self.resources(_in_tag(name, source))
-        found, resolved = _in_short_tag(self._root, name, source)
-        return found if resolved else self.resources(found)
+        found: list[tuple[str, Use]] = []
+        for name, _, source, raw_text in tags:
+            if len(source) > _CACHED:
+                found += self.resources(_in_tag(name, source))
+            else:
+                own, resolved = _in_short_tag(self._root, name, source)
+                found += own if resolved else self.resources(own)
+            if raw_text and name.lower() == "style":
+                found += self.resources(_in_css(raw_text))
+        return found
 
     def resources(self, written: Iterable[tuple[str, Use]]) -> list[tuple[str, Use]]:
         return [(url.partition("#")[0], use) for reference, use in written if (url := self(reference))]
@@ -90,12 +96,8 @@ def find_links(url: str, text: Text, syntax: Syntax) -> dict[str, Use]:
         return dict(resolver.resources(_in_css(text.text)))
     tags = SCANNER.sources(text.text)
     resolver.take_base([tag[2] for tag in tags if len(tag[0]) == 4 and tag[0].lower() == "base"])
-    found: list[tuple[str, Use]] = []
-    for name, _, source, raw_text in tags:
-        found += resolver.resources_of_tag(name, source)
-        if raw_text and name.lower() == "style":
-            found += resolver.resources(_in_css(raw_text))
-    return dict(found) | {url: use for url, use in found if use is Use.EMBED}
+    found, embed = resolver.resources_of_tags(tags), Use.EMBED
+    return dict(found) | {url: use for url, use in found if use is embed}
 
 
 def forwards_to(url: str, page: str) -> str | None:

@@ -1,6 +1,6 @@
 """What is known of each URL during a run. Every change to it goes into the journal."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -8,10 +8,11 @@ from typing import Any
 from harvester.archive.bodies import Stored
 from harvester.archive.index import Index
 from harvester.archive.index.planning import ON_FILE, Standing
-from harvester.archive.records import Entry, Notes, Place
+from harvester.archive.records import Entry, Notes, Place, Role
 from harvester.archive.run import RunWriter
 from harvester.changes.compare import Held
 from harvester.changes.hashes import Hashes, RedisDownError
+from harvester.content.references import Use
 from harvester.harvest.fresh import Fresh
 from harvester.times import to_micros
 from sitemaps import Lastmod, parse_lastmod
@@ -71,6 +72,15 @@ class Ledger:
 
     def get(self, url: str) -> Known | None:
         return self._known.get(url)
+
+    def not_yet_planned(self, links: Mapping[str, Use]) -> dict[str, Use]:
+        """Those that may be news: most of a page's links are not. A page that is now embedded too is."""
+        get, embed, page = self._known.get, Use.EMBED, Role.PAGE
+        return {
+            url: use
+            for url, use in links.items()
+            if not (known := get(url)) or not known.planned or (use is embed and known.notes.role == page)
+        }
 
     def add(self, url: str, notes: Notes) -> Known:
         known = self._known[url] = Known(url, notes)

@@ -1,4 +1,4 @@
-"""The item that the spider yields and the pipelines complete."""
+"""The item that the spider makes and the pipelines complete."""
 
 from dataclasses import dataclass
 from datetime import datetime

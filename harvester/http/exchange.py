@@ -8,7 +8,7 @@ from typing import IO, Any, Protocol
 
 import xxhash
 
-from harvester.files import chunks_of
+from harvester.files import CHUNK, chunks_of
 from harvester.http.codings import decode
 from harvester.http.head import Head, MessageError
 
@@ -54,10 +54,11 @@ class Exchange:
 
     def raw(self) -> Iterator[bytes]:
         self.spool.seek(0)
-        return chunks_of(self.spool)
+        return iter([self.spool.read()]) if 0 < self.length <= CHUNK else chunks_of(self.spool)
 
     def decoded(self) -> Iterator[bytes]:
-        return decode(self.head, self.raw())
+        is_plain = self.length == self.head.length and not self.head.codings
+        return self.raw() if is_plain else decode(self.head, self.raw())
 
     def digests(self, max_inflated: int) -> Digests:
         if self.elsewhere:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 _STATUS = re.compile(rb"HTTP/\d(?:\.\d)? +(\d{3})(?!\d)")
 _END = re.compile(rb"\n\r?\n")
@@ -13,7 +14,7 @@ class MessageError(Exception):
     """The bytes are not a whole, well-formed response."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Head:
     """`raw` is what was received, through the blank line. Field names are lower case and values Latin-1."""
 
@@ -31,12 +32,12 @@ class Head:
         parts = (part.strip().lower() for value in self.fields[name] for part in value.split(","))
         return [part for part in parts if part]
 
-    @property
+    @cached_property
     def mime(self) -> str | None:
         match = _MEDIA_TYPE.match(self.get("content-type") or "")
         return match[0].lower() if match else None
 
-    @property
+    @cached_property
     def charset(self) -> str | None:
         match = _CHARSET.search(self.get("content-type") or "")
         return match[1] if match else None
@@ -53,7 +54,7 @@ class Head:
         value = self.get("location") if 300 <= self.status < 400 and self.status != 304 else None
         return value and re.sub(r"[\x80-\xff]", lambda match: f"%{ord(match[0]):02X}", value)
 
-    @property
+    @cached_property
     def codings(self) -> list[str]:
         """What was applied to the body, in order, leaving out chunking."""
         return [
@@ -70,7 +71,7 @@ class Head:
     def chunked(self) -> bool:
         return "chunked" in self.tokens("transfer-encoding")
 
-    @property
+    @cached_property
     def length(self) -> int | None:
         """The promised length of the body, or None where chunks or the end of the connection give it."""
         if self.status in (204, 304) or self.status < 200:

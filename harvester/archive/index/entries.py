@@ -2,6 +2,7 @@
 
 import sqlite3
 from dataclasses import fields
+from functools import cache
 from typing import Any
 
 from harvester.archive.index.queries import Index
@@ -46,9 +47,14 @@ def _insert(db: sqlite3.Connection, new: _Values) -> None:
         echoes += _cut(db, new, after, stored=False)
         values = _relation(new, after) | {"since": new["confirmed"], "n": after["n"]}
         db.execute("UPDATE entries SET kind = :kind, repeats = :repeats, since = :since WHERE n = :n", values)
-    db.execute(f"INSERT INTO entries ({', '.join(new)}) VALUES ({', '.join('?' * len(new))})", list(new.values()))
+    db.execute(_insertion(tuple(new)), list(new.values()))
     for echo in echoes:
         _insert(db, echo | {"n": min(0, db.execute("SELECT min(n) FROM entries").fetchone()[0]) - 1})
+
+
+@cache
+def _insertion(columns: tuple[str, ...]) -> str:
+    return f"INSERT INTO entries ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
 
 
 def _cut(db: sqlite3.Connection, row: _Values, later: _Values, *, stored: bool = True) -> list[_Values]:
