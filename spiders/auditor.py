@@ -1,5 +1,6 @@
 """Checks a sample of the pages that `lastmod` would skip, and widens the check as far as the misses reach."""
 
+from bisect import bisect
 from collections import Counter
 from collections.abc import Callable, Collection
 from datetime import timedelta
@@ -115,10 +116,10 @@ class Auditor:
         return inside + (self._sample(outside, audit.SECOND_SAMPLE) if is_news else [])
 
     def _sample(self, urls: Collection[str], size: int) -> list[str]:
-        now, skipped, section_of = to_micros(self._harvest.run.started), self._skipped, self._section_of
+        starts, skipped, section_of = self._harvest.index.run_starts(), self._skipped, self._section_of
+        ages = (len(starts) - bisect(starts, skipped[url].confirmed_before) for url in urls)
         pages = (
-            Skippable(url, section_of(url), (now - skipped[url].confirmed_before) / 1e6, url in self._listings)
-            for url in urls
+            Skippable(url, section_of(url), age, url in self._listings) for url, age in zip(urls, ages, strict=True)
         )
         return audit.sample(pages, size, Counter(map(section_of, urls)))
 

@@ -21,8 +21,8 @@ _MOST_STRATA = 2 + int(1 / _LARGE_SECTION)
 class Skippable(NamedTuple):
     url: str
     section: str
-    age: float
-    """Seconds since the site last confirmed it."""
+    age: int
+    """How many runs ago the site last confirmed it."""
     is_listing: bool
 
 
@@ -105,8 +105,8 @@ def sample(pages: Iterable[Skippable], size: int, sizes: Counter[str]) -> list[s
 
 
 def _stalest(members: list[Skippable]) -> list[Skippable]:
-    """Pages confirmed in one run are of about the same age, so the hash scatters them."""
-    return sorted(members, key=lambda page: -page.age * _scatter(page.url))
+    """The hash scatters the pages that one run confirmed."""
+    return sorted(members, key=lambda page: (-page.age, crc32(page.url.encode())))
 
 
 def _in_turn(members: list[Skippable]) -> list[str]:
@@ -117,10 +117,6 @@ def _in_turn(members: list[Skippable]) -> list[str]:
         places[page.url] = position + seen[page.section] * 3
         seen[page.section] += 1
     return sorted(places, key=places.__getitem__)
-
-
-def _scatter(url: str) -> float:
-    return 1 + crc32(url.encode()) / 2**32 / 2
 
 
 def is_site_wide(misses: Iterable[Miss], asked: Mapping[str, int]) -> bool:

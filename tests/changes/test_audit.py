@@ -1,3 +1,4 @@
+import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -27,7 +28,8 @@ def sections(paths):
 
 def test_a_quiet_run_checks_a_small_rotating_sample_across_sections(driver, site, pages):
     seen = []
-    for _ in range(4):
+    for number in range(4):
+        time.sleep(number == 2)  # Long after, the first runs' checks are all of about one age.
         run = driver.crawl().run
         asked = set(site.asked()) - {"/"}
         assert len(asked) == 5 == len(pages.texts) - 1 - run.skipped

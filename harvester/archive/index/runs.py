@@ -41,6 +41,9 @@ class RunQueries(Queries):
     def run_numbers(self) -> list[int]:
         return [number for (number,) in self._db.execute("SELECT number FROM runs ORDER BY number").fetchall()]
 
+    def run_starts(self) -> list[int]:
+        return [started for (started,) in self.ask("SELECT started FROM runs WHERE started NOT NULL ORDER BY 1")]
+
     def counts(self, last_runs: int) -> list[dict[str, int]]:
         """Everything that those runs counted, newest first."""
         query = "SELECT summary FROM runs WHERE summary NOT NULL ORDER BY number DESC LIMIT ?"
