@@ -42,7 +42,8 @@ def main() -> None:
     require("nginx")
     with tempfile.TemporaryDirectory() as name, serving(folder := Path(name), options.pages, 3000) as origin:
         nights, archive, results = Nights(folder, origin, options.pages), Archive(folder / "archive"), []
-        archive.crawl(origin, delay=0, concurrency=8)
+        # Learning waits two seconds in each run with changes, which would hide what grows.
+        archive.crawl(origin, delay=0, concurrency=8, learn_noise=False)
         for runs in (_FEW, options.runs):
             for _ in range(len(archive.runs()), runs):
                 nights.edit()

@@ -7,19 +7,19 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.measure import FAST, HARVESTER, measure
-from benchmarks.site import path_of, require, serving_large
+from benchmarks.site import free_port, path_of, require, serving_large
 from harvester import Archive
 
 
 def measure_all(folder: Path, pages: int) -> None:
-    archive = Archive(folder / "archive")
+    archive, port = Archive(folder / "archive"), free_port()
 
     def step(name: str, *arguments: object) -> None:
         run = measure((*HARVESTER, *arguments), folder)
         print(f"{pages:>9,} {name:<10}{run.seconds:8.2f} s {run.megabytes:6.0f} MB", flush=True)
         expect(name, run.status, 0)
 
-    with serving_large(folder, pages) as origin:
+    with serving_large(folder, pages, port) as origin:
         step("crawl", "crawl", origin, "--quiet", *FAST)
         step("unchanged", "crawl", "--quiet")
     first, second = archive.runs()
@@ -38,6 +38,9 @@ def measure_all(folder: Path, pages: int) -> None:
     again = sum(path.stat().st_size for path in (archive.path / "log").glob(f"{second.run}*"))
     sizes["an unchanged run"] = again
     print("bytes a URL:", ", ".join(f"{name} {size / pages:.3f}" for name, size in sizes.items()))
+    with serving_large(folder, pages, port, edited=True):
+        step("1% edited", "crawl", "--quiet")
+    expect("the edits", archive.runs()[-1].modified, (pages - 1) // 100)
 
 
 def expect(name: str, found: object, wanted: object) -> None:

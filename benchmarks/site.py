@@ -24,8 +24,8 @@ http {{
 """
 _ECHO = "load_module /usr/lib/nginx/modules/ngx_http_echo_module.so;"
 _LATE = "location / {{ echo_sleep {seconds}; echo_exec /now$uri; }} location /now/ {{ internal; alias {folder}/www/; }}"
-_MADE_UP = r"""location ~ ^/s(\d+)/p(\d+)\.html$ {{
-    add_header ETag '"5f3a91c0-$2"'; add_header Last-Modified 'Thu, 01 Jan 2026 00:00:00 GMT';
+_MADE_UP = r"""location ~ ^/s(\d+)/p({numbers})\.html$ {{
+    add_header ETag '"5f3a91c{edits}-$2"'; add_header Last-Modified '{date} Jan 2026 00:00:00 GMT';
     return 200 '<!doctype html><title>Page $2</title><nav>{menu}</nav><main><h1>Page $2 of part $1</h1>{text}</main>';
 }}"""
 _SITEMAP_ENTRIES = 50_000
@@ -78,20 +78,22 @@ def serving(folder: Path, pages: int, size: int, latency: float = 0) -> Iterator
 
 
 @contextmanager
-def serving_large(folder: Path, pages: int, port: int | None = None) -> Iterator[str]:
-    """A site behind a sitemap index, whose pages of 1 kB nginx makes up as they are asked for."""
-    port, root = port or free_port(), folder / "www"
-    origin, starts = f"http://127.0.0.1:{port}", range(1, pages, _SITEMAP_ENTRIES)
-    if not root.exists():
-        root.mkdir()
-        for start in starts:
-            numbers = range(start, min(pages, start + _SITEMAP_ENTRIES))
-            write_sitemap(root / f"sitemap-{start}.xml", origin, {path_of(each): edited_at(each) for each in numbers})
-        parts = "".join(f"<sitemap><loc>{origin}/sitemap-{start}.xml</loc></sitemap>" for start in starts)
-        (root / "sitemap.xml").write_text(f"<sitemapindex>{parts}</sitemapindex>")
-        (root / "index.html").write_text("<!doctype html><title>Home</title>")
+def serving_large(folder: Path, pages: int, port: int, *, edited: bool = False) -> Iterator[str]:
+    """A site behind a sitemap index, whose pages of 1 kB nginx makes up. `edited` changes every hundredth."""
+    origin, starts, root = f"http://127.0.0.1:{port}", range(1, pages, _SITEMAP_ENTRIES), folder / "www"
+    root.mkdir(exist_ok=True)
+    for start in starts:
+        numbers = range(start, min(pages, start + _SITEMAP_ENTRIES))
+        dates = {path_of(each): edited_at(each + (edited and each % 100 == 0)) for each in numbers}
+        write_sitemap(root / f"sitemap-{start}.xml", origin, dates)
+    parts = "".join(f"<sitemap><loc>{origin}/sitemap-{start}.xml</loc></sitemap>" for start in starts)
+    (root / "sitemap.xml").write_text(f"<sitemapindex>{parts}</sitemapindex>")
+    (root / "index.html").write_text("<!doctype html><title>Home</title>")
     menu = "".join(f'<a href="{path_of(number)}">Part {number}</a> ' for number in range(1, 6))
-    with _nginx(folder, port, _MADE_UP.format(menu=menu, text="<p>A paragraph that stands on every page.</p>" * 16)):
+    text = "<p>A paragraph that stands on every page.</p>" * 16
+    new = _MADE_UP.format(numbers=r"\d+00", edits=1, date="Fri, 02", menu=menu, text=f"{text}<p>And now this.</p>")
+    old = _MADE_UP.format(numbers=r"\d+", edits=0, date="Thu, 01", menu=menu, text=text)
+    with _nginx(folder, port, new * edited + old):
         yield origin
 
 

@@ -1,7 +1,10 @@
 """What a run keeps out of memory on a large site, with the thresholds set so low that a small site passes them."""
 
 import random
+import re
+import sqlite3
 from collections import Counter
+from contextlib import closing
 
 import pytest
 
@@ -56,3 +59,27 @@ def test_a_sample_of_many_pages_takes_the_stalest():
     for at in (stale := rng.sample(range(0, 20_000, 2), 5) + rng.sample(range(1, 20_000, 2), 5)):
         pages[at] = pages[at]._replace(age=1000)
     assert set(audit.sample(pages, 10, Counter(page.section for page in pages))) == {pages[at].url for at in stale}
+
+
+def test_no_question_about_one_page_reads_every_entry(driver, site, monkeypatch):
+    pages, asked, connect = Publisher(site, [("docs", 30)]), set(), sqlite3.connect
+    driver.crawl()
+
+    def traced(*arguments, **options):
+        (db := connect(*arguments, **options)).set_trace_callback(asked.add)
+        return db
+
+    monkeypatch.setattr(sqlite3, "connect", traced)
+    pages.texts["/docs/1.html"], pages.texts["/new.html"] = pages.prose(), pages.texts.pop("/docs/2.html")
+    pages.publish()
+    driver.crawl()
+    capture = driver.archive.find(site.origin + "/docs/1.html")
+    for key in (capture.url, capture.digest, capture.warc, f"sha256:{capture.sha256}"):
+        driver.archive.cat(key)
+    driver.archive.history(site.origin + "/new.html")
+    with closing(connect(driver.path / "cache/index.sqlite")) as db:
+        queries = [each for each in asked if each.startswith(("SELECT", "UPDATE", "WITH"))]
+        steps = {step[3] for query in queries for step in db.execute(f"EXPLAIN QUERY PLAN {query}")}
+    assert any("entries_by_payload" in step for step in steps)
+    # Planning reads what stands, once.
+    assert {step for step in steps if re.match(r"SCAN (e|entries)\b", step)} == {"SCAN e USING INDEX entries_standing"}

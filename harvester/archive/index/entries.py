@@ -26,8 +26,9 @@ def add_entry(db: sqlite3.Connection, entry: Entry, run: int, place: Place | Non
         # Every capture of this body that had lost its record can be read again.
         db.execute("UPDATE entries SET kind = 'restored' WHERE n = ?", (entry.n,))
         db.execute(
-            "UPDATE entries SET original = :n WHERE substr(sha256, 1, 12) = substr(:sha256, 1, 12) AND sha256 = :sha256"
-            " AND coding IS :coding AND coalesce(original, n) IN (SELECT n FROM entries WHERE file IS NULL)",
+            "UPDATE entries SET original = :n WHERE substr(sha256, 1, 12) = substr(:sha256, 1, 12)"
+            " AND +sha256 = :sha256 AND coding IS :coding"
+            " AND coalesce(original, n) IN (SELECT n FROM entries WHERE file IS NULL)",
             {"n": entry.original or entry.n, "sha256": entry.sha256, "coding": entry.coding},
         )
 

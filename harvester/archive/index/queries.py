@@ -86,14 +86,12 @@ class Index(RunQueries, CheckQueries, PlanningQueries):
 
     def by_sha256(self, sha256: str) -> Row | None:
         """The first capture with that body."""
-        where = "substr(e.sha256, 1, 12) = :start AND e.sha256 = :all ORDER BY e.file IS NULL, e.time"
+        where = "substr(e.sha256, 1, 12) = :start AND +e.sha256 = :all ORDER BY e.file IS NULL, e.time"
         return self._one(where, start=sha256[:12], all=sha256)
 
     def by_payload(self, payload: str) -> list[Row]:
         """The full records with that payload digest, oldest first."""
-        where = (
-            "substr(e.payload, 6, 10) = ? AND e.payload = ? AND e.original IS NULL AND e.n > 0 ORDER BY e.time LIMIT 20"
-        )
+        where = "substr(e.payload, 6, 10) = ? AND +e.payload = ? AND e.original IS NULL AND e.n > 0 ORDER BY e.time LIMIT 20"
         return self._all(where, payload[5:15], payload)
 
     def state(self, at: datetime) -> Iterator[Row]:

@@ -45,5 +45,8 @@ CREATE TABLE site (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE damage (run INTEGER NOT NULL, file TEXT NOT NULL, message TEXT NOT NULL)
 """
 
+# A query that uses an index on substr() must compare the whole value as `+column`. Otherwise SQLite puts the value in
+# the column's place, no longer sees the indexed expression, and reads every entry.
+
 # Any edit above, even of a comment, has every index remade.
 VERSION = crc32(TABLES.encode()) >> 1
