@@ -114,7 +114,8 @@ def main() -> None:
             "latency": (*crawl, slow),
         }
         for _ in range(options.rounds):
-            theirs = bench.harvest("wget", *WGET, "--warc-file=site", bench.origin)
+            if set(options.only) & {"first", "workers", "storage"}:
+                theirs = bench.harvest("wget", *WGET, "--warc-file=site", bench.origin)
             ours = bench.harvest("first", *crawl, bench.origin)
             for name in (each for each in commands if each in options.only):
                 bench.harvest(name, *commands[name])

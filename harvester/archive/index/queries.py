@@ -91,8 +91,8 @@ class Index(RunQueries, CheckQueries, PlanningQueries):
 
     def by_payload(self, payload: str) -> list[Row]:
         """The full records with that payload digest, oldest first."""
-        where = "substr(e.payload, 6, 10) = ? AND +e.payload = ? AND e.original IS NULL AND e.n > 0 ORDER BY e.time LIMIT 20"
-        return self._all(where, payload[5:15], payload)
+        where = "substr(e.payload, 6, 10) = ? AND +e.payload = ? AND e.original IS NULL AND e.n > 0"
+        return self._all(f"{where} ORDER BY e.time LIMIT 20", payload[5:15], payload)
 
     def state(self, at: datetime) -> Iterator[Row]:
         """What stood at that time, in order of URL."""
