@@ -36,8 +36,12 @@ class Snippet(NamedTuple):
     after: str
 
 
+def _is_plain(text: str) -> bool:
+    return text.replace(BARRIER, "").isascii()
+
+
 def folded(text: str) -> str:
-    if text.isascii():
+    if _is_plain(text):
         return text.lower().replace('"', "'").replace("`", "'")
     text = unicodedata.normalize("NFKC", _QUOTES.sub("'", _APART.sub(r" \g<0> ", _UNSEEN.sub("", text))))
     return _DASHES.sub("-", _QUOTES.sub("'", text)).casefold().replace("i\u0307", "i")
@@ -76,7 +80,7 @@ def snippet(text: str, wanted: list[str]) -> Snippet:
     """The first occurrence, as the site wrote it."""
     plain, spans = folded(text), []
     # What folds to less can hide what folds to more.
-    if len(plain) != len(text) or (not text.isascii() and (_UNSEEN.search(text) or _ACCENT.search(text))):
+    if len(plain) != len(text) or (not _is_plain(text) and (_UNSEEN.search(text) or _ACCENT.search(text))):
         pieces = [(match.span(), folded(match[0])) for match in _CHARACTER.finditer(text)]
         plain, spans = "".join(piece for _, piece in pieces), [span for span, piece in pieces for _ in piece]
     match = next(filter(_is_whole, _occurrences(plain, wanted)), None)
