@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 from urllib.request import urlopen
 
-from benchmarks.measure import FAST, HARVESTER
+from benchmarks.measure import FAST, HARVESTER, spread
 from benchmarks.site import free_port, listening, require, serving
 from harvester import Archive
 
@@ -59,8 +59,7 @@ def main() -> None:
                 ]
                 harvester, pywb = (statistics.median(column) for column in zip(*rounds, strict=True))
                 ratios = [one / other for one, other in rounds]
-                spread = f"{statistics.median(ratios):.1f} ({min(ratios):.1f} to {max(ratios):.1f})"
-                print(f"{label:<12} harvester {harvester:.0f}/s, pywb {pywb:.0f}/s, ratio {spread}")
+                print(f"{label:<12} harvester {harvester:.0f}/s, pywb {pywb:.0f}/s, ratio {spread(ratios)}")
 
 
 if __name__ == "__main__":
