@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import PurePath
 
 from harvester.archive.bodies import Bodies
+from harvester.archive.categories import Category, category_of
 from harvester.archive.index import Row, open_index
 from harvester.archive.index.visible import VisibleIndex
 from harvester.archive.layout import Layout, run_id, run_number
@@ -81,7 +82,22 @@ class Reader:
             digest=entry.payload,
             warc=str(row.place) if row.place else None,
             entry=entry.n,
+            category=self.category(row).value,
         )
+
+    def category(self, row: Row, *, of_change: bool = False) -> Category:
+        """As the URL is known now. The change that made a page into a copy of another is still a page's."""
+        entry, notes = row.entry, self.index.notes(row.entry.url)
+        if entry.plumbing:
+            return Category.PLUMBING
+        if notes and entry.n < notes.page_until + of_change:
+            return Category.PAGE
+        if entry.kind != "deleted" and not entry.location:
+            return category_of(notes, entry.mime)
+        # The media type of a not-found page or a redirect says nothing of what had stood there.
+        before = self.index.at(entry.url, entry.time - TICK)
+        stood = before and before.entry.kind != "deleted" and not before.entry.location
+        return category_of(notes, before.entry.mime if before and stood else None)
 
     def period(self, start: When, end: When) -> tuple[datetime, datetime]:
         """Without a start, it begins where the run before the one that `end` falls in ended."""
@@ -127,6 +143,7 @@ class Reader:
             from_=old.url if old else None,
             extent=(entry.extent or "content") if entry.kind == "modified" else None,
             plumbing=entry.plumbing,
+            category=self.category(row, of_change=True).value,
         )
 
     def find(self, key: str, at: datetime) -> Row:

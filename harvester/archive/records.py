@@ -157,6 +157,22 @@ class Notes(NamedTuple):
     """When it last failed, in a run that had to choose among URLs."""
     restless: int = 0
     """The last run in which it changed alone without its `lastmod` moving."""
+    category: str | None = None
+    """Only where its role and media type do not tell it."""
+    page_until: int = 0
+    """The entry with which a page became a mere copy of another."""
+    of: str | None = None
+    """What named it: an alternate's page, or the page or style sheet that a URL was found in."""
+    steady: bool = False
+    """Only style sheets and tools embed it."""
+    immutable: bool = False
+    """The server says that it never changes."""
+    hints: dict[str, str] | None = None
+    """What each source of hints said when the URL last answered, unless only a sitemap spoke of it."""
+    due: bool = False
+    """It has left the sitemap, or what it belongs to has changed, since it last answered."""
+    refused: bool = False
+    """It last answered 401 or 403, and that has been reported."""
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -40,6 +40,8 @@ class Run:
     rendered: int = 0
     rows_inserted: int = 0
     rows_deleted: int = 0
+    refused: int = 0
+    """Answered 401 or 403 again, after that had been reported."""
 
     @property
     def is_good(self) -> bool:
@@ -84,7 +86,9 @@ class Change:
     extent: str | None = None
     """Of a modification: content, layout or noise."""
     plumbing: bool = False
-    """True for robots.txt and sitemaps."""
+    """True for robots.txt, sitemaps and the feeds that are read for hints."""
+    category: str = "page"
+    title: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +112,8 @@ class Capture:
     warc: str | None
     """FILE:OFFSET, or None if the record is lost."""
     entry: int
+    category: str = "page"
+    title: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -40,6 +40,14 @@ def crawl(
     external: Annotated[
         bool | None, _switch("--external/--no-external", "Capture what pages embed from other hosts (default).")
     ] = None,
+    categories: Annotated[
+        list[str] | None, _option("NAME=PATTERN", "Overrule a category, e.g. tool=/search*.", "--category")
+    ] = None,
+    all_tools: Annotated[
+        bool | None, _switch("--all-tools/--no-all-tools", "Take every tool page, such as old revisions.")
+    ] = None,
+    platform: Annotated[str | None, _option("NAME", "The site's platform, or none. Default: recognised.")] = None,
+    profile: Annotated[Path | None, _option("FILE", "A platform profile of your own.")] = None,
     lastmod: Annotated[str | None, _option("MODE", "Sitemap dates: audit (default), trust or ignore.")] = None,
     max_age: Annotated[str | None, _option("AGE", "The longest that a page stays assumed. Default: 30d.")] = None,
     budget: Annotated[str | None, _option("N", "At most N requests, spent where change is likeliest.")] = None,

@@ -59,6 +59,12 @@ class Settings:
     depth: int | None = _key(None, values.integer(0), "Follow links this far from the seeds and sitemaps.", 3)
     external: bool = _key(True, values.boolean, "Capture resources that pages embed from other hosts.")
     follow_actions: bool = _key(False, values.boolean, "Follow links such as ?do=edit, which may alter the site.")
+    categories: tuple[str, ...] = _key(
+        (), values.categories, "Overrule the category of URLs that match.", ["tool=/search*", "page=/history/*"]
+    )
+    all_tools: bool = _key(False, values.boolean, "Take every tool page, such as a wiki's old revisions.")
+    platform: str | None = _key(None, values.text, "The site's platform, or none. Unset, it is recognised.", "drupal")
+    profile: str | None = _path("A platform profile of your own.", "our-cms.toml")
     lastmod: str = _key("audit", values.choice("audit", "trust", "ignore"), "Sitemap dates: audit, trust or ignore.")
     max_age: float = _key(30 * 86400.0, values.positive_duration, "The longest that a page stays assumed.", "30d")
     budget: int | None = _key(None, values.integer(1), "At most this many requests in a run.", 5000, saved=False)

@@ -10,6 +10,7 @@ from harvester.times import parse_duration
 from harvester.urls import Patterns, parse_url
 
 _SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?", re.ASCII | re.IGNORECASE)
+_CATEGORIES = ("page", "document", "asset", "alternate", "tool")
 
 
 def boolean(value: object) -> bool:
@@ -85,6 +86,15 @@ def patterns(value: object) -> tuple[str, ...]:
         Patterns(texts(value))
     except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"a list of URL patterns: {error}") from None
+    return texts(value)
+
+
+def categories(value: object) -> tuple[str, ...]:
+    for rule in texts(value):
+        name, _, pattern = rule.partition("=")
+        if name.strip() not in _CATEGORIES or not pattern.strip():
+            raise ValueError(f'a list such as "tool=/search*", each starting with one of {", ".join(_CATEGORIES)}')
+        patterns(pattern)
     return texts(value)
 
 

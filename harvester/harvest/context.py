@@ -87,7 +87,7 @@ class Harvest:
         """Held while the WARC file is written to."""
         self.reached = False
         """Something of the site itself was captured, confirmed or listed."""
-        self.noise = noise_for(settings, self.ledger.site("learned_noise", []))
+        self.noise = noise_for(settings, self.ledger.site("learned_noise", []), self.ledger.site("platform"))
         self.evidence: Counter[str] = Counter()
         """Counts of how honest the site's hints were."""
         self.distrusted: set[str] = set()

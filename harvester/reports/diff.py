@@ -46,7 +46,8 @@ class Difference:
 
 def noise_of(reader: Reader) -> Noise:
     """The rules as they are now."""
-    return noise_for(saved_settings(reader.layout), reader.index.site().get("learned_noise", []))
+    site = reader.index.site()
+    return noise_for(saved_settings(reader.layout), site.get("learned_noise", []), site.get("platform"))
 
 
 class Differ:

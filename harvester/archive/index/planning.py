@@ -38,6 +38,10 @@ class PlanningQueries(Queries):
             notes = notes_of(rest, lastmod, ON_FILE if etag == 1 else etag, modified) if rest else Notes(unread=True)
             yield url, notes, None if n is None else Standing(n, bool(live), captured, confirmed)
 
+    def notes(self, url: str) -> Notes | None:
+        row = self._db.execute("SELECT rest, lastmod, etag, last_modified FROM notes WHERE url = ?", (url,)).fetchone()
+        return row and notes_of(*row)
+
     def validators(self, url: str) -> tuple[str | None, str | None]:
         etag, last_modified = self._db.execute("SELECT etag, last_modified FROM notes WHERE url = ?", (url,)).fetchone()
         return etag, last_modified

@@ -13,7 +13,7 @@ from lxml import etree
 
 from harvester.changes.noise import builtin
 from harvester.changes.noise.builtin import MASK
-from harvester.config.rules import NoiseRule
+from harvester.config.rules import NoiseRule, noise_rules
 from harvester.config.settings import Settings
 from harvester.content import markup
 from harvester.content.page import parse
@@ -125,9 +125,10 @@ class Noise:
         return markup.with_values(source, found, values)
 
 
-def noise_for(settings: Settings, learned: Iterable[Iterable[Any]]) -> Noise:
-    """`learned` is as the log has it."""
-    return Noise(settings.noise, [Learned(*each) for each in learned] if settings.learn_noise else ())
+def noise_for(settings: Settings, learned: Iterable[Iterable[Any]], platform: Mapping[str, Any] | None) -> Noise:
+    """`learned` and `platform` are as the log has them."""
+    rules = (*settings.noise, *noise_rules(platform["noise"] if platform else []))
+    return Noise(rules, [Learned(*each) for each in learned] if settings.learn_noise else ())
 
 
 def apply_rule(rule: NoiseRule, text: str, *, is_html: bool) -> tuple[str, list[str]]:

@@ -1,0 +1,41 @@
+"""What kind of thing a URL is. A category decides how often we look and what we say, never what is stored."""
+
+from enum import StrEnum
+
+from harvester.archive.records import Notes, Role
+
+_HTML = ("text/html", "application/xhtml+xml", None)
+_FEEDS = ("application/rss+xml", "application/atom+xml")
+_DOCUMENTS = ("application/pdf", "application/msword", "application/vnd.openxml", "application/vnd.oasis")
+
+
+class Category(StrEnum):
+    PAGE = "page"
+    DOCUMENT = "document"
+    ASSET = "asset"
+    ALTERNATE = "alternate"
+    TOOL = "tool"
+    PLUMBING = "plumbing"
+
+
+TOLD = (Category.PAGE, Category.DOCUMENT)
+"""What people think of as the site."""
+
+
+def category_of(notes: Notes | None, mime: str | None) -> Category:
+    """`notes` is None for what was only imported. `mime` is None where nothing, or a redirect, is held."""
+    if notes and notes.role == Role.PLUMBING:
+        return Category.PLUMBING
+    if notes and notes.category:
+        return Category(notes.category)
+    if mime and mime.startswith(_DOCUMENTS):
+        return Category.DOCUMENT
+    if mime in _HTML:
+        is_frame = notes and notes.role == Role.EMBED and not notes.listed
+        return Category.ASSET if is_frame else Category.PAGE
+    assert mime
+    if mime in _FEEDS:
+        return Category.ALTERNATE
+    is_part = mime == "text/css" or "font" in mime or mime.endswith("script")
+    is_embedded = notes.role == Role.EMBED if notes else mime.startswith("image/")
+    return Category.ASSET if is_part or is_embedded else Category.DOCUMENT

@@ -1,0 +1,1 @@
+"""What only a platform knows about its sites. Each profile is a data file in profiles/."""
