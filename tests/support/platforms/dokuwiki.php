@@ -13,7 +13,7 @@ function editor_save(array $job): array
     $urls = [];
     foreach ($job['pages'] as $page) {
         $ID = $page['name'];
-        if (isset($page['created']) && !file_exists(metaFN($ID, '.changes'))) {
+        if (!file_exists(metaFN($ID, '.changes'))) {
             // The steps of saveWikiText, which knows no time but now.
             io_writeWikiPage(wikiFN($ID), $page['text'], $ID);
             touch(wikiFN($ID), $page['created']);

@@ -4,6 +4,7 @@ import re
 import shutil
 import time
 
+from tests.support.platforms.base import DAY
 from tests.support.platforms.php import PhpPlatform, packaged
 from tests.support.platforms.prose import CATEGORIES
 
@@ -81,4 +82,6 @@ class DokuWiki(PhpPlatform):
             titles = [each.title for each in self.articles.values() if each.category == category]
             links = "".join(f"  * [[{_name(category, title)}|{title}]]\n" for title in titles)
             lists.append({"name": _name(category, "start"), "text": f"====== {category} ======\n\n{links}"})
-        return self._order("save", pages=[*pages, *lists])[: len(pages)]
+        # For its first five days a page tells robots not to follow its links, so the site must be older than that.
+        dated = [{"created": int(time.time()) - 1000 * DAY} | page for page in (*pages, *lists)]
+        return self._order("save", pages=dated)[: len(pages)]
