@@ -2,10 +2,13 @@
 
 from typing import Any
 
-from harvester.archive.records import How
-from harvester.changes.compare import Verdict, describe, validators
+from harvester.archive.categories import OCCASIONAL
+from harvester.archive.records import How, Role
+from harvester.changes.compare import REFUSED, Verdict, describe, validators
+from harvester.changes.versions import LAYOUT
+from harvester.content.text import HTML
 from harvester.harvest.ledger import Known
-from harvester.harvest.observation import Observation, Received
+from harvester.harvest.observation import Observation, Problem, Received
 from harvester.times import stamp
 from pipelines.base import Pipeline
 
@@ -15,13 +18,11 @@ class WriteLog(Pipeline):
         harvest, known = self.harvest, self.harvest.ledger[item.url]
         notes = _notes(known, item, item.received) if item.received else {}
         if item.problem:
-            harvest.check(known, item.problem.how, item.time, item.problem.reason)
-            # A page that could not be asked for is not assumed next time.
-            chosen = harvest.settings.is_limited and item.problem.how is How.FAILED
-            harvest.ledger.note(known, lastmod=None, tried=stamp(item.time) if chosen else None)
+            self._fail(known, item, item.problem)
         elif item.verdict and item.verdict.is_stored:
             assert item.entry
             assert item.written
+            self._mark_alternates(item)
             # A journal may end after any line. Where two versions are in play, no validator may vouch for either.
             interim = {"lastmod": None, "etag": None, "last_modified": None} if item.held else notes
             harvest.ledger.note(known, **interim, unread=not item.is_gone)
@@ -37,12 +38,34 @@ class WriteLog(Pipeline):
         harvest.run.checkpoint()
         return item
 
+    def _fail(self, known: Known, item: Observation, problem: Problem) -> None:
+        harvest, notes = self.harvest, known.notes
+        is_refusal = (
+            problem.status in REFUSED and notes.role != Role.PLUMBING and item.url not in harvest.scope.entrances
+        )
+        is_old_news = is_refusal and notes.refused and notes.category not in OCCASIONAL
+        harvest.check(known, problem.how, item.time, problem.reason, "refused" if is_old_news else "")
+        if is_old_news and known.live and harvest.scope.is_ours(item.url):
+            harvest.refusals[item.url] = problem.reason
+        # A page that could not be asked for is not assumed next time.
+        chosen = harvest.settings.is_limited and problem.how is How.FAILED
+        due = known.live and problem.how is How.FAILED and (notes.category in OCCASIONAL or notes.role == Role.EMBED)
+        tried = stamp(item.time) if chosen else None
+        harvest.ledger.note(known, lastmod=None, tried=tried, refused=is_refusal, due=due)
+
+    def _mark_alternates(self, item: Observation) -> None:
+        """Before the page's entry, so that no kill leaves them standing. A twin for machines has no layout."""
+        ledger = self.harvest.ledger
+        for each in ledger.alternates_of(item.url) if item.held else ():
+            stored = ledger.stored(each) if item.extent == LAYOUT else None
+            if not each.settled and (item.extent != LAYOUT or (stored and stored.entry.mime in HTML)):
+                ledger.note(each, due=True)
+
     def _check(self, known: Known, item: Observation, received: Received) -> None:
         if item.verdict is Verdict.ABSENT:
             how = How.FETCHED if known.standing else How.ABSENT
-            self.harvest.check(
-                known, how, item.time, "the site's not-found page" if item.soft_gone else describe(received.status)
-            )
+            reason = "the site's not-found page" if received.status < 400 else describe(received.status)
+            self.harvest.check(known, how, item.time, reason)
         elif item.verdict is Verdict.UNCHANGED:
             self.harvest.check(known, How.FETCHED, item.time)
         else:
@@ -52,7 +75,7 @@ class WriteLog(Pipeline):
 
 
 def _notes(known: Known, item: Observation, received: Received) -> dict[str, Any]:
-    notes: dict[str, Any] = {"lastmod": known.date, "tried": None}
+    notes: dict[str, Any] = {"lastmod": known.date, "hints": known.hints, "tried": None, "due": False, "refused": False}
     if item.is_gone:
         return notes | {"dead_since": known.notes.dead_since or stamp(item.time), "asked": stamp(item.time)}
     if item.verdict is Verdict.NOT_MODIFIED:
@@ -64,6 +87,7 @@ def _notes(known: Known, item: Observation, received: Received) -> dict[str, Any
         "etag": etag,
         "last_modified": last_modified,
         "equivalent": equivalent,
+        "immutable": known.notes.role == Role.EMBED and "immutable" in received.exchange.head.tokens("cache-control"),
         "dead_since": None,
         "asked": None,
     }

@@ -1,11 +1,12 @@
-"""Checks a sample of the pages that `lastmod` would skip, and widens the check as far as the misses reach."""
+"""Checks a sample of the pages that hints would skip, and widens the check as far as the misses reach."""
 
 from bisect import bisect
 from collections import Counter
 from collections.abc import Callable, Collection
 from datetime import timedelta
 
-from harvester.archive.records import Notes
+from harvester.archive.categories import OCCASIONAL
+from harvester.archive.records import Notes, Role
 from harvester.changes import audit
 from harvester.changes.audit import Miss, Skippable
 from harvester.changes.compare import Verdict
@@ -16,6 +17,7 @@ from harvester.harvest.ledger import Known
 from harvester.harvest.observation import Observation
 from harvester.times import stamp, to_micros
 from sitemaps import parse_lastmod
+from spiders.plan.hints import LASTMOD, LISTINGS, spoken
 
 UNFINISHED = "unfinished_audit"
 _MOST_LEADS = 50
@@ -34,7 +36,7 @@ class Auditor:
         self._alarming: list[Miss] = []
         self._premature: list[Known] = []
         self._handled = 0
-        self._sampled = self._stirred = False
+        self._sampled = self._stirred = self._has_edits = False
         self._leads: set[str] = set()
         self._followed: set[str] = set()
         self._restyled: set[str] = set()
@@ -49,29 +51,44 @@ class Auditor:
 
     def saw(self, known: Known, before: Notes, observation: Observation) -> None:
         verdict = observation.verdict
+        if known.notes.category in OCCASIONAL:
+            return
         changed = verdict is not None and verdict.is_change
         self._stirred |= changed
         if changed and self._skipped and observation.extent in (CONTENT, None):
             # The listings above a page show its title, so they change with it.
             self._leads.update(page for folder in audit.folders_above(known.url) for page in audit.pages_for(folder))
+            self._has_edits |= known.notes.role == Role.PAGE
         elif changed and self._dated and known.date and observation.held:
             self._restyled.add(self._section_of(known.url))
-        if known.date and before.lastmod and observation.held and verdict is not Verdict.FAILED:
+        if observation.held and verdict is not Verdict.FAILED and (known.date or known.hints):
             self._weigh(known, before, observation, changed=changed)
 
     def _weigh(self, known: Known, before: Notes, observation: Observation, *, changed: bool) -> None:
-        assert known.hint
-        evidence = self._harvest.evidence
-        if known.date != before.lastmod:
-            earlier = parse_lastmod(before.lastmod or "")
-            backwards = earlier is not None and known.hint.start < earlier.start
-            if not changed and not self._harvest.is_stamped:
-                self._premature.append(known)
-            evidence.update(lastmod_moved=1, lastmod_moved_truly=changed, lastmod_backwards=backwards)
+        now, then = spoken(known.date, known.hints), spoken(before.lastmod, before.hints)
+        complete = {**self._harvest.sources, **({LASTMOD: True} if LASTMOD in then else {})}
+        moved = [name for name in now if name in complete and now[name] != then.get(name)]
+        for name in moved:
+            self._count(name, "moved", "moved_truly", changed=changed)
+        if LASTMOD in moved:
+            dates = [date.start for each in (now, then) if (date := parse_lastmod(each[LASTMOD]))]
+            self._harvest.evidence["lastmod_backwards"] += dates != sorted(dates)
+        if not changed and any(complete[name] for name in moved) and not self._harvest.is_stamped:
+            self._premature.append(known)
+        if not (known.hint and before.lastmod) or (not moved and known.confirmed_before < to_micros(known.hint.end)):
             return
-        if known.confirmed_before < to_micros(known.hint.end):
-            return
-        evidence.update(lastmod_unmoved=1, lastmod_unmoved_falsely=changed)
+        # A date does not claim to cover a comment, or what a listing quotes.
+        if all(complete[name] for name in moved) and now.get(LISTINGS) == then.get(LISTINGS):
+            for name in (name for name in now if complete.get(name) and name not in moved):
+                self._count(name, "unmoved", "unmoved_falsely", changed=changed)
+        if now == then:
+            self._audit(known, before, observation, changed=changed)
+
+    def _count(self, source: str, checked: str, found: str, *, changed: bool) -> None:
+        prefix = "lastmod_" if source == LASTMOD else f"hint:{source}:"
+        self._harvest.evidence.update({prefix + checked: 1, prefix + found: changed})
+
+    def _audit(self, known: Known, before: Notes, observation: Observation, *, changed: bool) -> None:
         if not self._dated:
             return
         self._asked[section := self._section_of(known.url)] += 1
@@ -88,6 +105,8 @@ class Auditor:
         if not self._dated or not self._skipped:
             return False
         leads = sorted(self._leads & self._skipped.keys(), key=len)[:_MOST_LEADS]
+        if self._has_edits and self._harvest.sources:
+            leads += [url for url, known in self._skipped.items() if known.hints and LISTINGS in known.hints]
         self._followed.update(leads)
         self._leads.clear()
         urls = [*leads, *self._widened(), *self._first_sample()]

@@ -8,9 +8,9 @@ from typing import cast
 from scrapy import Request
 from scrapy.http import Response
 
-from harvester.changes.compare import GONE, Held, contradicts, unusable
+from harvester.changes.compare import GONE, REFUSED, Held, contradicts, describe, unusable
 from harvester.errors import Remark
-from harvester.harvest.context import Harvest
+from harvester.harvest.context import Harvest, StoppedError
 from harvester.harvest.loop import sized
 from harvester.harvest.observation import Observation, Received
 from harvester.http.exchange import Exchange
@@ -23,6 +23,8 @@ from spiders.handler import WireRequest, WireResponse
 from spiders.outages import Outages
 from spiders.pace import Pace, retry_after
 
+_LONG_WAIT = 60
+
 
 class Fetcher:
     def __init__(self, harvest: Harvest, download: Callable[[Request], Awaitable[Response]]) -> None:
@@ -32,18 +34,19 @@ class Fetcher:
         self._door = Door(settings, harvest.credentials)
         self._paces: dict[str, Pace] = defaultdict(lambda: Pace(settings.concurrency, settings.delay, harvest.stop))
         self._told_of_echo = False
+        self._told_of_waits: set[str] = set()
         self._outages = Outages(harvest, self._sound)
 
     def pace(self, url: str) -> Pace:
         return self._paces[site_of(url)]
 
-    async def observe(self, url: str, *, conditional: bool = True) -> Observation:
-        """Raises StoppedError if the run ends first."""
+    async def observe(self, url: str, *, conditional: bool = True, withdrawn: bool = False) -> Observation:
+        """Raises StoppedError if the run ends first. Of what is `withdrawn`, a refusal too means that it is gone."""
         held = await self._harvest.ledger.held(url)
         trusting = conditional and not self._settings.full and origin_of(url) not in self._harvest.distrusted
         conditions = _conditions(held) if held and trusting else {}
         try:
-            received = await self._fetch(url, conditions)
+            received = await self._fetch(url, conditions, withdrawn=withdrawn)
             if held and (
                 received.status in GONE or (received.status == 304 and contradicts(held, received.exchange.head))
             ):
@@ -51,21 +54,26 @@ class Fetcher:
                 received = await self._fetch(url, {"Cache-Control": "no-cache"})
         except FetchError as error:
             return Observation(url, self._harvest.run.clock.now(), held, problem=error.problem)
-        return Observation(url, received.exchange.time, held, received)
+        return Observation(url, received.exchange.time, held, received, soft_gone=received.status in REFUSED)
 
-    async def _fetch(self, url: str, conditions: dict[str, str]) -> Received:
-        tries = 0
+    async def _fetch(self, url: str, conditions: dict[str, str], *, withdrawn: bool = False) -> Received:
+        tries, last = 0, None
         while True:
-            await self._outages.wait_if_doubtful(url)
             try:
-                received = await self._once(url, conditions)
+                if last:
+                    await self._harvest.stop.sleep(min(30.0, 0.25 * 4 ** (tries - 1)))
+                await self._outages.wait_if_doubtful(url)
+                received = await self._once(url, conditions, withdrawn=withdrawn)
+            except StoppedError:
+                if last and self.pace(url).is_paused:  # The site has had its say, and it was no.
+                    raise last from None
+                raise
             except FetchError as error:
                 if error.passing:
                     self._outages.failed(url)
                 if not error.passing or tries == self._settings.retries:
                     raise
-                await self._harvest.stop.sleep(min(30.0, 0.25 * 4**tries))
-                tries += 1
+                tries, last = tries + 1, error
             else:
                 self._outages.answered(url, received)
                 return received
@@ -74,11 +82,12 @@ class Fetcher:
         (await self._once(url, {})).exchange.close()
         self.pace(url).recover()
 
-    async def _once(self, url: str, conditions: dict[str, str]) -> Received:
+    async def _once(self, url: str, conditions: dict[str, str], *, withdrawn: bool = False) -> Received:
         exchange = await self.exchange(url, conditions)
         head = exchange.head
         try:
-            if reason := unusable(head, conditional=any(name.startswith("If-") for name in conditions)):
+            reason = unusable(head, conditional=any(name.startswith("If-") for name in conditions))
+            if reason and not (withdrawn and head.status in REFUSED):
                 raise FetchError(reason, passing=head.status >= 500 or head.status in NOT_NOW, status=head.status)
             weight = exchange.length * (50 if head.codings else 1)
             return Received(
@@ -108,13 +117,23 @@ class Fetcher:
             if (wait := retry_after(outcome.head)) > self._settings.limits.retry_after:
                 pace.given_up = "the host asked for a longer pause than limits.retry_after allows"
             elif wait:
-                pace.pause(wait)
+                self._wait(url, outcome.head.status, wait)
         harvest.progress.downloaded += len(outcome.head.raw) + outcome.length
         cleaned = self._door.cleaned(outcome)
         if "body" in cleaned.removed and not self._told_of_echo:
             self._told_of_echo = True
             harvest.warn(Remark(f'{url} repeats a secret; there and elsewhere it is stored as "withheld"'))
         return cleaned
+
+    def _wait(self, url: str, status: int, seconds: float) -> None:
+        harvest, pace, site = self._harvest, self.pace(url), site_of(url)
+        if not pace.is_paused:
+            reason = f"{describe(status)}, asking for a pause of {seconds:,.0f} s"
+            harvest.run.log_wait(url, reason)
+            if seconds >= _LONG_WAIT or site not in self._told_of_waits:
+                self._told_of_waits.add(site)
+                harvest.warn((str if seconds >= _LONG_WAIT else Remark)(f"{url}: {reason} (Retry-After); waiting"))
+        pace.pause(seconds)
 
 
 def _conditions(held: Held) -> dict[str, str]:

@@ -26,13 +26,12 @@ class Frontier:
         """The limit for which URLs were left in the queues."""
         self._room = asyncio.Semaphore(_MOST_TASKS)
 
-    def add(self, known: Known, *, after: int | None = None) -> None:
-        """With `after`, the URL goes ahead of all but the run's first so many."""
+    def add(self, known: Known, *, first: bool = False) -> None:
         host = site_of(known.url)
         known.planned = True
         self._harvest.progress.planned += 1
         queue = self._queues[host]
-        queue.insert(len(queue) if after is None else max(0, after - self._begun), known)
+        (queue.appendleft if first else queue.append)(known)
         if self._working[host] < self._per_host:
             self._working[host] += 1
             task = asyncio.create_task(self._work(host))

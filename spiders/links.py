@@ -15,12 +15,12 @@ from harvester.harvest.ledger import Known
 from harvester.harvest.observation import Observation
 from harvester.http.head import Head
 from harvester.urls import normalise
-from spiders.planner import Planner
+from spiders.discovery import Discovery
 
 
 class Links:
-    def __init__(self, harvest: Harvest, planner: Planner) -> None:
-        self._harvest, self._planner = harvest, planner
+    def __init__(self, harvest: Harvest, discovery: Discovery) -> None:
+        self._harvest, self._discovery = harvest, discovery
 
     def take_received(self, known: Known, before: Notes, observation: Observation) -> None:
         if observation.entry and observation.received:
@@ -50,20 +50,24 @@ class Links:
         for last in renderings_of(harvest.index, known.url)[-1:] if harvest.settings.render and known.live else ():
             assert stored
             head, dom = harvest.bodies.response(derived(harvest.index, stored, last.dom, "text/html"))
-            self._planner.take_links(known, links_of(known.url, head, dom), dom)
+            self._discovery.take_links(known, links_of(known.url, head, dom), dom)
 
     def _take(
         self, known: Known, entry: Entry, read: Callable[[], tuple[Head, bytes]], found: Mapping[str, Use] | None = None
     ) -> None:
         limit = self._harvest.settings.limits.page_size
+        is_first = entry.kind == "added" and self._harvest.ledger.is_fresh(known)
         if entry.kind == "deleted" or known.notes.role == Role.PLUMBING:
             pass
         elif entry.location:
             if target := normalise(entry.location):
-                self._planner.take_redirect(known, target)
+                self._discovery.take_redirect(known, target, is_first=is_first)
         elif may_have_links(entry.mime) and entry.size <= limit:
             head, body = read()
-            self._planner.take_links(known, links_of(known.url, head, body) if found is None else found, body)
+            links = links_of(known.url, head, body) if found is None else found
+            self._discovery.take_links(known, links, body, head, is_first=is_first)
         elif may_have_links(entry.mime) and entry.mime:
             self._harvest.warn(f"{known.url} is stored, but too large to be searched for links (limits.page_size)")
+        elif is_first:
+            self._discovery.take_file(known)
         self._harvest.ledger.note(known, unread=False)

@@ -14,6 +14,7 @@ from harvester.harvest.context import Harvest
 from harvester.harvest.observation import Observation, Problem
 from harvester.urls import normalise, origin_of, site_of
 from spiders.documents import body_of, follow, has_body, held_body, is_due_in_full, may_be_noise
+from spiders.plan.hints import latest
 from spiders.recorder import Recorder
 from spiders.robots import Robots
 
@@ -198,7 +199,7 @@ class Listings:
 
     def _list(self, url: str, date: str | None) -> None:
         if url in self.pages:
-            date = _latest(self.pages[url], date)
+            date = latest(self.pages[url], date)
         elif known := self._harvest.ledger.get(url):  # Equal strings are held once.
             url, date = known.url, known.notes.lastmod if date == known.notes.lastmod else date
         self.pages[url] = date
@@ -215,9 +216,3 @@ def _is_outage(observation: Observation) -> bool:
     """Whether something may be there after all. Some sites answer 403 or 500 for whatever they do not have."""
     problem = observation.problem
     return problem is not None and problem.how is How.FAILED and problem.status in (None, 429, 502, 503, 504)
-
-
-def _latest(*dates: str | None) -> str | None:
-    parsed = filter(None, (sitemaps.parse_lastmod(date) for date in dates if date))
-    latest = max(parsed, key=lambda lastmod: lastmod.start, default=None)
-    return str(latest) if latest else None

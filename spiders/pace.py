@@ -61,6 +61,10 @@ class Pace:
         if self._adapts:
             self._delay = _LEAST_DELAY * self._share
 
+    @property
+    def is_paused(self) -> bool:
+        return time.monotonic() < self._paused_until
+
     def pause(self, seconds: float) -> None:
         self._paused_until = max(self._paused_until, time.monotonic() + seconds)
 

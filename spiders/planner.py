@@ -1,32 +1,32 @@
-"""A run's candidates: the sitemaps' URLs, every URL already known, and the links of what is captured."""
+"""Decides for each known URL whether this run asks for it, and puts on record what it did not."""
 
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime, timedelta
 
+from harvester.archive.categories import OCCASIONAL, Category
 from harvester.archive.records import How, Notes, Role
 from harvester.changes import traps
-from harvester.changes.policy import Action, Policy, decide, is_build_stamp
-from harvester.content.references import Use
+from harvester.changes.policy import Action, Policy, decide, decide_occasional, is_build_stamp, is_due
 from harvester.errors import Remark
 from harvester.harvest.context import Harvest
 from harvester.harvest.ledger import Known
+from harvester.harvest.observation import Observation
 from harvester.times import EPOCH, from_micros, stamp
-from harvester.urls import target_of
 from sitemaps import parse_lastmod
 from spiders.auditor import UNFINISHED
-from spiders.frontier import Frontier
-from spiders.spending import by_promise
-from spiders.traps import Traps
-
-_LOGOUT = re.compile(r"\b(?:log|sign)[_-]?(?:out|off)\b", re.IGNORECASE)
+from spiders.categoriser import Categoriser
+from spiders.plan.assets import is_steady
+from spiders.plan.hints import Hints
+from spiders.schedule import Schedule
 
 
 class Planner:
-    """URLs gather until `release`; after that, each goes to the frontier as it is found."""
+    """Nothing is planned until `release`; after that, each URL is as it is found."""
 
-    def __init__(self, harvest: Harvest, frontier: Frontier, sample: Callable[[list[Known]], None]) -> None:
-        self._harvest, self._frontier, self._sample = harvest, frontier, sample
+    def __init__(
+        self, harvest: Harvest, schedule: Schedule, categoriser: Categoriser, leave_out: Callable[[Known], bool]
+    ) -> None:
+        self._harvest, self._schedule, self._categoriser, self._leave_out = harvest, schedule, categoriser, leave_out
         self._ledger, self._scope, self._settings = harvest.ledger, harvest.scope, harvest.settings
         unfinished = self._ledger.site(UNFINISHED)
         self._policy = Policy(
@@ -35,39 +35,60 @@ class Planner:
             timedelta(seconds=self._settings.max_age),
             harvest.run.number,
             datetime.fromisoformat(unfinished) if unfinished else EPOCH,
+            harvest.index.run_starts(),
         )
-        self._gathered: list[Known] | None = []
-        self._reserve: list[Known] = []
-        self._fair_share: int | None = None
-        self._traps = Traps(harvest)
+        self._hints = Hints()
+        self._is_released = False
         self._told: set[str] = set()
         self.skipped: dict[str, Known] = {}
+        """The pages that a hint vouches for."""
+        self.steady: dict[str, Known] = {}
+        """The assets that need only be sampled."""
+        self._resting: dict[str, Known] = {}
 
-    def take_listings(self, pages: Mapping[str, str | None], *, whole: bool) -> None:
-        outside, before = [], sum(known.notes.listed and self._scope.contains(known.url) for known in self._ledger)
-        for url, date in pages.items():
-            known = self._ledger.get(url)
-            if not self._scope.contains(url):
-                outside.append(url)
-                continue
-            known = known or self._ledger.add(url, Notes(listed=True))
-            known.date = date
-            if not known.notes.listed or known.notes.depth:
-                nearer = known.live and known.notes.depth > 0 and self._settings.depth is not None
-                self._ledger.note(known, listed=True, depth=0, hops=0, asked=None, unread=known.notes.unread or nearer)
+    def take_listings(self, pages: dict[str, str | None], hints: Hints, *, whole: bool, comparable: bool) -> None:
+        """`pages` are the sitemaps'. `comparable`: the sources that list pages are those of the last run."""
+        self._hints = hints
         self._weigh_dates([date for date in pages.values() if date])
+        if pages and not any(map(self._scope.contains, pages)) and not self._scope.is_ours(first := next(iter(pages))):
+            self._harvest.warn(Remark(f"the sitemaps list only URLs of another site, such as {first}; going by links"))
+        pages |= dict.fromkeys(hints.dates.keys() - pages.keys())
+        before = sum(known.notes.listed and self._scope.contains(known.url) for known in self._ledger)
+        now = sum(self._take_listed(url, date) for url, date in pages.items())
+        if hints.tokens:
+            self._take_hints(pages)
         if whole:
-            self._harvest.listed = before, len(pages) - len(outside)
-            for known in self._ledger:
-                if known.notes.listed and known.url not in pages:
-                    self._ledger.note(known, listed=False)
-                # What is no longer named as a sitemap is a resource like any other.
-                if known.notes.role == Role.PLUMBING and not known.settled and not known.url.endswith("/robots.txt"):
-                    self._ledger.note(known, role=Role.PAGE, unread=known.live)
-        if pages and len(outside) == len(pages) and not self._scope.is_ours(outside[0]):
-            self._harvest.warn(
-                Remark(f"the sitemaps list only URLs of another site, such as {outside[0]}; going by links")
-            )
+            self._harvest.listed = (before, now) if comparable else (0, 0)
+            self._take_unlisted(pages)
+
+    def _take_listed(self, url: str, date: str | None) -> bool:
+        if not self._scope.contains(url):
+            return False
+        known = self._ledger.get(url) or self._ledger.add(url, Notes(listed=True))
+        known.date = date
+        if not known.notes.listed or known.notes.depth:
+            nearer = known.live and known.notes.depth > 0 and self._settings.depth is not None
+            self._ledger.note(known, listed=True, depth=0, hops=0, asked=None, unread=known.notes.unread or nearer)
+        return True
+
+    def _take_hints(self, pages: Mapping[str, str | None]) -> None:
+        for url in self._hints.tokens:
+            # A feed's links often carry tracking parameters, and then they are no page's own address.
+            is_plain = "?" not in url and self._scope.contains(url) and not self._categoriser.by_rule(url)
+            if is_plain and self._ledger.get(url) is None and self._settings.depth != 0:
+                self._ledger.add(url, Notes(depth=1))
+        for known in self._ledger:
+            if known.notes.role == Role.PAGE:
+                known.date, known.hints = self._hints.about(known.url, pages.get(known.url))
+
+    def _take_unlisted(self, pages: Mapping[str, str | None]) -> None:
+        for known in self._ledger:
+            if known.notes.listed and known.url not in pages:
+                self._ledger.note(known, listed=False, due=known.live)
+            # What is no longer named as a sitemap or a feed is a resource like any other.
+            is_unused = known.notes.role == Role.PLUMBING and not known.settled
+            if is_unused and not known.url.endswith("/robots.txt") and known.url not in self._harvest.platform.feeds:
+                self._ledger.note(known, role=Role.PAGE, unread=known.live)
 
     def _weigh_dates(self, dates: list[str]) -> None:
         harvest = self._harvest
@@ -100,100 +121,33 @@ class Planner:
             ledger.note_site("noise_rules", rules)
 
     def release(self) -> None:
-        """What has waited longest goes first, so that a run that is stopped starves nothing."""
-        now = self._harvest.run.clock.now()
+        self._is_released, now = True, self._harvest.run.clock.now()
         for known in self._ledger:
-            self._plan(known, now)
-        wanted, self._gathered = self._gathered or [], None
-        if budget := self._settings.budget:
-            spare = list(self.skipped.values()) if self._settings.lastmod == "audit" else []
-            left = budget - self._harvest.progress.requests
-            wanted = by_promise(self._harvest, wanted + spare, left)
-            self._fair_share = max(1, left // 4)
-            # A quarter is kept for the audit; what that leaves goes to the reserve.
-            first = max(1, left * 3 // 4) if spare else len(wanted)
-            wanted, self._reserve = wanted[:first], wanted[first:]
-        else:
-            wanted.sort(key=lambda known: known.last_asked)
-        self.ask(wanted)
+            self.plan(known, now)
+        self._schedule.begin()
 
     def ask(self, wanted: list[Known]) -> None:
-        self._sample(wanted[: self._settings.budget])
+        """For what an audit takes out of the skipped."""
         for known in wanted:
             self.skipped.pop(known.url, None)
-            self._frontier.add(known)
-
-    def spend_reserve(self) -> bool:
-        """Returns whether there was any. What the budget does not reach is still assumed."""
-        reserve, self._reserve = [known for known in self._reserve if not known.settled], []
-        for known in reserve:
-            self._frontier.add(known)
-        return bool(reserve)
+        self._schedule.send(wanted)
 
     def ask_again(self, known: Known) -> None:
         known.settled = False
-        self.skipped.pop(known.url, None)
-        self._frontier.add(known)
+        self.ask([known])
 
-    def take_links(self, parent: Known, links: Mapping[str, Use], body: bytes) -> None:
-        """Outside the scope, only what a resource embeds is followed."""
-        if self._settings.depth is None:
-            links = self._ledger.not_yet_planned(links)
-        inside, notes = self._scope.contains(parent.url), parent.notes
-        embedded = Notes(Role.EMBED, notes.depth, nesting=notes.nesting + (notes.role == Role.EMBED))
-        linked, new = Notes(Role.PAGE, notes.depth + 1), []
-        for url, use in links.items():
-            known = self._ledger.get(url)
-            if use is Use.EMBED:
-                self._found(url, embedded)
-            elif inside and self._may_follow(url, use):
-                if known:
-                    self._found(url, linked)
-                elif self._scope.tracks(url, linked):
-                    new.append(url)
-        admitted, sprawl = self._traps.admit(parent, new, body)
-        for url in admitted:
-            self._found(url, linked._replace(sprawl=sprawl))
+    def saw(self, known: Known, before: Notes, observation: Observation) -> None:
+        if observation.entry and observation.held:
+            for alternate in self._ledger.alternates_of(known.url):
+                self.plan(alternate)
 
-    def _may_follow(self, url: str, use: Use) -> bool:
-        if self._harvest.credentials and _LOGOUT.search(target_of(url)):
-            return False
-        return use is Use.LINK or self._settings.follow_actions
+    def take_new(self, known: Known) -> None:
+        if self._hints.tokens and known.notes.role == Role.PAGE:
+            known.date, known.hints = self._hints.about(known.url, None)
+        self.plan(known, is_new=True)
 
-    def take_loaded(self, url: str, way: Notes) -> Known | None:
-        """For what a browser asks for. None if it may not be."""
-        if not self._may_follow(url, Use.LINK) or not self._scope.tracks(url, way):
-            return None
-        known = self._ledger.get(url)
-        # A page that an app loads ahead stays a page, and is rendered in its turn.
-        if not (known and known.notes.role == Role.PAGE and self._scope.tracks(url, known.notes) and known.planned):
-            self._found(url, way if not known or not self._scope.tracks(url, known.notes) else known.notes)
-        return self._ledger.get(url)
-
-    def take_redirect(self, parent: Known, target: str) -> None:
-        notes = parent.notes
-        self._found(target, Notes(notes.role, notes.depth, notes.hops + 1, notes.nesting))
-
-    def _found(self, url: str, way: Notes) -> None:
-        """`way` tells how the URL was reached this time."""
-        known = self._ledger.get(url)
-        if known is None:
-            if self._scope.tracks(url, way):
-                self._plan(self._ledger.add(url, way))
-            return
-        notes = known.notes
-        now_embedded = way.role == Role.EMBED and notes.role == Role.PAGE
-        if now_embedded or (way.depth < notes.depth and self._settings.depth is not None):
-            role = Role.EMBED if now_embedded else notes.role
-            self._ledger.note(known, role=role, depth=min(way.depth, notes.depth), unread=known.live)
-        if not known.planned:
-            self._ledger.note(
-                known, asked=None, hops=min(way.hops, notes.hops), nesting=min(way.nesting, notes.nesting)
-            )
-            self._plan(known)
-
-    def _plan(self, known: Known, now: datetime | None = None) -> None:
-        if known.planned or not self._scope.tracks(known.url, known.notes):
+    def plan(self, known: Known, now: datetime | None = None, *, is_new: bool = False) -> None:
+        if known.planned or not self._is_released or not self._scope.tracks(known.url, known.notes):
             return
         now = now or self._harvest.run.clock.now()
         if reason := self._cut_off(known):
@@ -202,16 +156,30 @@ class Planner:
             if reason not in self._told:
                 self._told.add(reason)
                 self._harvest.warn(Remark(f"cut off {known.url[:200]} and its like: {reason}"))
-            return
+        elif is_new or known.standing or known.last_asked or not self._leave_out(known):
+            self._decide(known, now)
+
+    def _decide(self, known: Known, now: datetime) -> None:
+        url, notes, policy = known.url, known.notes, self._policy
         confirmed = from_micros(known.confirmed_before) if known.live else None
-        action = decide(known.url, known.notes, confirmed, known.hint, now, self._policy)
-        known.planned = action is not Action.REST
+        if notes.category in OCCASIONAL and notes.role != Role.PLUMBING:
+            action, shelf = decide_occasional(url, notes, confirmed, now, policy), self._resting
+        elif confirmed and self._may_be_sampled(known) and not is_due(url, confirmed, now, policy.max_age):
+            action, shelf = Action.ASSUME, self.steady
+        else:
+            facts = {"has_news": notes.due or known.hints != notes.hints, "has_worked": known.standing is not None}
+            action, shelf = decide(url, notes, confirmed, known.hint, now, policy, **facts), self.skipped
+            known.planned = action is Action.ASSUME
         if action is Action.ASSUME:
-            self.skipped[known.url] = known
-        elif action is Action.ASK and self._gathered is not None:
-            self._gathered.append(known)
+            shelf[url] = known
         elif action is Action.ASK:
-            self._frontier.add(known, after=self._fair_share)
+            self._schedule.add(known)
+
+    def _may_be_sampled(self, known: Known) -> bool:
+        notes = known.notes
+        if notes.role != Role.EMBED or notes.due or notes.listed or notes.category not in (None, Category.ASSET):
+            return False
+        return self._settings.lastmod == "audit" and not self._settings.full and is_steady(known.url, notes)
 
     def _cut_off(self, known: Known) -> str | None:
         limits = self._settings.limits
@@ -223,15 +191,23 @@ class Planner:
             return f"it is embedded more than {limits.nesting} levels deep (limits.nesting)"
         return None if known.notes.listed else traps.overgrown(known.url, limits.path_repeats, limits.path_depth)
 
+    def _assumed(self) -> Iterator[Known]:
+        yield from (known for known in self.skipped.values() if not known.settled)
+        for shelf in (self.steady, self._resting):
+            yield from (known for known in shelf.values() if not (known.settled or known.planned))
+
     def account_for_the_rest(self) -> None:
         """Puts on record what was not asked for."""
-        now = self._harvest.run.clock.now()
-        self._harvest.assume([known for known in self.skipped.values() if not known.settled], now)
+        harvest, now, assumed = self._harvest, self._harvest.run.clock.now(), list(self._assumed())
+        harvest.assume(assumed, now)
+        for known in assumed:
+            known.settled = True
         for known in self._ledger:
-            if known.settled or known.url in self.skipped or not (known.planned or known.live):
+            if known.settled or not (known.planned or known.live) or not self._scope.tracks(known.url, known.notes):
                 continue
-            if self._scope.tracks(known.url, known.notes):
-                self._harvest.check(known, How.DEFERRED, now)
-                if known.planned and known.date:  # It was due, and stays so.
-                    self._ledger.note(known, lastmod=None)
+            if not (known.standing or known.last_asked):
+                harvest.backlog.append(known)
+            harvest.check(known, How.DEFERRED, now)
+            if known.planned and known.date and known.hints == known.notes.hints:  # It was due, and stays so.
+                self._ledger.note(known, lastmod=known.notes.lastmod if known.date != known.notes.lastmod else None)
         self.skipped.clear()

@@ -2,10 +2,11 @@
 
 import sitemaps
 from harvester.archive.records import Role
+from harvester.content.text import syntax_of
 from harvester.harvest.context import Harvest
 from harvester.harvest.observation import Observation
 from harvester.urls import folder_of, normalise, origin_of, same_host, site_of, target_of
-from spiders.documents import follow
+from spiders.documents import follow, has_body, version_of
 from spiders.listings import Listings, Source
 from spiders.scrutiny import refuse_if_gate
 
@@ -51,6 +52,17 @@ async def visit_seed(seed: str, harvest: Harvest, listings: Listings) -> list[Ob
     for hop in chain:
         scope.admit(hop.url)
     return chain
+
+
+def learn_platform(harvest: Harvest, hops: list[Observation]) -> None:
+    """From the first page that a seed has led to."""
+    harvest.platform.home = hops[-1].url if hops else None
+    for hop in filter(has_body, hops):
+        stored = harvest.ledger.stored(harvest.ledger[hop.url]) if hop.status == 304 else None
+        page = harvest.version(stored) if stored else version_of(harvest, hop)
+        if page and syntax_of(page.head.mime, page.body) == "html":
+            harvest.learn_platform(hop.url, page.head, page.body)
+            return
 
 
 def folder_for(seed: str, landing: str) -> str:

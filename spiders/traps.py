@@ -4,12 +4,14 @@ from collections import Counter, defaultdict
 
 from harvester.changes import traps
 from harvester.errors import Remark
+from harvester.families import family_of
 from harvester.harvest.context import Harvest
 from harvester.harvest.ledger import Known
 
 _TWINS_MAKE_A_SESSION = 5
 # What may well be real is given ten times the allowance.
 _DOUBTFUL = 0.1
+_MOST_FAMILIES = 200
 
 
 class Traps:
@@ -17,16 +19,19 @@ class Traps:
         self._harvest, self._ledger = harvest, harvest.ledger
         self._spent: dict[str, float] = defaultdict(float, self._ledger.site("sprawl", {}))
         self._sessions: list[str] = list(self._ledger.site("session_parameters", []))
-        self._sessionless: set[str] | None = None
+        self._bare_urls: set[str] | None = None
         self._wordings: dict[str, set[int]] = defaultdict(set)
         self._texts: dict[tuple[str, int], str] = {}
         self._twins: Counter[str] = Counter()
+        self._returns: list[str] = list(self._ledger.site("return_parameters", []))
         self._told: set[str] = set()
+        self._recorded: set[tuple[str, str]] = set()
 
     def admit(self, parent: Known, new: list[str], body: bytes) -> tuple[list[str], bool]:
         """Takes links that are not known yet. Returns those to follow, and whether they count as sprawl."""
         self._look_for_sessions(parent.url, body)
-        new = [url for url in new if not self._is_known_but_for_a_session(url)]
+        self._look_for_returns(parent.url, new)
+        new = [url for url in new if not self._has_a_known_twin(url)]
         if not new or parent.notes.listed or parent.url in self._harvest.scope.entrances:
             return new, False
         # Relative links on a page that is served for any path lead ever deeper.
@@ -74,28 +79,58 @@ class Traps:
                 key = traps.without_sessions(url, [*self._sessions, name]), traps.wording(body)[0]
                 self._twins[name] += self._texts.setdefault(key, url) != url
                 if self._twins[name] >= _TWINS_MAKE_A_SESSION:
-                    self._sessions, self._sessionless = [*self._sessions, name], None
+                    self._sessions, self._bare_urls = [*self._sessions, name], None
                     self._ledger.note_site("session_parameters", self._sessions)
 
-    def _is_known_but_for_a_session(self, url: str) -> bool:
-        bare = traps.without_sessions(url, self._sessions)
+    def _look_for_returns(self, parent: str, new: list[str]) -> None:
+        for name in {name for url in new if "?" in url for name in traps.return_names(url, parent)}:
+            if name not in self._returns:
+                self._returns, self._bare_urls = [*self._returns, name], None
+                self._ledger.note_site("return_parameters", self._returns)
+
+    def _bare(self, url: str) -> str:
+        return traps.without_returns(traps.without_sessions(url, self._sessions), self._returns)
+
+    def _has_a_known_twin(self, url: str) -> bool:
+        bare = self._bare(url)
         if bare == url:
             return False
-        if self._sessionless is None:
+        if self._bare_urls is None:
             # A URL that has stopped answering, perhaps with its session, makes way for a new one.
-            usable = (known.url for known in self._ledger if not known.notes.dead_since)
-            self._sessionless = {traps.without_sessions(each, self._sessions) for each in usable}
-        if bare in self._sessionless:
+            self._bare_urls = {self._bare(known.url) for known in self._ledger if not known.notes.dead_since}
+        if bare not in self._bare_urls and self._ledger.get(bare) is None:
+            self._bare_urls.add(bare)
+            return False
+        if traps.without_sessions(url, self._sessions) == url:
+            self._record(url, "trap", "it differs from a known URL only in where it leads back to")
+        else:
             self._cut("sessions", url, "it differs from a known URL only in a session id")
-            return True
-        self._sessionless.add(bare)
-        return False
+        return True
 
-    def _cut(self, key: str, url: str, reason: str) -> None:
+    def cut_off(self, url: str, cause: str) -> None:
+        """For a link whose family yields no pages."""
+        if cause == "trap":
+            reason = "its options combine, and such URLs have stopped yielding new text (--all-tools takes more)"
+            self._cut(f"options {url.partition('?')[0]}", url, reason, is_news=False)
+        else:
+            self._record(url, cause, "it is a tool page, and a few of its kind are enough (--all-tools takes all)")
+
+    def _cut(self, key: str, url: str, reason: str, *, is_news: bool = True) -> None:
+        self._record(url, "trap", reason)
         if key not in self._told:
             self._told.add(key)
-            self._harvest.exclude_unknown(url, reason)
             # Real pages may be among them, so the first time is worth a mail.
             told = self._ledger.site("traps_told", [])
-            self._harvest.warn((Remark if key in told else str)(f"cut off {url} and its like: {reason}"))
-            self._ledger.note_site("traps_told", sorted({*told, key}))
+            self._harvest.warn(
+                (str if is_news and key not in told else Remark)(f"cut off {url} and its like: {reason}")
+            )
+            self._ledger.note_site("traps_told", sorted({*told, key}) if is_news else told or None)
+
+    def _record(self, url: str, cause: str, reason: str) -> None:
+        """One URL stands for its family, which may have no end."""
+        family = family_of(url)
+        if (family, reason) not in self._recorded and len(self._recorded) < _MOST_FAMILIES:
+            self._recorded.add((family, reason))
+            self._harvest.exclude_unknown(url, reason)
+            families = {**self._ledger.site("cut_off", {}), family: [cause, reason]}
+            self._ledger.note_site("cut_off", dict(list(families.items())[-_MOST_FAMILIES:]))

@@ -3,12 +3,16 @@
 import asyncio
 from collections.abc import Callable
 
+from harvester.archive.categories import Category
 from harvester.archive.records import How, Notes, Role
+from harvester.changes.compare import REFUSED
+from harvester.changes.versions import CONTENT
 from harvester.harvest.context import Harvest
 from harvester.harvest.ledger import Known
 from harvester.harvest.observation import Observation
 from spiders.documents import has_body
 from spiders.recorder import Recorder
+from spiders.renewal import Renewal
 from spiders.robots import Robots
 from spiders.scrutiny import Scrutiny
 from spiders.validators import Validators
@@ -25,6 +29,7 @@ class Visitor:
         self._harvest, self._robots, self._recorder = harvest, robots, recorder
         self._scrutiny = Scrutiny(harvest, robots)
         self.validators = Validators(harvest, robots)
+        self.renewal = Renewal(harvest, robots, self.validators.observe)
         self.suspects: list[Suspect] = []
         self._judging = asyncio.Lock()
         self.listeners: list[Listener] = []
@@ -35,7 +40,20 @@ class Visitor:
                 await self.judge_suspects()
         await self._robots.rules(known.url)
         if not known.settled:  # Otherwise it was that very robots.txt.
-            await self.settle(known, await self.validators.observe(known))
+            await self.settle(known, await self._observe(known))
+
+    async def _observe(self, known: Known) -> Observation:
+        observation = await self.renewal.observe(known)
+        if observation.problem and observation.problem.status in REFUSED and self._is_withdrawn(known):
+            return await self._robots.observe(known.url, conditional=False, withdrawn=True)
+        return observation
+
+    def _is_withdrawn(self, known: Known) -> bool:
+        """Whether it is an alternate whose page is gone."""
+        ledger = self._harvest.ledger
+        page = ledger.get(known.notes.of or "") if known.notes.category == Category.ALTERNATE else None
+        stored = ledger.stored(page) if page else None
+        return stored is not None and (stored.entry.kind == "deleted" or stored.entry.location is not None)
 
     def is_suspect(self, known: Known) -> bool:
         return any(each.observation.url == known.url for each in self.suspects)
@@ -81,6 +99,8 @@ class Visitor:
 
     async def _record(self, known: Known, observation: Observation) -> None:
         await self.validators.weigh(observation)
+        if observation.equivalent and known.url in self.renewal.outdated:
+            observation.equivalent, observation.extent = False, CONTENT
         if not known.settled:
             known.settled, before = True, known.notes
             await self._recorder.record(observation)

@@ -20,6 +20,8 @@ class Category(StrEnum):
 
 TOLD = (Category.PAGE, Category.DOCUMENT)
 """What people think of as the site."""
+OCCASIONAL = (Category.ALTERNATE, Category.TOOL)
+"""What is asked for only now and then, and whose failure fails no run."""
 
 
 def category_of(notes: Notes | None, mime: str | None) -> Category:

@@ -144,7 +144,8 @@ def _write_log(folder: Path, journal: Journal) -> list[Path]:
         log.RENDERINGS: journal.renderings,
     }
     paths = {suffix: folder / f"{folder.name}{suffix}" for suffix in wanted}
-    log.write_lines(paths[log.CHECKS], log.pack_checks(journal.checks.values(), started, journal.assumed))
+    checks = chain(journal.waits, journal.checks.values())
+    log.write_lines(paths[log.CHECKS], log.pack_checks(checks, started, journal.assumed))
     log.write_lines(paths[log.RENDERINGS], journal.renderings)
     with log.writing(paths[log.CHANGES]) as write_change, log.writing(paths[log.NOTES]) as write_note:
         for is_change, line in journal.lines():

@@ -72,6 +72,8 @@ class Journal:
     places: dict[str, Place] = field(default_factory=dict)
     warc_ends: dict[str, int] = field(default_factory=dict)
     checks: dict[str, Check] = field(default_factory=dict)
+    waits: list[Check] = field(default_factory=list)
+    """Gaps that stay on record, whatever their URLs answered later."""
     assumed: dict[datetime, "array[int]"] = field(default_factory=dict)
     noted: dict[str, int] = field(default_factory=dict)
     """The batch with each URL's last notes."""
@@ -89,7 +91,7 @@ class Journal:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.has_changes or self.checks or self.assumed or self.logs)
+        return not (self.has_changes or self.checks or self.waits or self.assumed or self.logs)
 
     def lines(self) -> Iterator[tuple[bool, dict[str, Any]]]:
         """The lines of the log's changes and notes, each with whether it is a change."""
@@ -129,6 +131,10 @@ class Journal:
         if self.tallies.get(url) not in _CHANGED:
             self.tallies[url] = tally and intern(tally)
         self.latest = max(self.latest, self.checks[url].time)
+
+    def _take_wait(self, url: str, micros: int, reason: str) -> None:
+        self.waits.append(Check(url, None, How.FAILED, from_micros(micros), reason))
+        self.latest = max(self.latest, from_micros(micros))
 
     def _take_assumed(self, micros: int, entries: list[int]) -> None:
         self.assumed.setdefault(time := from_micros(micros), array("q")).extend(entries)

@@ -161,6 +161,8 @@ class Notes(NamedTuple):
     """Only where its role and media type do not tell it."""
     page_until: int = 0
     """The entry with which a page became a mere copy of another."""
+    copy: bool = False
+    """It is an alternate because it names another page as canonical, and says the same."""
     of: str | None = None
     """What named it: an alternate's page, or the page or style sheet that a URL was found in."""
     steady: bool = False

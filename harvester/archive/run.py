@@ -92,6 +92,12 @@ class RunWriter:
         self._journal.add("check", check.url, check.entry, check.how, to_micros(check.time), check.reason, tally)
         self._keep_small()
 
+    def log_wait(self, url: str, reason: str) -> None:
+        """Written at once, since a run that seems to hang may well be killed."""
+        self._journal.add("wait", url, to_micros(self.clock.now()), reason)
+        self.warcs.flush()
+        self._journal.flush()
+
     def log_assumed(self, entries: list[int], time: datetime) -> None:
         """For entries whose URLs have nothing else logged in this run. Each counts as skipped."""
         for at in range(0, len(entries), _MOST_WAITING):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from harvester.http.head import Head
 
 GONE = (404, 410)
+REFUSED = (401, 403)
 _TIME_AND_SIZE = re.compile(r'(?:W/)?"([0-9a-f]{8})-[0-9a-f]+"')
 
 

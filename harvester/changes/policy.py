@@ -1,12 +1,14 @@
 """Ask for a URL, or not?"""
 
+from bisect import bisect
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import Enum, auto
 from zlib import crc32
 
 from harvester.archive.records import Notes
-from harvester.times import EPOCH
+from harvester.times import EPOCH, to_micros
 from sitemaps import Lastmod
 
 _GRACE = timedelta(days=7)
@@ -28,18 +30,33 @@ class Policy:
     run: int
     unaudited_before: datetime = EPOCH
     """An audit that began at this time found a silent change, and was cut short."""
+    run_starts: Sequence[int] = ()
+    """Of the earlier runs, in microseconds."""
+
+    @property
+    def asks_for_all(self) -> bool:
+        return self.full or self.lastmod == "ignore"
 
 
 def decide(
-    url: str, notes: Notes, confirmed: datetime | None, hint: Lastmod | None, now: datetime, policy: Policy
+    url: str,
+    notes: Notes,
+    confirmed: datetime | None,
+    hint: Lastmod | None,
+    now: datetime,
+    policy: Policy,
+    *,
+    has_news: bool = False,
+    has_worked: bool = True,
 ) -> Action:
     """`confirmed` is when the site last confirmed the capture that stands, or None if none does."""
-    if policy.full or policy.lastmod == "ignore":
+    if policy.asks_for_all:
         return Action.ASK
     # A date that went backwards has moved too: a revert, or a restored backup.
-    moved = hint is not None and str(hint) != notes.lastmod
+    moved = has_news or (hint is not None and str(hint) != notes.lastmod)
     if confirmed is None:
-        return Action.REST if not moved and is_resting(notes, now) else Action.ASK
+        rests = is_resting(notes, now) if has_worked or notes.listed else is_given_up(notes, now, policy)
+        return Action.REST if rests and not moved else Action.ASK
     if hint is None or moved:
         return Action.ASK
     if policy.lastmod == "trust":
@@ -50,6 +67,14 @@ def decide(
     return (
         Action.ASK if is_restless(notes, policy.run) or is_due(url, confirmed, now, policy.max_age) else Action.ASSUME
     )
+
+
+def decide_occasional(url: str, notes: Notes, confirmed: datetime | None, now: datetime, policy: Policy) -> Action:
+    """For an alternate or a tool."""
+    last = confirmed or (datetime.fromisoformat(notes.asked) if notes.asked else None)
+    if policy.asks_for_all or notes.due or last is None or is_due(url, last, now, policy.max_age):
+        return Action.ASK
+    return Action.ASSUME if confirmed else Action.REST
 
 
 def is_restless(notes: Notes, run: int) -> bool:
@@ -69,6 +94,15 @@ def is_resting(notes: Notes, now: datetime) -> bool:
     asked = datetime.fromisoformat(notes.asked)
     dead_for = asked - datetime.fromisoformat(notes.dead_since)
     return dead_for > _GRACE and now - asked < min(dead_for / 4, _LONGEST_REST)
+
+
+def is_given_up(notes: Notes, now: datetime, policy: Policy) -> bool:
+    """A link that has never worked is asked for after 1, 2, 4, 8 … runs, and at least once in `max_age`."""
+    if notes.dead_since is None or notes.asked is None:
+        return False
+    first, last = map(datetime.fromisoformat, (notes.dead_since, notes.asked))
+    first_run, last_run = (bisect(policy.run_starts, to_micros(time)) for time in (first, last))
+    return len(policy.run_starts) - last_run < last_run - first_run - 1 and now - last < policy.max_age
 
 
 def is_build_stamp(dates: list[Lastmod]) -> bool:

@@ -1,12 +1,14 @@
-"""Signs that a site makes up URLs without end: calendars, growing paths and session ids."""
+"""Signs that a site makes up URLs without end: calendars, growing paths, session ids and return addresses."""
 
 import re
 from collections import Counter
 from collections.abc import Collection
 from functools import lru_cache
+from urllib.parse import unquote_plus
 
 import xxhash
 
+from harvester.families import parameters
 from harvester.urls import origin_of, target_of
 
 _TOKEN = r"(?=[\w-]*\d)(?=[\w-]*[a-zA-Z])[a-zA-Z0-9_]{12,}|\d{8,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
@@ -24,6 +26,13 @@ _DATES = re.compile(
     rb"\S*\d\S*|\b(?:(?:jan|feb|mar|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz]|mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6})\b",
     re.IGNORECASE,
 )
+_RETURNS = re.compile(
+    r"(?:return|back|came)[_-]?(?:to|ur[il]|from|path)(?:query)?|return|uenc|referr?er", re.IGNORECASE
+).fullmatch
+_MAY_RETURN = re.compile(
+    r"source|next|back|from|ref|continue|destination|redirect(?:[_-]?(?:to|ur[il]))?|goto|origin", re.IGNORECASE
+).fullmatch
+_ADDRESS = re.compile(r"/|%(?:25)*2F|https?(?::|%(?:25)*3A)", re.IGNORECASE)
 PATH_TOKEN = "/"
 """The name of a session id that is a segment of the path."""
 
@@ -86,12 +95,51 @@ def token_names(url: str) -> list[str]:
 
 
 def without_sessions(url: str, learned: Collection[str]) -> str:
-    """The URL with its session ids blanked out."""
+    """The URL without its session ids."""
 
     def blank(match: re.Match[str]) -> str:
         name = match[1] or PATH_TOKEN
         is_token = not match[1] or _IS_TOKEN(match[2])
         is_session = _SESSION_NAME.fullmatch(name) or (is_token and name in learned) or match[0].startswith("(S(")
-        return f"{name}=" if is_session else match[0]
+        return "\0" if is_session else match[0]
 
-    return _PARAMETER.sub(blank, url) if "=" in url or "(" in url or PATH_TOKEN in learned else url
+    blanked = _PARAMETER.sub(blank, url) if "=" in url or "(" in url or PATH_TOKEN in learned else url
+    return re.sub("\0[&/]|[?&;]?\0", "", blanked) if "\0" in blanked else url
+
+
+def return_names(url: str, parent: str) -> list[str]:
+    """The parameters of a link that only say where to go back to: the page that it stands on."""
+    nests = any(_ADDRESS.match(value) for _, value in parameters(parent))
+    return [
+        name
+        for name, value in parameters(url)
+        if _ADDRESS.match(value)
+        and carries(value, parent, whole=not _MAY_RETURN(name))
+        and (nests or _MAY_RETURN(name))
+    ]
+
+
+def carries(value: str, url: str, *, whole: bool = False) -> bool:
+    """Whether a parameter's value is the address of that page, or unless `whole` its address without the query."""
+    given, address = _decoded(value).removeprefix(origin_of(url)), _decoded(target_of(url))
+    return given == address or (not whole and given == address.partition("?")[0])
+
+
+def _decoded(text: str) -> str:
+    """Each nesting encodes the addresses within it once more."""
+    while (plainer := unquote_plus(text)) != text:
+        text = plainer
+    return text
+
+
+def without_returns(url: str, learned: Collection[str]) -> str:
+    """The URL without its return addresses."""
+    if "?" not in url:
+        return url
+    pairs = parameters(url)
+    kept = [
+        f"{name}={value}"
+        for name, value in pairs
+        if not (_RETURNS(name) or (name in learned and _ADDRESS.match(value)))
+    ]
+    return url if len(kept) == len(pairs) else url.partition("?")[0] + "?" * bool(kept) + "&".join(kept)

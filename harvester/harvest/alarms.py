@@ -1,20 +1,26 @@
 """Rules that make a harvest exit 4."""
 
+import shlex
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, takewhile
+from itertools import chain, pairwise, takewhile
 
 from harvester.archive.bodies import Stored
+from harvester.archive.categories import TOLD, category_of
+from harvester.archive.layout import run_number
 from harvester.archive.views import Run
 from harvester.changes.versions import CONTENT
 from harvester.content.page import Page
 from harvester.content.pdf import pdf_lines
 from harvester.errors import HarvesterError
+from harvester.families import family_of, suggest_excludes
 from harvester.harvest.context import Harvest
 from harvester.times import TICK
 from harvester.urls import Patterns
 
-# On a small site, a few URLs are a large share of it.
-_FEWEST = 10
+_FEWEST, _FEWEST_OF_MOST, _FEWEST_FAILED = 5, 3, 10
+_GROWING_RUNS = 3
+_MOST_FAMILIES = 3
 _MOST_TOLD = 20
 _RECENT_RUNS = 30
 _DELETED = "were deleted"
@@ -36,36 +42,82 @@ def alarms(harvest: Harvest, moved: set[str]) -> list[str]:
 
 
 def _is_over(part: int, whole: int, percent: float) -> bool:
-    return part >= _FEWEST and part * 100 > whole * percent
+    """On a small site a few pages are a large share, so there it takes most of them."""
+    is_enough = part >= _FEWEST or (part >= _FEWEST_OF_MOST and part * 2 > whole) or part == whole
+    return is_enough and part * 100 > whole * percent
 
 
 def _counted(harvest: Harvest, moved: set[str]) -> Iterator[str]:
-    settings, counts = harvest.settings, harvest.progress.counts
-    fresh = (each.entry for each in harvest.ledger.fresh("deleted"))
-    gone = sum(each.url not in moved and harvest.scope.is_ours(each.url) for each in fresh)
-    recent = [run for run in reversed(harvest.index.runs(_RECENT_RUNS)) if run.kind == "crawl"]
+    settings, index = harvest.settings, harvest.index
+    recent = [run for run in reversed(index.runs(_RECENT_RUNS)) if run.kind == "crawl"]
     # Runs that were cut short each saw only a part of what happened.
-    earlier = sum(run.deleted for run in takewhile(_is_an_untold_part, recent))
-    if _is_over(gone + earlier, harvest.held_before + earlier, settings.alarm_deleted):
-        yield f"{gone + earlier:,} of the site's {harvest.held_before + earlier:,} URLs {_DELETED}"
+    parts = [run for run in takewhile(_is_an_untold_part, recent) if run.deleted]
+    earlier = (row for run in parts for row in index.entries_of_run(run_number(run.run) or 0) if not row.moved_to)
+    lost_before = _pages_lost(harvest, earlier, moved)
+    if lost := lost_before + _pages_lost(harvest, harvest.ledger.fresh("deleted"), moved):
+        whole = lost_before + _pages_held(harvest)
+        if _is_over(lost, whole, settings.alarm_deleted):
+            yield f"{lost:,} of the site's {whole:,} pages and documents {_DELETED}"
     before, now = harvest.listed
-    if _is_over(before - now, before, settings.alarm_sitemap):
+    if _is_over(before - now, before, settings.alarm_sitemap) and before - now >= _FEWEST:
         yield f"the sitemaps list {now:,} URLs, down from {before:,}"
-    asked = sum(counts[name] for name in ("added", "modified", "deleted", "unchanged", "broken", "failed"))
-    usual = _usual_failures(recent)
-    if _is_over(counts["failed"], asked, settings.alarm_failed) and recent and counts["failed"] > 2 * usual:
-        yield f"{counts['failed']:,} of {asked:,} URLs {_FAILED} {usual:,}"
+    failed, asked, usual = (
+        harvest.progress.counts["failed_pages"],
+        harvest.progress.counts["pages"],
+        _usual_failures(harvest),
+    )
+    if failed >= _FEWEST_FAILED and _is_over(failed, asked, settings.alarm_failed) and recent and failed > 2 * usual:
+        yield f"{failed:,} of {asked:,} pages and documents {_FAILED} {usual:,}"
+    yield from _backlog(harvest)
+
+
+def _is_told(harvest: Harvest, url: str, mime: str | None) -> bool:
+    known = harvest.ledger.get(url)
+    return harvest.scope.is_ours(url) and category_of(known.notes if known else None, mime) in TOLD
+
+
+def _pages_lost(harvest: Harvest, entries: Iterable[Stored], moved: set[str]) -> int:
+    gone = (each.entry for each in entries if each.entry.kind == "deleted" and each.entry.url not in moved)
+    stood = (row.entry for each in gone if (row := harvest.index.at(each.url, each.time - TICK)))
+    return sum(not each.location and _is_told(harvest, each.url, each.mime) for each in stood)
+
+
+def _pages_held(harvest: Harvest) -> int:
+    """Before this run."""
+    rows = harvest.index.live_hashes()
+    return sum(not location and _is_told(harvest, url, mime) for url, _, _, mime, location, *_ in rows)
+
+
+def _backlog(harvest: Harvest) -> Iterator[str]:
+    earlier = [counts["backlog"] for counts in harvest.index.counts(_RECENT_RUNS) if "backlog" in counts]
+    sizes = [*earlier[: _GROWING_RUNS - 1][::-1], len(harvest.backlog)]
+    if len(sizes) < _GROWING_RUNS or not all(0 < one < other for one, other in pairwise(sizes)):
+        return
+    families = Counter(family_of(known.url) for known in harvest.backlog)
+    wanted = [
+        known.url
+        for known in harvest.ledger
+        if known.notes.listed
+        or known.url in harvest.scope.entrances
+        or (known.live and not known.notes.category and family_of(known.url) not in families)
+    ]
+    excludes = suggest_excludes((known.url for known in harvest.backlog if not known.notes.listed), wanted)
+    named = ", ".join(f"{family} ({count:,})" for family, count in families.most_common(_MOST_FAMILIES))
+    flags = " ".join(f"--exclude {shlex.quote(pattern)}" for pattern, _ in excludes)
+    advice = f"if those are not wanted, {flags} would end it" if flags else "raise the run's limit"
+    yield f"the backlog keeps growing ({', '.join(f'{size:,}' for size in sizes)} URLs), mostly {named}; {advice}"
 
 
 def _is_an_untold_part(run: Run) -> bool:
     return run.outcome in ("stopped", "interrupted") and not any(alarm.endswith(_DELETED) for alarm in run.alarms)
 
 
-def _usual_failures(recent: list[Run]) -> int:
+def _usual_failures(harvest: Harvest) -> int:
     """The fewest since the last alarm of this kind, so that a creeping rise is told, and a steady level only once."""
     counts = []
-    for run in recent:
-        counts.append(run.failed)
+    runs = zip(reversed(harvest.index.runs(_RECENT_RUNS)), harvest.index.counts(_RECENT_RUNS), strict=True)
+    for run, counted in (each for each in runs if each[0].kind == "crawl"):
+        counts.append(counted.get("failed_pages", run.failed))
         if any(_FAILED in alarm for alarm in run.alarms):
             break
     return min(counts, default=0)

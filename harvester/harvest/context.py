@@ -8,23 +8,29 @@ from datetime import datetime
 from pathlib import Path
 
 from harvester.archive.bodies import Bodies, Stored
+from harvester.archive.categories import OCCASIONAL, TOLD
 from harvester.archive.index import Index
 from harvester.archive.layout import Layout
 from harvester.archive.records import Check, How, Role
 from harvester.archive.run import RunWriter
 from harvester.changes.hashes import Hashes
-from harvester.changes.noise.rules import noise_for
+from harvester.changes.noise.rules import Noise, noise_for
 from harvester.changes.versions import Version
 from harvester.config.secrets import Credentials
 from harvester.config.settings import Settings
 from harvester.errors import DamageError
 from harvester.harvest.ledger import Known, Ledger
 from harvester.harvest.observation import Problem
+from harvester.harvest.platform import Platform
 from harvester.harvest.progress import Progress, Warn
 from harvester.harvest.scope import Scope
+from harvester.http.head import Head
 
 Summon = Callable[[Path, int], None]
 """Asks a fleet for so many workers for the run in that folder."""
+
+_ASKED = ("added", "modified", "deleted", "unchanged", "broken", "failed")
+_LINKED = (Role.PAGE, None)
 
 
 class StoppedError(Exception):
@@ -87,7 +93,14 @@ class Harvest:
         """Held while the WARC file is written to."""
         self.reached = False
         """Something of the site itself was captured, confirmed or listed."""
-        self.noise = noise_for(settings, self.ledger.site("learned_noise", []), self.ledger.site("platform"))
+        self.platform = Platform(settings, self.ledger)
+        self.noise = self._noise()
+        self.sources: dict[str, bool] = {}
+        """The sources of hints that answered in this run and the last, and whether each is complete."""
+        self.backlog: list[Known] = []
+        """The URLs that have never been asked for, and that this run did not reach either."""
+        self.refusals: dict[str, str] = {}
+        """The held URLs that answered 401 or 403 once more, with the reason."""
         self.evidence: Counter[str] = Counter()
         """Counts of how honest the site's hints were."""
         self.distrusted: set[str] = set()
@@ -102,6 +115,13 @@ class Harvest:
         self.listed = (0, 0)
         """How many URLs the sitemaps listed before this run and in it, if all of them could be read."""
         self._bodies = Bodies(layout.warcs, run.folder)
+
+    def _noise(self) -> Noise:
+        return noise_for(self.settings, self.ledger.site("learned_noise", []), self.ledger.site("platform"))
+
+    def learn_platform(self, url: str, head: Head, body: bytes) -> None:
+        self.platform.learn(url, head, body, is_seed=url in self.scope.entrances)
+        self.noise = self._noise()
 
     @property
     def bodies(self) -> Bodies:
@@ -118,11 +138,11 @@ class Harvest:
         except DamageError:
             return None
 
-    def check(self, known: Known, how: How, time: datetime, reason: str | None = None) -> None:
-        """Logs that the URL's state was left standing."""
+    def check(self, known: Known, how: How, time: datetime, reason: str | None = None, count: str = "") -> None:
+        """Logs that the URL's state was left standing. `count` is for where `how` does not tell it."""
         if known.standing or how is not How.DEFERRED:
             check = Check(known.url, known.standing.n if known.standing else None, how, time, reason)
-            self.run.log_check(check, self.tally(known, _count_for(how, known.live), reason))
+            self.run.log_check(check, self.tally(known, count or _count_for(how, known.live), reason))
         else:
             self.tally(known, "deferred")
 
@@ -150,9 +170,11 @@ class Harvest:
         self.progress.counts["excluded"] += 1
 
     def tally(self, known: Known, count: str, reason: str | None = None) -> str | None:
-        """Counts a URL under the name that the summary has for it. robots.txt and sitemaps count only by failing."""
+        """Counts a URL under the name that the summary has for it. Plumbing counts only by failing."""
         known.settled = True
         ours = self.scope.is_ours(known.url)
+        if count == "failed" and known.notes.category in OCCASIONAL and known.notes.role != Role.PLUMBING:
+            return None
         if count == "failed" and not ours and (known.notes.role == Role.EMBED or known.url.endswith("/robots.txt")):
             count = "failed_external"
         elif known.notes.role == Role.PLUMBING and count != "failed":
@@ -162,6 +184,9 @@ class Harvest:
             self.progress.fail(known.url, reason or count)
         self.reached |= ours and count in ("added", "modified", "deleted", "unchanged", "skipped")
         self.progress.counts[count] += 1
+        if count in _ASKED and (known.notes.category in TOLD or (known.notes.role, known.notes.category) == _LINKED):
+            self.progress.counts["pages"] += 1
+            self.progress.counts["failed_pages"] += count == "failed"
         return count
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from harvester.archive.bodies import Stored
+from harvester.archive.categories import Category
 from harvester.archive.index import Index
 from harvester.archive.index.planning import ON_FILE, Standing
 from harvester.archive.records import Entry, Notes, Place, Role
@@ -30,6 +31,8 @@ class Known:
     planned: bool = False
     settled: bool = False
     """This run has logged something for it."""
+    hints: dict[str, str] | None = None
+    """What each source says of it in this run, unless only a sitemap speaks of it."""
 
     @property
     def hint(self) -> Lastmod | None:
@@ -59,6 +62,7 @@ class Ledger:
         self._site = index.site()
         self._fresh, self._last_before = Fresh(run.folder), index.last_entry()
         self._revalidated: set[str] = set()
+        self._alternates: dict[str, list[Known]] | None = None
         self.lost = index.lost()
         """URLs whose standing capture has lost its record."""
         for url in self.lost:
@@ -74,13 +78,24 @@ class Ledger:
         return self._known.get(url)
 
     def not_yet_planned(self, links: Mapping[str, Use]) -> dict[str, Use]:
-        """Those that may be news: most of a page's links are not. A page that is now embedded too is."""
+        """Those that may be news: most of a page's links are not. What is embedded in a new way is."""
         get, embed, page = self._known.get, Use.EMBED, Role.PAGE
         return {
             url: use
             for url, use in links.items()
-            if not (known := get(url)) or not known.planned or (use is embed and known.notes.role == page)
+            if not (known := get(url))
+            or not known.planned
+            or (use is embed and (known.notes.role == page or known.notes.steady))
         }
+
+    def alternates_of(self, url: str) -> list[Known]:
+        """Those that were known when this was first asked. Any that come later are fresh."""
+        if self._alternates is None:
+            self._alternates = {}
+            for known in self._known.values():
+                if known.notes.category == Category.ALTERNATE and known.notes.of:
+                    self._alternates.setdefault(known.notes.of, []).append(known)
+        return self._alternates.get(url, [])
 
     def add(self, url: str, notes: Notes) -> Known:
         known = self._known[url] = Known(url, notes)
@@ -159,7 +174,7 @@ class Ledger:
     def close(self) -> None:
         """Makes room for the commit."""
         self._fresh.close()
-        self._known, self._revalidated = {}, set()
+        self._known, self._revalidated, self._alternates = {}, set(), None
 
     def _from_log(self, known: Known) -> Held | None:
         stored = self.stored(known) if known.live else None

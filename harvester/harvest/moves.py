@@ -5,10 +5,12 @@ from collections.abc import Iterator, Set
 from itertools import chain
 
 from harvester.archive.bodies import Stored
+from harvester.archive.categories import OCCASIONAL
 from harvester.archive.records import Entry
 from harvester.changes.moves import Candidate, match
 from harvester.changes.similarity import shingles, sketch
 from harvester.content.links import forwards_to
+from harvester.content.relations import relations_of
 from harvester.content.text import HTML
 from harvester.harvest.context import Harvest
 from harvester.times import TICK
@@ -22,6 +24,8 @@ _MOST_HOPS = 10
 
 def log_moves(harvest: Harvest) -> set[str]:
     """Returns the old URLs."""
+    if next(_entries(harvest, "added"), None) is None:
+        return set()
     left = ((each.entry, _vanished(harvest, each)) for each in _entries(harvest, "deleted", "modified"))
     latest, vanished = {}, {}
     for entry, found in left:
@@ -36,6 +40,8 @@ def log_moves(harvest: Harvest) -> set[str]:
     pairs = match(sources, [_candidate(harvest, each, common) for each in new.values()])
     for source, target in pairs.items():
         harvest.run.log_move(latest[source.url], new[target.url].entry)
+        for alternate in harvest.ledger.alternates_of(source.url):
+            harvest.ledger.note(alternate, of=target.url)
     return {source.url for source in pairs}
 
 
@@ -52,7 +58,9 @@ def _entries(harvest: Harvest, *kinds: str) -> Iterator[Stored]:
     newest = {row.entry.url: row for row in earlier if not harvest.index.is_in_a_move(row.entry.n)}
     standing = (row for url, row in newest.items() if not harvest.ledger.is_fresh(harvest.ledger[url]))
     for each in chain(standing, harvest.ledger.fresh(*kinds)):
-        if each.entry.kind in kinds and not each.entry.plumbing:
+        notes = harvest.ledger[each.entry.url].notes
+        is_minor = notes.category in OCCASIONAL and notes.page_until != each.entry.n
+        if each.entry.kind in kinds and not each.entry.plumbing and not is_minor:
             yield each
 
 
@@ -60,11 +68,14 @@ def _vanished(harvest: Harvest, now: Stored) -> tuple[Stored, str | None, bool] 
     """The page that stood there, where it now leads, and whether for good."""
     entry = now.entry
     leads_to = _leads_to(harvest, now) if entry.kind == "modified" else None
-    if entry.kind != "deleted" and leads_to is None:
+    canonical = _canonical(harvest, now) if entry.kind == "modified" and not leads_to else None
+    if entry.kind != "deleted" and not (leads_to or canonical):
         return None
     old = harvest.index.at(entry.url, entry.time - TICK)
-    if old is None or old.entry.status != 200 or _leads_to(harvest, old):
+    if old is None or old.entry.status != 200 or _leads_to(harvest, old) or (canonical and _canonical(harvest, old)):
         return None
+    if canonical:
+        return old, canonical, True
     for _ in range(_MOST_HOPS):
         known = harvest.ledger.get(leads_to or "")
         hop = known and harvest.ledger.stored(known)
@@ -81,6 +92,15 @@ def _leads_to(harvest: Harvest, stored: Stored) -> str | None:
         return normalise(entry.location)
     version = harvest.version(stored) if entry.size < _SMALL_FORWARDING_PAGE and _is_page(entry) else None
     return forwards_to(entry.url, version.quiet.text) if version and version.quiet else None
+
+
+def _canonical(harvest: Harvest, stored: Stored) -> str | None:
+    """The other address that a page names as its own."""
+    version = harvest.version(stored) if _is_page(stored.entry) else None
+    if version is None or b"canonical" not in version.body:
+        return None
+    canonical = relations_of(version.url, version.head, version.body).canonical
+    return canonical if canonical != version.url else None
 
 
 def _is_page(entry: Entry) -> bool:

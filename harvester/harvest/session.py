@@ -25,7 +25,10 @@ from harvester.harvest.loop import run_loop
 from harvester.harvest.moves import log_moves
 from harvester.harvest.progress import Progress, Report, Warn
 from harvester.harvest.setup import other_scheme, saved_settings, saving, settings_for, typed_seeds
+from harvester.platforms.choice import chosen
 from harvester.times import CLOCK_SLACK, shown
+
+_LONE = 3
 
 
 class UnreachableError(HarvesterError):
@@ -73,6 +76,7 @@ class _Session:
         settings = settings_for(layout, self._given)
         self._credentials = read_credentials(settings)
         require_extras(settings)
+        chosen(settings)
         existed = layout.root.exists()
         with writer_lock(layout):
             try:
@@ -135,6 +139,7 @@ class _Session:
     async def _finish(self, harvest: Harvest, hashes: Hashes) -> Report:
         run, progress = harvest.run, self._progress
         progress.phase = "committing"
+        _fail_unless_lone(harvest)
         outcome, status, error = _judge(harvest)
         if outcome == "failed" and run.number == 1:
             progress.counts.clear()
@@ -143,9 +148,8 @@ class _Session:
         fired = alarms(harvest, set() if harvest.stop.by_signal else log_moves(harvest))
         status = Exit.ALARM if fired and status != Exit.FAILED else status
         # The journal has no line for these.
-        counts = {name: progress.counts[name] for name in ("failed", "excluded", "deferred")} | {
-            "requests": progress.requests
-        }
+        counts = {name: progress.counts[name] for name in ("failed", "failed_pages", "refused", "excluded", "deferred")}
+        counts |= {"requests": progress.requests, "backlog": len(harvest.backlog)}
         run.end(outcome, counts | +harvest.evidence, fired)
         touched = [] if hashes.is_embedded else harvest.ledger.touched()
         harvest.ledger.close()
@@ -158,6 +162,15 @@ class _Session:
             except RedisDownError as down:
                 self._warn(f"{down}; the run is committed, and the next one refills Redis")
         return Report(summary, status, error, progress.failures, harvest.scope.roots, harvest.settings)
+
+
+def _fail_unless_lone(harvest: Harvest) -> None:
+    """Many held pages that stay refused are a block or a lapsed login, which is trouble for as long as it lasts."""
+    refusals, counts = harvest.refusals, harvest.progress.counts
+    if len(refusals) > max(min(_LONE, harvest.held_before / 2), harvest.held_before / 10):
+        counts.update(failed=len(refusals), refused=-len(refusals))
+        for url, reason in refusals.items():
+            harvest.progress.fail(url, reason)
 
 
 def _judge(harvest: Harvest) -> tuple[str, Exit, str | None]:

@@ -34,6 +34,7 @@ class HintSource:
     items: str = _key(values.text, "")
     date: str | None = _key(values.text, None)
     complete: bool = _key(values.boolean, False)
+    may_list: bool = _key(values.boolean, False)
     total_pages: str | None = _key(values.text, None)
     resume: str | None = _key(values.text, None)
 

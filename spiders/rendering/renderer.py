@@ -22,6 +22,7 @@ from harvester.http.head import MessageError
 from harvester.times import EPOCH, stamp, to_micros
 from harvester.urls import Patterns
 from spiders.client import Sending
+from spiders.discovery import Discovery
 from spiders.planner import Planner
 from spiders.rendering.browser import Browsers
 from spiders.rendering.resources import NO_ANSWER, Reply, Resources
@@ -34,9 +35,11 @@ _MOST_IN_A_RUN = 2
 
 
 class Renderer:
-    def __init__(self, harvest: Harvest, planner: Planner, visitor: Visitor, robots: Robots) -> None:
-        self._harvest, self._planner, self._robots, settings = harvest, planner, robots, harvest.settings
-        self.resources = Resources(harvest, planner, visitor)
+    def __init__(
+        self, harvest: Harvest, planner: Planner, discovery: Discovery, visitor: Visitor, robots: Robots
+    ) -> None:
+        self._harvest, self._discovery, self._robots, settings = harvest, discovery, robots, harvest.settings
+        self.resources = Resources(harvest, planner, discovery, visitor)
         self._browsers = Browsers(settings)
         self._chosen, self._allowed = Patterns(settings.render_urls), Patterns(settings.render_allow)
         self._latest: dict[str, Rendering | None] = {}
@@ -127,7 +130,7 @@ class Renderer:
             harvest.run.log_unrendered(page.url, reason)
             return
         # Links go into the journal first, so that no kill leaves a rendering whose links are unknown.
-        self._planner.take_links(page, outcome.links, outcome.dom)
+        self._discovery.take_links(page, outcome.links, outcome.dom)
         if outcome.cut:
             self._tell(outcome.cut, f"{page.url} was still loading when it reached {outcome.cut}; it is kept as it was")
         elif lack := min(outcome.shortfalls, default=None):

@@ -15,6 +15,7 @@ from harvester.harvest.ledger import Known
 from harvester.harvest.observation import Observation, Problem
 from harvester.http.head import Head, sendable
 from harvester.urls import normalise
+from spiders.discovery import Discovery
 from spiders.planner import Planner
 from spiders.visitor import Visitor
 
@@ -51,8 +52,9 @@ class Reply:
 
 
 class Resources:
-    def __init__(self, harvest: Harvest, planner: Planner, visitor: Visitor) -> None:
+    def __init__(self, harvest: Harvest, planner: Planner, discovery: Discovery, visitor: Visitor) -> None:
         self._harvest, self._planner, self._visitor = harvest, planner, visitor
+        self._discovery = discovery
         self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
         self._problems: dict[str, Problem | None] = {}
         self._twins = {plain: each.url for each in harvest.ledger if (plain := unstamped(each.url)) != each.url}
@@ -108,7 +110,7 @@ class Resources:
             return page
         if changes_the_site(url) and not self._harvest.settings.follow_actions:
             return None
-        if known := self._planner.take_loaded(url, Notes(Role.EMBED, page.notes.depth, hops)):
+        if known := self._discovery.take_loaded(url, Notes(Role.EMBED, page.notes.depth, hops)):
             if url not in self._planner.skipped:
                 await self.visit(known)
                 await self._visitor.await_verdict(known)

@@ -1,0 +1,157 @@
+"""Decides which of a capture's links become known URLs, and notes how each was reached."""
+
+import re
+from collections.abc import Collection, Mapping
+
+from harvester.archive.categories import Category
+from harvester.archive.records import Notes, Role
+from harvester.content.references import Use
+from harvester.content.relations import relations_of
+from harvester.content.text import syntax_of
+from harvester.harvest.context import Harvest
+from harvester.harvest.ledger import Known
+from harvester.http.head import Head
+from harvester.urls import target_of
+from spiders.categoriser import Categoriser
+from spiders.planner import Planner
+from spiders.traps import Traps
+
+_LOGOUT = re.compile(r"\b(?:log|sign)[_-]?(?:out|off)\b", re.IGNORECASE)
+_NO_PICTURE = re.compile(r"\?|\.(?:css|m?js)$")
+
+
+class Discovery:
+    def __init__(self, harvest: Harvest, planner: Planner, categoriser: Categoriser, traps: Traps) -> None:
+        self._harvest, self._planner, self._categoriser, self._traps = harvest, planner, categoriser, traps
+        self._ledger, self._scope, self._settings = harvest.ledger, harvest.scope, harvest.settings
+
+    def take_links(
+        self, parent: Known, links: Mapping[str, Use], body: bytes, head: Head | None = None, *, is_first: bool = False
+    ) -> None:
+        """Outside the scope, only what a resource embeds is followed. A rendering has no `head`."""
+        if self._settings.depth is None:
+            links = self._ledger.not_yet_planned(links)
+        inside = self._scope.contains(parent.url)
+        linked = Notes(Role.PAGE, parent.notes.depth + 1)
+        followed = [url for url, use in links.items() if use is not Use.EMBED and inside and self._may_follow(url, use)]
+        embedded = [url for url, use in links.items() if use is Use.EMBED]
+        syntax = syntax_of(head.mime, body, parent.url) if head else None
+        alternates: Collection[str] = ()
+        if head and syntax == "html" and inside:
+            alternates = self._read_page(parent, head, body, followed, embedded, is_first=is_first)
+        self._take_embedded(parent, embedded, is_sheet=syntax == "css")
+        new = []
+        for url in followed:
+            if self._ledger.get(url):
+                self._found(url, linked, parent, is_alternate=url in alternates)
+            elif self._scope.tracks(url, linked):
+                new.append(url)
+        admitted, sprawl = self._traps.admit(parent, new, body)
+        for url in admitted:
+            self._found(url, linked._replace(sprawl=sprawl), parent, is_alternate=url in alternates)
+
+    def _read_page(
+        self, page: Known, head: Head, body: bytes, followed: list[str], embedded: list[str], *, is_first: bool
+    ) -> set[str]:
+        """Has the page judged, and returns its alternates."""
+        if self._harvest.platform.home is None:  # The seeds are all sitemaps.
+            self._harvest.learn_platform(page.url, head, body)
+            self._categoriser.take_rules()
+        new = [url for url in followed if self._is_new(url) and self._scope.contains(url)]
+        is_needed = new or self._categoriser.is_starting_over
+        alternates = relations_of(page.url, head, body).alternates if is_needed and b"rel=" in body else set()
+        pictures = [url for url in embedded if self._is_new(url) and not _NO_PICTURE.search(url)]
+        own = [url for url in new if url not in alternates] + pictures[:1]
+        self._categoriser.judge(page, head, body, own, is_first=is_first)
+        return alternates
+
+    def _is_new(self, url: str) -> bool:
+        known = self._ledger.get(url)
+        return known is None or (self._categoriser.is_starting_over and not (known.standing or known.last_asked))
+
+    def _take_embedded(self, parent: Known, urls: list[str], *, is_sheet: bool) -> None:
+        notes = parent.notes
+        is_aside = is_sheet or notes.category == Category.TOOL
+        way = Notes(Role.EMBED, notes.depth, nesting=notes.nesting + (notes.role == Role.EMBED), steady=is_aside)
+        captured = parent.standing.captured if parent.standing else 0
+        for url in urls:
+            known = self._ledger.get(url)
+            if known and known.notes.steady and not is_aside:
+                self._ledger.note(known, steady=False)
+            elif known and is_sheet and known.live and not known.settled and captured > known.confirmed_before:
+                self._ledger.note(known, due=True)
+            self._found(url, way, parent)
+
+    def _may_follow(self, url: str, use: Use) -> bool:
+        if self._harvest.credentials and _LOGOUT.search(target_of(url)):
+            return False
+        return use is Use.LINK or self._settings.follow_actions
+
+    def take_loaded(self, url: str, way: Notes) -> Known | None:
+        """For what a browser asks for. None if it may not be."""
+        if not self._may_follow(url, Use.LINK) or not self._scope.tracks(url, way):
+            return None
+        known = self._ledger.get(url)
+        if known and known.notes.category == Category.ALTERNATE and not self._categoriser.by_rule(url, is_plain=True):
+            self._ledger.note(known, category=None)  # A page is drawn from it.
+        # A page that an app loads ahead stays a page, and is rendered in its turn.
+        if not (known and known.notes.role == Role.PAGE and self._scope.tracks(url, known.notes) and known.planned):
+            self._found(url, way if not known or not self._scope.tracks(url, known.notes) else known.notes)
+        return self._ledger.get(url)
+
+    def take_redirect(self, parent: Known, target: str, *, is_first: bool) -> None:
+        notes = parent.notes
+        if is_first and notes.role == Role.PAGE:
+            is_doubtful = self._categoriser.by_rule(target) or self._categoriser.is_doubtful(target, parent.url)
+            self._categoriser.judge_other(parent, leads_on=self._is_new(target) and not is_doubtful)
+        way = Notes(notes.role, notes.depth, notes.hops + 1, notes.nesting, steady=notes.steady)
+        self._found(target, way, parent, is_hop=True)
+
+    def take_file(self, known: Known) -> None:
+        """For a new capture that has no links."""
+        if known.notes.role == Role.PAGE:
+            self._categoriser.judge_other(known, leads_on=True)
+
+    def _found(
+        self, url: str, way: Notes, parent: Known | None = None, *, is_alternate: bool = False, is_hop: bool = False
+    ) -> None:
+        """`way` tells how the URL was reached this time."""
+        known = self._ledger.get(url)
+        if known is None:
+            if self._scope.tracks(url, way):
+                self._add(url, way, parent.url if parent else None, is_alternate=is_alternate, is_hop=is_hop)
+            return
+        notes = known.notes
+        now_embedded = way.role == Role.EMBED and notes.role == Role.PAGE
+        if now_embedded or (way.depth < notes.depth and self._settings.depth is not None):
+            role = Role.EMBED if now_embedded else notes.role
+            category = self._categoriser.by_rule(url, is_plain=True) if now_embedded else notes.category
+            self._ledger.note(known, role=role, depth=min(way.depth, notes.depth), unread=known.live, category=category)
+        if parent and self._categoriser.is_starting_over:
+            self._relate(known, parent.url, is_alternate=is_alternate)
+        if not known.planned:
+            if notes.asked or way.hops < notes.hops or way.nesting < notes.nesting:
+                hops, nesting = min(way.hops, notes.hops), min(way.nesting, notes.nesting)
+                self._ledger.note(known, asked=None, hops=hops, nesting=nesting)
+            self._planner.plan(known)
+
+    def _add(self, url: str, way: Notes, parent: str | None, *, is_alternate: bool, is_hop: bool) -> None:
+        categoriser, is_embedded = self._categoriser, way.role == Role.EMBED
+        category = categoriser.by_rule(url, is_plain=is_embedded)
+        if is_alternate and not categoriser.by_rule(url, is_plain=True):
+            category = category or Category.ALTERNATE.value
+        if not (is_embedded or is_alternate or is_hop) and (cause := categoriser.is_spent(url, parent)):
+            self._traps.cut_off(url, cause)
+            return
+        categoriser.take_turn(url)
+        is_related = "?" in url or category or (not is_embedded and categoriser.is_doubtful(url, parent))
+        notes = way._replace(category=category, of=parent if is_related else None) if is_related else way
+        self._planner.take_new(self._ledger.add(url, notes))
+
+    def _relate(self, known: Known, parent: str, *, is_alternate: bool) -> None:
+        """For a URL that was known before it had a category."""
+        notes = known.notes
+        if is_alternate and notes.role == Role.PAGE and not (notes.category or notes.listed):
+            self._ledger.note(known, category=Category.ALTERNATE.value, of=notes.of or parent)
+        elif notes.of is None and parent != known.url and ("?" in known.url or notes.category):
+            self._ledger.note(known, of=parent)

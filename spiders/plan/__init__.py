@@ -1,0 +1,1 @@
+"""What to ask for next, as decisions that need no network and no run."""

@@ -1,0 +1,128 @@
+"""Which families of URLs have stopped yielding pages, so that no more of them are asked for."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from harvester.urls import origin_of
+from spiders.plan.tools import IS_SWITCH, options, path_of, verb_in_path
+
+_TRIES = 5
+_TRIES_OF_AN_OPTION = 3
+_TRIES_ACROSS_PAGES = 8
+_COMBINED = "(combined)"
+
+
+class Family(NamedTuple):
+    path: str
+    options: frozenset[str]
+
+
+@lru_cache(maxsize=4096)
+def _options_of(url: str) -> frozenset[str]:
+    """A name that comes again, as in f[0] and f[1], is one more option."""
+    names = [
+        re.sub(r"\d+", "#", f"{name}={value}" if IS_SWITCH(name) else name)
+        for name, value in options(url)
+        if "?" in url
+    ]
+    return frozenset([*names, *(f"{name} again" for name, count in Counter(names).items() if count > 1)])
+
+
+@dataclass
+class _Yield:
+    pages: int = 0
+    tools: int = 0
+
+    @property
+    def is_spent(self) -> bool:
+        return self.tools >= _TRIES + 2 * self.pages
+
+
+@dataclass
+class _Path:
+    families: dict[frozenset[str], _Yield] = field(default_factory=dict)
+    on_tools: Counter[str] = field(default_factory=Counter)
+
+
+class Families:
+    """`is_known` tells whether the site has named a URL."""
+
+    def __init__(self, is_known: Callable[[str], bool]) -> None:
+        self._is_known = is_known
+        self._paths: dict[str, _Path] = defaultdict(_Path)
+        # For the views that every page has of itself, such as ?action=history.
+        self._views: dict[frozenset[str], set[str]] = defaultdict(set)
+        self._fruitful_views: set[frozenset[str]] = set()
+
+    def of(self, url: str) -> Family | None:
+        """None for an address that nothing sets apart from a page's."""
+        if found := _options_of(url):
+            return Family(re.sub(r"\d+", "#", path_of(url)), found)
+        if verb := verb_in_path(url):
+            return Family(origin_of(url), frozenset([f"/{verb}"]))
+        if self._combines_in_path(url):
+            return Family("/".join(url.split("/")[:4]), frozenset([_COMBINED]))
+        return None
+
+    def _combines_in_path(self, url: str) -> bool:
+        """As in /shop/red/large beside /shop/large/red, or /shop/red/large/wool beside each pair of them."""
+        if url.count("/") < 5 or "?" in url:
+            return False
+        *folders, one, other = url.removesuffix("/").split("/")
+        end, start = "/" * url.endswith("/"), "/".join(folders)
+        if one == other or one.isdigit() or other.isdigit() or len(folders) < 4:
+            return False
+        if self._is_known(f"{start}/{other}/{one}{end}"):
+            return True
+        fewer = (f"{start}/{other}", f"{start}/{one}", f"{'/'.join(folders[:-1])}/{one}/{other}")
+        return len(folders) > 4 and all(self._is_known(each + end) for each in fewer)
+
+    def meet(self, family: Family) -> _Yield:
+        return self._paths[family.path].families.setdefault(family.options, _Yield())
+
+    def count(self, url: str, *, is_page: bool) -> None:
+        if (family := self.of(url)) is None:
+            return
+        path, found = self._paths[family.path], self.meet(family)
+        if is_page:
+            found.pages += 1
+            self._fruitful_views.add(family.options)
+        else:
+            found.tools += 1
+            path.on_tools.update(family.options)
+            if self._is_known(path_of(url)):
+                self._views[family.options].add(path_of(url))
+
+    def combines(self, family: Family) -> bool:
+        """Whether its options also come one without the other."""
+        names, known = family.options, self._paths[family.path].families
+        is_repeated = any(name.endswith(" again") or name == _COMBINED for name in names)
+        return is_repeated or sum(names - {name} in known for name in names) > 1
+
+    def is_fruitful(self, family: Family) -> bool:
+        found = self.meet(family)
+        return found.pages >= _TRIES + 2 * found.tools
+
+    def has_tools(self, family: Family) -> bool:
+        return self.meet(family).tools > 0 or bool(self._views.get(family.options))
+
+    def is_spent(self, url: str, family: Family) -> bool:
+        path, own = self._paths[family.path], self.meet(family)
+        if own.is_spent or own.pages:
+            return own.is_spent
+        views = self._views.get(family.options, ())
+        if len(views) >= _TRIES_ACROSS_PAGES and family.options not in self._fruitful_views:
+            return self._is_known(path_of(url))
+        return self._only_adds_idle_options(family, path)
+
+    def _only_adds_idle_options(self, family: Family, path: _Path) -> bool:
+        """Options that combine make families without end, so these cannot each have their tries."""
+        within = [(names, found) for names, found in path.families.items() if names < family.options]
+        useful = {name for names, found in within if found.pages > found.tools for name in names}
+        added = family.options - useful
+        is_idle = any(found.tools > found.pages for _, found in within)
+        return is_idle and bool(added) and all(path.on_tools[name] >= _TRIES_OF_AN_OPTION for name in added)

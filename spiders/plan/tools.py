@@ -1,0 +1,131 @@
+"""Is it a page, or a tool: a login, a history, a search, a sorted or filtered view?
+
+No single sign decides, and in doubt it is a page. Above all, a tool has little to say that the site has not said.
+"""
+
+import re
+from collections.abc import Set
+from dataclasses import dataclass
+
+from harvester.changes.traps import carries
+from harvester.content.page import WORD, Page
+from harvester.families import parameters
+from harvester.urls import target_of
+
+_VERBS = (
+    r"log[_-]?(?:in|on|out)|sign[_-]?(?:in|up|out)|register|(?:lost|forgot|reset)[_-]?password|password[_-]?reset"
+    r"|search|history|revisions?|versions|diff|compare|blame|annotate|edit|print|share|cart|checkout|backlinks?"
+)
+_IN_PATH = re.compile(rf"/[_+]?({_VERBS})(?:\.\w+)?(?=/|$)", re.IGNORECASE)
+_IS_VERB = re.compile(_VERBS, re.IGNORECASE).fullmatch
+_IS_OPTION = re.compile(
+    rf"{_VERBS}|(?:sort|order|filter|facet)\S*|\w+[_-](?:sort|order|filter)|f(?:\[.*|%5B.*)|fq|dir|direction|asc|desc"
+    r"|limit|max|per[_-]?page|page[_-]?size|q|query|keywords?|rev|version|oldid",
+    re.IGNORECASE,
+).fullmatch
+IS_SWITCH = re.compile(r"action|act|do|cmd|op|task|mode|view|option|module|format|tab|func", re.IGNORECASE).fullmatch
+"""Parameters whose value says what kind of page is meant."""
+_IS_PAGING = re.compile(
+    r"p|pg|paged?|page[_-]?(?:no|num|number|index)|seite|offset|start|limitstart|skip|cursor|after|before",
+    re.IGNORECASE,
+).fullmatch
+_PASSWORD = re.compile(rb"""type\s*=\s*["']?password""", re.IGNORECASE)
+_FEW = 12
+_FORM_WORDS = 80
+
+
+def options(url: str) -> list[tuple[str, str]]:
+    """The query's parameters, without those that only turn the page."""
+    return [(name, value) for name, value in parameters(url) if not _IS_PAGING(name)]
+
+
+def path_of(url: str) -> str:
+    return url.partition("?")[0]
+
+
+def verb_in_path(url: str) -> str | None:
+    found = _IN_PATH.search(target_of(path_of(url)))
+    return found[1].lower() if found else None
+
+
+def _has_option(url: str) -> bool:
+    return any(_IS_OPTION(name) or (IS_SWITCH(name) and _IS_VERB(value)) for name, value in options(url))
+
+
+def is_next_page(url: str, parent: str) -> bool:
+    return path_of(url) == path_of(parent) and sorted(options(url)) == sorted(options(parent))
+
+
+def is_variation(url: str, parent: str) -> bool:
+    """The same view as the page that links to it, with two options or more."""
+    return path_of(url) == path_of(parent) and len(options(url)) > 1
+
+
+def signs_in_address(url: str, parent: str | None) -> int:
+    has_option = "?" in url and _has_option(url)
+    signs = int(has_option or verb_in_path(url) is not None)
+    if parent and "?" in url:
+        signs += any(carries(value, parent) for _, value in options(url))
+        signs += has_option and path_of(url) == path_of(parent) and not _has_option(parent)
+    return signs
+
+
+def has_password_field(body: bytes) -> bool:
+    return (b"assword" in body or b"ASSWORD" in body) and bool(_PASSWORD.search(body))
+
+
+@dataclass(frozen=True)
+class Wording:
+    """Hashes of the main text's runs of three words. No run crosses a tag, so the order of a list does not count."""
+
+    exact: frozenset[int]
+    loose: frozenset[int]
+    """Without numbers."""
+    words: int
+
+    @classmethod
+    def of(cls, page: Page) -> "Wording":
+        pieces = [
+            WORD.findall(text.casefold()) for text in page.main.xpath(".//text()[not(parent::script|parent::style)]")
+        ]
+        bare = ([word for word in piece if word.isalpha()] for piece in pieces)
+        exact, loose = (frozenset(run for piece in each for run in _runs(piece)) for each in (pieces, bare))
+        return cls(exact, loose, sum(map(len, pieces)))
+
+
+def _runs(words: list[str]) -> list[int]:
+    return [hash(tuple(words[at : at + 3])) for at in range(max(len(words) - 2, bool(words)))]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    signs: int
+    """In its address, and noindex or nofollow where the page that links to it has none."""
+    combines: bool
+    """Its options also come apart, or in other mixtures."""
+    asks_for_password: bool
+    new_pages: int
+    """How many pages, documents and pictures it is the first to name."""
+    new_variations: int
+    wording: Wording
+
+
+def is_tool(found: Evidence, shown: Set[int]) -> bool:
+    """`shown` holds the runs of words that the site has shown before."""
+    signs = found.signs + (found.combines and found.new_variations > 1)
+    if found.asks_for_password and found.wording.words <= _FORM_WORDS:
+        signs += 3
+    signs += found.combines and signs == found.signs > 0
+    if not signs or found.new_pages >= (1 if signs == 1 else 3):
+        return False
+    runs = found.wording.exact if signs == 1 else found.wording.loose
+    new = len(runs - shown)
+    is_little, is_lesser = new <= _FEW, new * 2 <= len(runs)
+    return signs > 2 or (is_little and is_lesser) or (signs == 2 and (is_little or is_lesser))
+
+
+def is_copy(one: Wording, original: Wording) -> bool:
+    """A site may name one canonical address on pages that differ: on all, or on every page of a list."""
+    return bool(one.exact) and len(one.exact - original.exact) <= max(
+        len(one.exact) / 10, min(_FEW, len(one.exact) / 2)
+    )
