@@ -21,7 +21,18 @@ _RFC3339 = re.compile(
 _DIGITS = re.compile(r"(\d{4})(\d\d)(\d\d)(?:(\d\d)(\d\d)(\d\d)(\d{3}|\d{6})?)?", re.ASCII)
 _YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{2,4}\b")
 _DURATION = re.compile(r"(\d+(?:\.\d+)?)\s*([smhdw]?)", re.ASCII)
+_AGE = re.compile(r"(?:\d+(?:\.\d+)?[smhdw])+", re.ASCII)
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+def asked_time(text: str, *, start: bool = False) -> datetime:
+    """A time as a person gives it: as `parse_time`, or an age such as 7d."""
+    if not _AGE.fullmatch(text.strip()):
+        return parse_time(text, start=start)
+    try:
+        return datetime.now(UTC) - timedelta(seconds=parse_duration(text))
+    except OverflowError:
+        raise UsageError(f'"{text.strip()}" is too long ago') from None
 
 
 def parse_time(text: str, *, start: bool = False) -> datetime:
@@ -37,7 +48,7 @@ def parse_time(text: str, *, start: bool = False) -> datetime:
             raise UsageError(f'the date "{given}" is ambiguous: day or month could come first; write YYYY-MM-DD')
         raise UsageError(
             f'"{given}" is not a time; give a date (2026-03-01), RFC 3339 (2026-03-01T12:00:00Z), '
-            "14 digits, a run id (r000001) or latest"
+            "14 digits, an age (7d), a run id (r000001) or latest"
         )
     zone = (match["zone"] or "Z").upper().replace("UTC", "Z")
     try:

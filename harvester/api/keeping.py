@@ -14,6 +14,7 @@ from harvester.errors import HarvesterError, UsageError
 if TYPE_CHECKING:
     from harvester.archive.verification import Verification
     from harvester.harvest.context import Summon
+    from harvester.harvest.preview import Preview
     from harvester.harvest.progress import Progress, Report
 
 
@@ -29,12 +30,10 @@ class Keeping(Folder):
         """One harvest. Keywords are the keys of harvester.toml. Call it outside any running event loop."""
         from harvester.harvest.progress import Progress
         from harvester.harvest.session import harvest_site
-        from harvester.harvest.setup import absolute, settings_for
+        from harvester.harvest.setup import settings_for
         from harvester.reports.telling import tell, tell_failure
 
-        given = {name: absolute(name, value) for name, value in settings.items() if value is not None} | {
-            "seeds": seeds
-        }
+        given = _given(seeds, settings)
         try:
             report = harvest_site(self._layout, given, progress or Progress(), self._warn, scrapy_settings, summon)
         except (HarvesterError, OSError) as error:
@@ -43,6 +42,13 @@ class Keeping(Folder):
             raise
         tell(self._layout, report.settings, report, self._warn)
         return report
+
+    def preview(self, *seeds: str, progress: "Progress | None" = None, **settings: object) -> "Preview":
+        """What a first harvest would take, from a small sample. Arguments are those of `crawl`. It keeps nothing."""
+        from harvester.harvest.preview import preview
+        from harvester.harvest.progress import Progress
+
+        return preview(self._layout, _given(seeds, settings), progress or Progress(), self._warn)
 
     def verify(self, head: str | None = None, *, progress: OnProgress = None) -> "Verification":
         """Checks every file, record and link of the chain; and that `head`, a hash lodged earlier, is in the chain."""
@@ -78,3 +84,9 @@ class Keeping(Folder):
                 self.damage.append(f"{lost:,} captures have lost their records; run `harvester verify`")
                 self._warn(self.damage[-1])
             return reader.index.runs()
+
+
+def _given(seeds: tuple[str, ...], settings: Mapping[str, object]) -> dict[str, object]:
+    from harvester.harvest.setup import absolute
+
+    return {name: absolute(name, value) for name, value in settings.items() if value is not None} | {"seeds": seeds}

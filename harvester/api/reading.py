@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from harvester.api.folder import Folder
+from harvester.archive.filters import Filter
 from harvester.archive.reader import Reader, When
 from harvester.archive.views import Capture, Change, Run
 from harvester.arguments import PathLike, checking, listed
@@ -15,7 +16,10 @@ if TYPE_CHECKING:
     from harvester.reports.diff import Difference
     from harvester.reports.history import Event
     from harvester.reports.status import Status
+    from harvester.reports.summary.items import Item
+    from harvester.reports.summary.runs import Summary
     from harvester.reports.trial import Effect
+    from harvester.reports.why import Why
     from harvester.web.options import Options
 
 
@@ -25,23 +29,75 @@ class Reading(Folder):
         with self._reader() as reader:
             return reader.index.runs()
 
-    def changes(self, start: When = None, end: When = None, *, run: str | None = None) -> Iterator[Change]:
-        """The changes in (start, end], oldest first."""
-        with self._reader() as reader:
-            yield from reader.changes(start, end, run)
+    def changes(
+        self,
+        start: When = None,
+        end: When = None,
+        *,
+        run: str | None = None,
+        url: Iterable[str] = (),
+        category: Iterable[str] = (),
+        kind: Iterable[str] = (),
+        extent: Iterable[str] = (),
+        titles: bool = True,
+    ) -> Iterator[Change]:
+        """The changes in (start, end], oldest first. A filter takes one value or several. `titles` reads the pages."""
+        from harvester.pages.titles import Titles
 
-    def ls(self, at: When = None) -> Iterator[Capture]:
-        """The URLs that answered 2xx or redirected at that time, in order."""
+        chosen = Filter.of(url, category, kind, extent)
         with self._reader() as reader:
-            time = reader.time_held(at)
+            found = filter(chosen.has, reader.changes(start, end, run))
+            yield from map(Titles(reader).change, found) if titles else found
+
+    def told(
+        self,
+        start: When = None,
+        end: When = None,
+        *,
+        run: str | None = None,
+        every: bool = False,
+        **filters: Iterable[str],
+    ) -> "Iterator[Item]":
+        """The changes as lines for people, run by run. With `every`, or a filter of `changes`, none is folded."""
+        from harvester.reports.summary.runs import lines_of
+        from harvester.reports.summary.teller import Teller
+
+        chosen = Filter.of(**filters)
+        with self._reader() as reader:
+            found = filter(chosen.has, reader.changes(start, end, run))
+            yield from lines_of(Teller(reader), found, fold=not (every or any(filters.values())), by_time=every)
+
+    def summary(self, run: str = "latest", *, most: int = 50) -> "Summary":
+        """What a run found, with lines for at `most` so many pages and documents."""
+        from harvester.reports.summary.runs import summary_of
+        from harvester.reports.summary.teller import Teller
+
+        with self._reader() as reader:
+            return summary_of(Teller(reader), reader.run(run), most)
+
+    def ls(
+        self, at: When = None, *, url: Iterable[str] = (), category: Iterable[str] = (), titles: bool = True
+    ) -> Iterator[Capture]:
+        """The URLs that answered 2xx or redirected at that time, in order. Keywords are as for `changes`."""
+        from harvester.pages.titles import Titles
+
+        chosen = Filter.of(url, category)
+        with self._reader() as reader:
+            time, read = reader.time_held(at), Titles(reader)
             for row in reader.index.state(time):
-                yield reader.capture(row, time)
+                if chosen.has_url(row.entry.url) and chosen.has_category((each := reader.capture(row, time)).category):
+                    yield read.capture(row, each) if titles else each
 
-    def find(self, key: str, at: When = None) -> Capture:
+    def find(self, key: str, at: When = None, *, titles: bool = True) -> Capture:
         """A key is a URL, FILE:OFFSET, sha256:HEX or sha1:BASE32. Raises NotHeldError with the reason."""
         with self._reader() as reader:
             time = reader.time_held(at)
-            return reader.capture(reader.find(key, time), time)
+            capture = reader.capture(row := reader.find(key, time), time)
+            if not titles:
+                return capture
+            from harvester.pages.titles import Titles
+
+            return Titles(reader).capture(row, capture)
 
     def stream(self, capture: Capture) -> Iterator[bytes]:
         """The decoded body in pieces. Raises DamageError before the last piece if it does not match its hash."""
@@ -53,7 +109,7 @@ class Reading(Folder):
 
     def cat(self, key: str, at: When = None) -> bytes:
         """The decoded body."""
-        return b"".join(self.stream(self.find(key, at)))
+        return b"".join(self.stream(self.find(key, at, titles=False)))
 
     def rendered(self, url: str, at: When = None, *, screenshot: bool = False) -> bytes:
         """The DOM that scripts made of the page, in UTF-8; or its screenshot, as PNG."""
@@ -76,17 +132,25 @@ class Reading(Folder):
         with self._reader() as reader:
             return history(reader, url)
 
+    def why(self, url: str) -> "Why":
+        """Why a URL is or is not held now, and which held pages link to it or embed it."""
+        from harvester.reports.why import why
+
+        with self._reader() as reader:
+            return why(reader, url)
+
     def diff(
         self, url: str | None = None, start: When = None, end: When = None, *, html: PathLike | None = None
     ) -> "list[Difference]":
         """What differs between two times, on one page or the whole site. `html` also writes it to a new file."""
         from harvester.reports.diff import Differ, noise_of
         from harvester.reports.diff_html import write_diff
+        from harvester.reports.summary.runs import with_listings
 
         with self._reader() as reader:
             period = reader.period(start, end)
             differ = Differ(reader, noise_of(reader), *period)
-            differences = list(differ.page(url) if url else differ.site())
+            differences = list(differ.page(url)) if url else with_listings(reader, list(differ.site()), *period)
         if html:
             write_diff(self._layout.outside(html), differences, *period)
         return differences
@@ -102,12 +166,13 @@ class Reading(Folder):
             return status(reader, seconds, coverage=coverage)
 
     def noise_rules(self) -> list[dict[str, str]]:
-        """The `source` and `rule` of the user's rules, the learned ones, and those that are only suggested."""
+        """The `source` and `rule` of the user's rules, the platform's, the learned ones and the suggested ones."""
         from harvester.reports.diff import noise_of
 
         with self._reader() as reader:
             noise, suggested = noise_of(reader), reader.index.site().get("suggested_noise", {})
-        rules = [("yours", str(rule)) for _, rule in noise.rules] + [("learned", str(rule)) for rule in noise.learned]
+        rules = [("platform" if rule in noise.platform else "yours", str(rule)) for _, rule in noise.rules]
+        rules += [("learned", rule) for rule in dict.fromkeys(map(str, noise.learned))]
         taken = {str(replace(rule, urls=())) for _, rule in noise.rules}
         rules += [("suggested", f"{rule} (seen on {url})") for rule, url in suggested.items() if rule not in taken]
         return [{"source": source, "rule": rule} for source, rule in rules]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from harvester.api.folder import Folder
+from harvester.archive.filters import url_patterns
 from harvester.archive.reader import When
 from harvester.arguments import OnProgress, PathLike, listed
 from harvester.errors import UsageError
@@ -53,7 +54,6 @@ class Researching(Folder):
         progress: OnProgress = None,
     ) -> Findings:
         """Each URL and period in which the phrase stood there. `evidence` names a WACZ to write, if any is found."""
-        from harvester.research.choice import url_patterns
         from harvester.research.phrases import phrase_tokens
         from harvester.research.search import Scope, Search
         from harvester.research.text_index import TextIndex

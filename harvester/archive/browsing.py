@@ -38,9 +38,8 @@ def viewing_time(reader: Reader, row: Row) -> datetime:
     return max(time, min(limits))
 
 
-def standing(reader: Reader, at: datetime, path: str, *, pages_only: bool, after: str = "") -> Iterator[Row]:
+def standing(reader: Reader, at: datetime, path: str = "", after: str = "") -> Iterator[Row]:
     where = [STANDS, "e.kind != 'deleted'", *[r"e.url LIKE :path ESCAPE '\'"] * bool(path)]
-    where += ["e.mime IN ('text/html', 'application/xhtml+xml', 'application/pdf') AND e.status < 300"] * pages_only
     values = {"at": to_micros(at), "path": _like(path)}
     return reader.index.walk(" AND ".join(where), values, "url", (after, LAST, LAST))
 
@@ -55,6 +54,7 @@ class ChangeFilter:
     """Part of the URL, or of a move's other URL. `*` stands for anything."""
     run: int | None = None
     plumbing: bool = False
+    category: str = ""
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def _changes(
     conditions = {
         "e.time > :start AND e.time <= :end": True,
         f"(NOT e.repeats OR {in_move})": True,
-        "NOT e.plumbing": not chosen.plumbing,
+        "NOT e.plumbing": not chosen.plumbing and chosen.category != "plumbing",
         "e.run = :run": chosen.run,
         f"{in_move} NOT NULL" if chosen.kind == "moved" else "e.kind = :kind": chosen.kind,
         "e.kind = 'modified' AND ifnull(e.extent, 'content') = :extent": chosen.extent,
@@ -99,7 +99,9 @@ def _changes(
     where = " AND ".join(condition for condition, holds in conditions.items() if holds)
     for row in reader.index.walk(where, values, "time", beyond, backwards=backwards):
         change = reader.change(row)
-        if change and chosen.kind in ("", change.kind) and chosen.extent in ("", change.extent):
+        if change and all(
+            getattr(chosen, name) in ("", getattr(change, name)) for name in ("kind", "extent", "category")
+        ):
             yield row, change
 
 

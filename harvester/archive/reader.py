@@ -13,7 +13,7 @@ from harvester.archive.layout import Layout, run_id, run_number
 from harvester.archive.records import How
 from harvester.archive.views import Capture, Change, Run
 from harvester.errors import NotHeldError, UsageError
-from harvester.times import EPOCH, TICK, parse_time, shown
+from harvester.times import EPOCH, TICK, asked_time, shown
 from harvester.urls import has_scheme, normalise, parse_url
 
 When = str | datetime | None
@@ -53,7 +53,7 @@ class Reader:
             return when.astimezone(UTC) if when.tzinfo else when.replace(tzinfo=UTC)
         if when is None or when.strip() == "latest":
             return self.span[1] if self.span else EPOCH
-        return self.run(when).finished if run_number(when) is not None else parse_time(when, start=start)
+        return self.run(when).finished if run_number(when) is not None else asked_time(when, start=start)
 
     def time_held(self, when: When) -> datetime:
         """As `time`, but refuses one at which nothing had been observed yet."""
@@ -90,7 +90,7 @@ class Reader:
         entry, notes = row.entry, self.index.notes(row.entry.url)
         if entry.plumbing:
             return Category.PLUMBING
-        if notes and entry.n < notes.page_until + of_change:
+        if notes and notes.page_until and entry.n < notes.page_until + of_change:
             return Category.PAGE
         if entry.kind != "deleted" and not entry.location:
             return category_of(notes, entry.mime)
@@ -145,6 +145,26 @@ class Reader:
             plumbing=entry.plumbing,
             category=self.category(row, of_change=True).value,
         )
+
+    def after(self, change: Change) -> Row | None:
+        """The body that a change brought, if it brought one and that is not withheld."""
+        if change.kind == "deleted" or change.location:
+            return None
+        row = self.index.at(change.url, change.time)
+        if row and row.entry.sha256 == change.sha256:
+            return row
+        # An import can have two captures in one second, and a move's new page can change before the move is seen.
+        rows = reversed(self.index.versions(change.url))
+        return next((row for row in rows if row.entry.sha256 == change.sha256 and row.entry.time <= change.time), None)
+
+    def before(self, change: Change) -> Row | None:
+        """The body that a change replaced, if there was one and it is not withheld."""
+        time = change.time
+        if change.from_:
+            halves = (row.entry.time for row in self.index.versions(change.from_) if row.moved_to)
+            time = max((each for each in halves if each <= time), default=time)
+        row = self.index.at(change.from_ or change.url, time - TICK)
+        return row if row and row.entry.kind != "deleted" and not row.entry.location else None
 
     def find(self, key: str, at: datetime) -> Row:
         """By URL, what stood there at that time. By place or hash, any capture made by then."""

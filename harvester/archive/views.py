@@ -10,6 +10,7 @@ from harvester.times import stamp
 
 KINDS = ("added", "modified", "moved", "deleted")
 """Of a change, in the order in which they are shown. A run has a count of each."""
+EXTENTS = "content", "layout", "noise"
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,12 +17,14 @@ from harvester.errors import UsageError
 from harvester.version import VERSION
 
 _VERBS = (
+    "preview",
     "crawl",
     "runs",
     "changes",
     "ls",
     "cat",
     "history",
+    "why",
     "diff",
     "serve",
     "snapshot",

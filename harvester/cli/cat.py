@@ -18,14 +18,14 @@ def cat(
 ) -> int:
     """Print a capture's decoded body."""
     opened = open_archive(archive)
-    capture = opened.find(key, at)
+    capture = opened.find(key, at, titles=json)
     if json:
         emit([capture])
         return read_status(opened)
     if capture.location:
         warn(f"{capture.url} redirected to {capture.location}")
     if capture.check in ("assumed", "failed", "excluded", "deferred"):
-        since = capture.problem or ("assumed from lastmod" if capture.check == "assumed" else "not asked for")
+        since = capture.problem or ("assumed unchanged" if capture.check == "assumed" else "not asked for")
         warn(f"last confirmed at {shown(capture.checked)}; since then: {since}")
     is_derived = rendered or screenshot
     pieces = [opened.rendered(capture.url, at, screenshot=screenshot)] if is_derived else opened.stream(capture)

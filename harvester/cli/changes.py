@@ -1,43 +1,43 @@
-from collections.abc import Iterable, Iterator
-from itertools import groupby
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from harvester.cli.options import ArchiveOption, From, Json, To, open_archive, read_status
+from harvester.cli.options import ArchiveOption, Categories, From, Json, To, Urls, WithTitles, open_archive, read_status
 from harvester.cli.output import emit, table
 from harvester.times import shown
-
-if TYPE_CHECKING:
-    from harvester.archive.views import Change
 
 
 def changes(
     start: From = None,
     to: To = "latest",
     run: Annotated[str | None, typer.Option(metavar="ID", help="Only this run's changes; `latest` works too.")] = None,
+    urls: Urls = None,
+    categories: Categories = None,
+    kinds: Annotated[
+        list[str] | None, typer.Option("--kind", metavar="NAMES", help="Of added, modified, moved and deleted.")
+    ] = None,
+    extents: Annotated[
+        list[str] | None, typer.Option("--extent", metavar="NAMES", help="Of content, layout and noise.")
+    ] = None,
     every: Annotated[
         bool, typer.Option("--all", help="A line for every entry, in order of time, as --json has.")
     ] = False,
+    titles: WithTitles = True,
     archive: ArchiveOption = None,
     json: Json = False,
 ) -> int:
     """Print the change log, oldest run first.
 
-    Within a run, content comes first; a moved folder and a site-wide change of layout each take one line.
+    Each run leads with its pages and documents. Listings, a change of layout, assets and the same edit on many pages
+    take one line each. With a filter, nothing is folded.
     """
     opened = open_archive(archive)
-    found = opened.changes(start, to, run=run)
+    filters = {"url": urls or (), "category": categories or (), "kind": kinds or (), "extent": extents or ()}
     if json:
-        emit(found)
+        emit(opened.changes(start, to, run=run, titles=titles, **filters))
     else:
-        table(("RUN", "TIME", "CHANGE", "URL"), _rows(found, every), "no changes")
+        items = opened.told(start, to, run=run, every=every, **filters)
+        rows = ((item.changes[0].run, shown(item.changes[0].time), item.label, item.text) for item in items)
+        is_plain = not (every or any(filters.values()))
+        table(("RUN", "TIME", "CHANGE", "WHAT"), rows, "no changes" + " to tell; --all has every entry" * is_plain)
     return read_status(opened)
-
-
-def _rows(found: Iterable["Change"], every: bool) -> Iterator[tuple[str, ...]]:
-    from harvester.changes.summary import single, summarise
-
-    for run, group in groupby(found, key=lambda change: change.run):
-        for item in map(single, group) if every else summarise(group):
-            yield run, shown(item.changes[0].time), item.label, item.text

@@ -9,14 +9,14 @@ from harvester.cli.bars import Reading, polled_bar
 from harvester.cli.options import ArchiveOption, Json, Quiet, Redis, open_archive
 from harvester.cli.output import emit, say, warn, warn_each
 from harvester.errors import UsageError
-from harvester.reports.wording import counted, size
+from harvester.reports.wording import counted, duration, size
 
 if TYPE_CHECKING:
     from harvester.api import Archive
     from harvester.harvest.progress import Progress, Report
 
-_OF_THE_COMMAND = ("archive", "quiet", "json", "distributed", "sites")
-_SHOWN_CHANGES = 8
+OF_THE_COMMAND = ("archive", "quiet", "json", "distributed", "sites")
+_SHOWN_CHANGES = 20
 _CHANGES = ("added", "modified", "moved", "deleted")
 
 
@@ -110,7 +110,7 @@ def crawl(
     The first crawl saves its URLs and flags in harvester.toml. Later crawls need none, and their flags hold for that
     run alone.
     """
-    given = {name: value for name, value in locals().items() if name not in _OF_THE_COMMAND}
+    given = {name: value for name, value in locals().items() if name not in OF_THE_COMMAND}
     if distributed:
         from harvester.cli.distributed import distributed as hand_out
 
@@ -147,16 +147,20 @@ def _reading(progress: "Progress") -> Reading:
 
 def _summarise(report: "Report", archive: "Archive") -> None:
     run = report.run
-    seconds = (run.finished - run.started).total_seconds()
-    took = f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+    took = duration((run.finished - run.started).total_seconds())
     say(f"Run {run.run} of {', '.join(report.scope)}: {counted(run.requests, 'request')} in {took}")
+    # The whole of a first harvest is new.
+    summary = archive.summary(run.run, most=0 if run.run == "r000001" else _SHOWN_CHANGES)
+    say(f"  {'Changed':<10} {summary.headline}")
+    for label, text in summary.lines:
+        say(f"    {label:<9} {text}")
     lines = {
-        "Changed": _listed({name: getattr(run, name) for name in _CHANGES}) or "nothing",
-        "Unchanged": _listed({"confirmed": run.unchanged, "assumed from lastmod": run.skipped}),
+        "Unchanged": _listed({"confirmed": run.unchanged, "assumed": run.skipped}),
         "Gaps": _listed(
             {
                 "failed": run.failed,
                 "failed on other hosts": run.failed_external,
+                "still refused": run.refused,
                 "not found": run.broken,
                 "ruled out": run.excluded,
                 "left for the next run": run.deferred,
@@ -169,20 +173,6 @@ def _summarise(report: "Report", archive: "Archive") -> None:
     for label, text in lines.items():
         if text:
             say(f"  {label:<10} {text}")
-        if label == "Changed" and run.run != "r000001":
-            _list_changes(archive, run.run)
-
-
-def _list_changes(archive: "Archive", run: str) -> None:
-    from harvester.changes.summary import summarise_site
-
-    items = summarise_site(archive.changes(run=run))
-    # A change of layout is one line that may stand for most of the site, so it is never the one cut off.
-    shown = items[:_SHOWN_CHANGES] + [item for item in items[_SHOWN_CHANGES:] if len(item.changes) > 1][:3]
-    for item in shown:
-        say(f"    {item.label:<8} {item.text}")
-    if len(items) > len(shown):
-        say(f"    ... and {len(items) - len(shown):,} more: harvester changes --run {run}")
 
 
 def _listed(counts: Mapping[str, int]) -> str:

@@ -9,7 +9,7 @@ from harvester.cli.output import emit, say, warn
 from harvester.errors import Exit, UsageError, require
 
 _WORST_FIRST = (Exit.USAGE, Exit.FAILED, Exit.BUSY, Exit.ALARM, Exit.PARTIAL, Exit.DONE)
-_TOLD = (*KINDS, "failed")
+_TOLD = (*KINDS, "failed", "deferred")
 
 
 def distributed(archive: Path | None, sites: Path | None, given: dict[str, Any], *, json: bool, quiet: bool) -> int:
@@ -32,6 +32,7 @@ def distributed(archive: Path | None, sites: Path | None, given: dict[str, Any],
         if json:
             emit([run], archive=str(outcome.archive), status=outcome.status, error=outcome.error)
         elif run:
-            told = ", ".join(f"{run[name]:,} {name}" for name in _TOLD if run[name]) or "no change"
+            told = ", ".join(f"{run.get(name, 0):,} {name}" for name in _TOLD if run.get(name))
+            told = told or ("no change" if run["unchanged"] and run["outcome"] == "complete" else "not all was checked")
             say(f"{outcome.archive}: run {run['run']}, {run['outcome']}: {told}")
     return min(statuses, key=_WORST_FIRST.index)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from harvester.cli.bars import counting_bar
-from harvester.cli.options import ArchiveOption, From, Json, Overwrite, RangeEnd, open_archive, read_status
+from harvester.cli.options import ArchiveOption, Categories, From, Json, Overwrite, RangeEnd, open_archive, read_status
 from harvester.cli.output import emit, reader_may_leave, say, warn, warn_each
 from harvester.errors import Exit, UsageError
 from harvester.reports.wording import counted
@@ -31,6 +31,7 @@ def extract(
     urls: Annotated[list[str] | None, _many("--url", "PATTERN", "A URL, or a pattern such as /news/*.")] = None,
     domains: Annotated[list[str] | None, _many("--domain", "NAME", "A host, with its subdomains.")] = None,
     mimes: Annotated[list[str] | None, _many("--mime", "TYPE", "Such as text/html or image/*.")] = None,
+    categories: Categories = None,
     statuses: Annotated[list[int] | None, _many("--status", "N", "Default: 2xx and redirects.")] = None,
     enrich: Annotated[
         list[str] | None,
@@ -71,7 +72,9 @@ def extract(
     opened = open_archive(archive)
     corpus = from_warcs(files or (), cdx or (), warn=problems.append) if files or cdx else opened.corpus()
     corpus = corpus.between(start, to, changes_only=changes_only) if start or to else corpus.at(at)
-    corpus = corpus.select(url=urls or (), domain=domains or (), mime=mimes or (), status=statuses or ())
+    corpus = corpus.select(
+        url=urls or (), domain=domains or (), mime=mimes or (), status=statuses or (), category=categories or ()
+    )
     corpus = _enriched(corpus.unrendered() if unrendered else corpus, enrich or [], css or [], xpath or [])
     corpus = corpus.using(engine, workers=workers, master=master, cache=not no_cache)
     written, has_bar = None, sys.stderr.isatty() and (output or not sys.stdout.isatty())

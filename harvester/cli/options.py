@@ -19,12 +19,22 @@ IgnoredArchive = Annotated[Path | None, typer.Option("--archive", "-a", hidden=T
 """For a verb that needs no archive, so that a script can give the flag to every verb."""
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print nothing when all is well.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines, and nothing else, on standard output.")]
-At = Annotated[str, typer.Option(metavar="TIME", help="RFC 3339, a date, 14 digits, a run id, or latest.")]
+At = Annotated[
+    str, typer.Option(metavar="TIME", help="RFC 3339, a date, 14 digits, an age such as 7d, a run id, or latest.")
+]
 From = Annotated[
     str | None, typer.Option("--from", metavar="TIME", help="After this time; a date counts from its start.")
 ]
 To = Annotated[str, typer.Option(metavar="TIME", help="Up to and including this time.")]
 RangeEnd = Annotated[str | None, typer.Option(metavar="TIME", help="The end of a range.")]
+Urls = Annotated[
+    list[str] | None, typer.Option("--url", metavar="PATTERN", help="A URL, or a pattern such as /news/*. Repeatable.")
+]
+Categories = Annotated[
+    list[str] | None,
+    typer.Option("--category", metavar="NAMES", help="Of page, document, asset, alternate, tool and plumbing."),
+]
+WithTitles = Annotated[bool, typer.Option("--titles/--no-titles", help="For --json. Reads every page.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a file of that name.")]
 Redis = Annotated[
     str | None, typer.Option(metavar="URL", envvar="HARVESTER_REDIS_URL", help="A Redis server. Default: embedded.")

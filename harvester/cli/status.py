@@ -5,11 +5,11 @@ import typer
 from harvester.cli.options import ArchiveOption, Json, Quiet, open_archive, read_status
 from harvester.cli.output import emit, say, warn
 from harvester.errors import Exit
-from harvester.reports.wording import counted, size
+from harvester.reports.wording import by_category, counted, platform_name, size
 from harvester.times import shown
 
 if TYPE_CHECKING:
-    from harvester.reports.status import Coverage, LastmodHonesty, Status
+    from harvester.reports.status import Coverage, HintHonesty, LastmodHonesty, Status
 
 _EXAMPLES = 3
 
@@ -45,12 +45,18 @@ def status(
 
 
 def _sections(found: "Status") -> dict[str, list[str]]:
-    last, good, validators = found.last_run, found.last_good_run, found.validators
+    last, good, validators, assets = found.last_run, found.last_good_run, found.validators, found.assets
     return {
         "Archive": [f"{counted(found.urls, 'URL')}, {counted(found.runs, 'run')}, {size(found.warc_bytes)} of WARC"],
+        "Holds": [by_category(found.categories)] * any(found.categories.values()),
+        "Platform": [platform_name(found.platform.name, found.platform.tested)] if found.platform else [],
         "Last run": [f"{last.run}, {last.outcome}, ended at {shown(last.finished)}", *last.alarms] if last else [],
         "Last good": [f"{good.run}, ended at {shown(good.finished)}" if good else "none"] if good != last else [],
         "lastmod": _lastmod(found.lastmod),
+        "Hints": [f"{source.name}: {_hints(source)}" for source in found.hint_sources],
+        "Assets": [f"sampled, and had changed: {_share(assets.changed_silently, assets.checked)}"]
+        if assets.checked
+        else [],
         "Validators": [
             f"wrong in {_share(validators.false_304, validators.checked)}" if validators.checked else "not yet tested",
             *(
@@ -59,6 +65,7 @@ def _sections(found: "Status") -> dict[str, list[str]]:
             ),
         ],
         "Sitemaps": _coverage(found.coverage) if found.coverage else [],
+        "Refused": [_listed("still answering 401 or 403", found.refused)] if found.refused else [],
     }
 
 
@@ -66,12 +73,22 @@ def _share(part: int, whole: int) -> str:
     return f"{part:,} of {counted(whole, 'check')} ({part / whole:.0%})"
 
 
+def _checks(honesty: "LastmodHonesty | HintHonesty") -> list[str]:
+    shares = {
+        "unmoved, but the page had changed": (honesty.changed_silently, honesty.unmoved_checked),
+        "moved, and the page had changed": (honesty.moved_and_changed, honesty.moved_checked),
+    }
+    return [f"{label}: {_share(part, whole)}" for label, (part, whole) in shares.items() if whole]
+
+
+def _hints(source: "HintHonesty") -> str:
+    problem = source.problem if source.in_use else "no longer in use"
+    return "; ".join([*filter(None, [problem]), *_checks(source)]) or "not yet tested"
+
+
 def _lastmod(honesty: "LastmodHonesty") -> list[str]:
     lines = [
-        honesty.unmoved_checked
-        and f"unmoved, but the page had changed: {_share(honesty.changed_silently, honesty.unmoved_checked)}",
-        honesty.moved_checked
-        and f"moved, and the page had changed: {_share(honesty.moved_and_changed, honesty.moved_checked)}",
+        *_checks(honesty),
         honesty.went_backwards and f"went backwards {counted(honesty.went_backwards, 'time')}",
         honesty.in_the_future and f"in the future on {counted(honesty.in_the_future, 'page')}",
         honesty.stamped_at_build and "the same on every page, as if stamped when the site is built",

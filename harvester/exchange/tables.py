@@ -10,21 +10,22 @@ from typing import Any
 from harvester.archive.views import Capture, Change, to_json
 from harvester.errors import DamageError
 from harvester.exchange.selection import Selection
+from harvester.pages.titles import Titles
 
 _FORMULA = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def write_inventory(out: Path, selection: Selection) -> int:
+    reader, titles = selection.reader, Titles(selection.reader)
     rows = (row for row in selection if row.entry.kind != "deleted")
-    return _write(out, Capture, (selection.reader.capture(row, selection.request.end) for row in rows))
+    return _write(out, Capture, (titles.capture(row, reader.capture(row, selection.request.end)) for row in rows))
 
 
 def write_changes(out: Path, selection: Selection) -> int:
     request = selection.request
     changes = selection.reader.changes(request.start or datetime.min.replace(tzinfo=UTC), request.end, None)
-    return _write(
-        out, Change, (each for each in changes if selection.covers(each.url) or selection.covers(each.from_ or ""))
-    )
+    chosen = (each for each in changes if selection.covers(each.url) or selection.covers(each.from_ or ""))
+    return _write(out, Change, map(Titles(selection.reader).change, chosen))
 
 
 def _write(out: Path, kind: Any, rows: Iterable[object]) -> int:

@@ -16,6 +16,7 @@ from harvester.content.references import Use
 from harvester.content.text import LARGEST_PARSED, decode_text, is_text, syntax_of
 from harvester.errors import DamageError, HarvesterError, NotHeldError
 from harvester.harvest.setup import saved_settings
+from harvester.pages.titles import Titles
 from harvester.reports.words import Passage, compare_texts
 from harvester.times import to_micros
 
@@ -42,6 +43,11 @@ class Difference:
     note: str | None = None
     rendered: bool = False
     """The times, hashes and text are those of renderings."""
+    category: str = "page"
+    title: str | None = None
+    """As summaries give it."""
+    listing: bool = False
+    """Given for the whole site: it only quotes other pages that changed."""
 
 
 def noise_of(reader: Reader) -> Noise:
@@ -53,6 +59,7 @@ def noise_of(reader: Reader) -> Noise:
 class Differ:
     def __init__(self, reader: Reader, noise: Noise, start: datetime, end: datetime) -> None:
         self._reader, self._noise, self._start, self._end = reader, noise, start, end
+        self._titles = Titles(reader)
 
     def site(self) -> Iterator[Difference]:
         rows = self._reader.index.between(self._start, self._end)
@@ -146,6 +153,9 @@ class Differ:
             new_sha256=new.entry.sha256 if new else None,
             rendered=isinstance(old or new, Rendered),
         )
+        if subject := new if new and not (new.entry.location and old) else old:
+            category = self._reader.category(subject, of_change=True).value
+            found = replace(found, category=category, title=self._titles.shown(subject))
         if _state(old) == _state(new):
             return found
         try:

@@ -8,7 +8,9 @@ from lxml import etree
 
 from harvester.archive.reader import Reader
 from harvester.archive.views import Run
-from harvester.changes.summary import Item, summarise_site
+from harvester.reports.summary.items import Item
+from harvester.reports.summary.runs import summary_of
+from harvester.reports.summary.teller import Teller
 from harvester.times import EPOCH, shown
 
 _ATOM = "http://www.w3.org/2005/Atom"
@@ -36,17 +38,21 @@ def feed(reader: Reader) -> bytes:
 
 
 def _entries(reader: Reader, runs: list[Run]) -> Iterator[tuple[Run, str, str, str, str | None]]:
+    teller = Teller(reader)
     for run in reversed(runs):
         for number, alarm in enumerate(run.alarms):
             yield run, f"alarm-{number}", f"Alarm: {alarm}", f"In run {run.run}.", None
         if run is runs[0]:
-            yield run, "first", f"First harvest: {run.added:,} URLs", f"Run {run.run}.", None
+            yield run, "first", f"First harvest: {summary_of(teller, run, 0).headline}", f"Run {run.run}.", None
         elif run.has_changes:
-            items = summarise_site(reader.changes(None, None, run.run))
-            for number, item in enumerate(items[:_MOST_OF_A_RUN]):
-                yield run, str(number), f"{item.label.capitalize()}: {item.text}", _when(item), item.changes[0].url
-            if len(items) > _MOST_OF_A_RUN:
-                yield run, "more", f"{len(items) - _MOST_OF_A_RUN:,} more changes", f"See run {run.run}.", None
+            if teller.is_spent:
+                yield run, "earlier", "Earlier changes are left out", "`harvester changes` has them all.", None
+                return
+            summary = summary_of(teller, run, _MOST_OF_A_RUN)
+            for number, item in enumerate(summary.items):
+                yield run, str(number), f"{item.label.capitalize()}: {item.text}", _when(item), item.url
+            if summary.more:
+                yield run, "more", f"{summary.more:,} more changes", f"See run {run.run}.", None
 
 
 def _when(item: Item) -> str:

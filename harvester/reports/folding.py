@@ -1,33 +1,54 @@
-"""Orders differences for a reader: content first, and one and the same change of layout told once."""
+"""Orders differences for a reader: pages and documents first, and one and the same change told once."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from harvester.changes.summary import differing_starts
+from harvester.archive.categories import TOLD
 from harvester.changes.versions import CONTENT, LAYOUT, NOISE
 from harvester.reports.diff import Difference
+
+ORDER = ("deleted", "moved", "added", "modified")
+"""In which people are told."""
 
 
 def folded(differences: Iterable[Difference]) -> Iterator[tuple[Difference, list[str]]]:
     """Each with the further URLs that changed in the same way."""
-    minor: dict[str, list[Difference]] = defaultdict(list)
+    alike: dict[object, list[Difference]] = defaultdict(list)
     for each in differences:
+        edits = [span for passage in each.text for span in passage if span.op != "same"]
         if each.kind == "moved" and each.extent != CONTENT:
-            minor[repr(differing_starts(each.from_ or "", each.url))].append(each)
-        elif each.kind == "modified" and each.extent in (LAYOUT, NOISE):
-            edits = [span for passage in each.text for span in passage if span.op != "same"]
-            minor[repr((each.extent, edits, [urls for _, urls in reference_changes(each)]))].append(each)
+            alike[each.category in TOLD, differing_starts(each.from_ or "", each.url)].append(each)
+        elif _is_minor(each):
+            alike[each.category in TOLD, repr((each.extent, edits, reference_changes(each)))].append(each)
         else:
-            yield each, []
-    for first, *rest in sorted(minor.values(), key=len, reverse=True):
+            alike[each.url].append(each)
+    for first, *rest in sorted(alike.values(), key=_place):
         yield first, [each.url for each in rest]
+
+
+def _is_minor(difference: Difference) -> bool:
+    return difference.kind == "modified" and difference.extent in (LAYOUT, NOISE)
+
+
+def _place(alike: list[Difference]) -> tuple[object, ...]:
+    first = alike[0]
+    return first.category not in TOLD, _is_minor(first), ORDER.index(first.kind), first.listing, -len(alike)
+
+
+def differing_starts(old: str, new: str) -> tuple[str, str]:
+    before, after = old.split("/"), new.split("/")
+    while min(len(before), len(after)) > 3 and before[-1] == after[-1]:
+        before.pop()
+        after.pop()
+    return "/".join(before), "/".join(after)
 
 
 def title(difference: Difference) -> str:
     label = (
         difference.extent if difference.kind == "modified" and difference.extent in (LAYOUT, NOISE) else difference.kind
     )
-    return f"{label} {f'{difference.from_} -> ' if difference.from_ else ''}{difference.url}"
+    name = f" “{difference.title}”" if difference.title and not _is_minor(difference) else ""
+    return f"{label} {f'{difference.from_} -> ' if difference.from_ else ''}{difference.url}" + name
 
 
 def reference_changes(difference: Difference) -> list[tuple[str, list[str]]]:

@@ -5,13 +5,15 @@ import os
 import re
 from pathlib import Path
 
-from harvester.archive.views import KINDS
 from harvester.config.settings import Settings
 from harvester.errors import Exit, HarvesterError, how_to_install
 from harvester.files import read_users_text
 from harvester.harvest.progress import Report
+from harvester.reports.summary.runs import Summary
 
-_MOST_LINES = 15
+MOST_LINES = 15
+# A site's title or URL must not be able to call anybody in a chat, or to pass for a link or markup of ours.
+_ACTIVE = re.compile(r"<(?=\S)|@(?=[!@#]|everyone|here|channel)|(?<![\w/=])@(?=\w)|\](?=\()")
 
 
 def targets(settings: Settings) -> list[str]:
@@ -24,21 +26,24 @@ def targets(settings: Settings) -> list[str]:
     ]
 
 
-def is_news(report: Report, settings: Settings) -> bool:
-    changed = report.run.has_changes
+def is_news(report: Report, settings: Settings, summary: Summary | None) -> bool:
+    """Without a summary, any change may be one to tell."""
+    changed = summary.is_news if summary else report.run.has_changes
     return bool(report.status or settings.notify_on == "always" or (settings.notify_on == "change" and changed))
 
 
-def describe(report: Report, changes: list[str]) -> list[str]:
+def describe(report: Report, summary: Summary | None) -> list[str]:
     run = report.run
-    counts = (f"{getattr(run, name):,} {name}" for name in (*KINDS, "failed"))
     failures = [f"failed {url}: {reason}" for url, reason in report.failures.items()]
-    lines = [
+    headline = summary.sentence if summary else "Its changes could not be read; run `harvester verify`."
+    return [
         *filter(None, [report.error]),
         *(f"Alarm: {alarm}" for alarm in run.alarms),
-        f"{run.run}: {', '.join(counts)}",
+        f"Run {run.run}. {headline}",
+        *(f"{label} {text}".strip() for label, text in (summary.lines if summary else ())),
+        *failures[:5],
+        f"Head: {run.manifest}",
     ]
-    return [*lines, *failures[:5], *changes[:_MOST_LINES], f"Head: {run.manifest}"]
 
 
 def send(urls: list[str], site: str, status: Exit, lines: list[str]) -> None:
@@ -53,8 +58,7 @@ def send(urls: list[str], site: str, status: Exit, lines: list[str]) -> None:
         Exit.PARTIAL: ("partly harvested", apprise.NotifyType.WARNING),
         Exit.ALARM: ("alarm", apprise.NotifyType.WARNING),
     }.get(status, ("harvest failed", apprise.NotifyType.FAILURE))
-    # A site's URL must not be able to call everybody in a chat.
-    body = re.sub(r"[<@](?=[!@#]|everyone|here|channel)", lambda match: match[0] + "\u200b", "\n".join(lines))
+    body = _ACTIVE.sub(lambda match: match[0] + "\u200b", "\n".join(lines))
     failed = []
     for number, url in enumerate(urls, 1):
         sender = apprise.Apprise()

@@ -3,15 +3,18 @@
 import re
 from bisect import bisect_left
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from statistics import median
 
+from harvester.archive.categories import TOLD
+from harvester.archive.census import held_by_category
 from harvester.archive.layout import run_number
 from harvester.archive.reader import Reader
 from harvester.archive.views import KINDS, Run
-from harvester.reports.status import RECENT_RUNS
+from harvester.reports.status import RECENT_RUNS, HintHonesty, Platform, hint_sources, platform_of
+from harvester.reports.summary.runs import Summary
 from harvester.times import from_micros, parse_time, shown, to_micros
 
 _LEAST_OVERDUE = timedelta(hours=26)
@@ -32,13 +35,17 @@ class Overview:
     hints: Counter[str]
     """What the recent runs counted."""
     is_stamped: bool
+    categories: dict[str, int]
+    platform: Platform | None
+    sources: list[HintHonesty]
 
 
 @dataclass(frozen=True)
 class Bar:
     run: Run
     time: datetime
-    counts: dict[str, int]
+    counts: dict[str, int] | None
+    """None for a harvest, until `with_counts` has counted its pages and documents."""
     days: tuple[str, str] | None = None
     """The first and last of the part of an import that it stands for."""
     period: str = ""
@@ -47,18 +54,18 @@ class Bar:
 def overview_of(reader: Reader) -> Overview:
     index = reader.index
     runs, counts = index.runs(), index.counts(RECENT_RUNS)
-    stands = "FROM entries WHERE until IS NULL AND kind != 'deleted' AND NOT plumbing"
-    if hiding := [order for order in index.orders if order.end is None]:
-        urls = sum(not any(order.names(url) for order in hiding) for (url,) in index.ask(f"SELECT url {stands}"))
-    else:
-        [(urls,)] = index.ask(f"SELECT count(*) {stands}")
+    categories = held_by_category(reader)
+    hints: Counter[str] = sum(map(Counter, counts), Counter())
     return Overview(
         runs,
         next((run for run in reversed(runs) if run.kind == "crawl"), None),
-        urls,
+        sum(categories.values()) - categories["plumbing"],
         *_storage(reader, runs),
-        hints=sum(map(Counter, counts), Counter()),
+        hints=hints,
         is_stamped=bool(next((each for each in counts if each.get("lastmod_listed")), {}).get("lastmod_stamped")),
+        categories=categories,
+        platform=platform_of(reader),
+        sources=hint_sources(reader, hints),
     )
 
 
@@ -88,7 +95,7 @@ def bars_of(reader: Reader) -> list[Bar]:
     bars = []
     for run in reader.index.runs():
         if run.kind == "crawl":
-            bars.append(Bar(run, run.finished, {kind: getattr(run, kind) for kind in KINDS}))
+            bars.append(Bar(run, run.finished, None))
         elif run.kind == "import":
             query = "SELECT date(time / 1000000, 'unixepoch'), kind, count(*) FROM entries"
             days = reader.index.ask(
@@ -103,12 +110,16 @@ def bars_of(reader: Reader) -> list[Bar]:
     return sorted(bars, key=lambda bar: bar.time)
 
 
-def health(reader: Reader, overview: Overview) -> tuple[str, str]:
+def with_counts(bar: Bar, counts: Counter[tuple[str, str]]) -> Bar:
+    return replace(bar, counts={kind: sum(counts[kind, each] for each in TOLD) for kind in KINDS})
+
+
+def health(reader: Reader, overview: Overview, summary: Summary | None) -> tuple[str, str]:
     """`good`, `doubtful` or `bad`, and why."""
     last, good = overview.last, [run.finished for run in overview.runs if run.is_good]
     if reader.index.damage():
         return "bad", "The log is damaged. Run “harvester verify”."
-    if last is None:
+    if last is None or summary is None:
         return "good", "All captures were imported."
     if not last.is_good:
         return "bad", f"The last harvest {'failed' if last.outcome == 'failed' else f'was {last.outcome}'}."
@@ -118,8 +129,10 @@ def health(reader: Reader, overview: Overview) -> tuple[str, str]:
     usual = timedelta(seconds=median(pause.total_seconds() for pause in pauses)) if pauses else None
     if usual and datetime.now(UTC) - good[-1] > max(_LEAST_OVERDUE, 2 * usual):
         return "doubtful", f"No harvest since {shown(good[-1])[:10]}, which is longer than usual."
-    if last.failed or last.deferred:
-        return "doubtful", f"The last harvest could not check {last.failed + last.deferred:,} of the URLs."
+    if summary.unchecked:
+        return "doubtful", f"The last harvest could not check {summary.unchecked:,} of the URLs."
+    if not (summary.has_checked or last.skipped):
+        return "doubtful", "The last harvest could check no page."
     return "good", "The last harvest was complete."
 
 

@@ -4,14 +4,13 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from harvester.archive.categories import Category, category_of
+from harvester.archive.census import held_by_category
 from harvester.archive.reader import Reader
-from harvester.archive.records import Notes, Role
 from harvester.archive.views import Run
 from harvester.changes.policy import is_restless
-from harvester.content.links import links_of
-from harvester.content.text import LARGEST_PARSED, may_have_links
+from harvester.pages.links import Links
 from harvester.times import CLOCK_SLACK, shown
-from harvester.urls import normalise
 
 RECENT_RUNS = 100
 
@@ -38,6 +37,37 @@ class ValidatorHonesty:
 
 
 @dataclass(frozen=True)
+class HintHonesty:
+    """Of a source of hints other than the sitemaps. The counts are as those of `lastmod`."""
+
+    name: str
+    in_use: bool
+    """The last run knew of it."""
+    complete: bool
+    """It claims to name every change."""
+    problem: str | None
+    unmoved_checked: int
+    changed_silently: int
+    moved_checked: int
+    moved_and_changed: int
+
+
+@dataclass(frozen=True)
+class AssetHonesty:
+    """Of the assets that are only sampled."""
+
+    checked: int
+    changed_silently: int
+
+
+@dataclass(frozen=True)
+class Platform:
+    name: str
+    tested: str | None
+    """The release that its profile was run against, if any."""
+
+
+@dataclass(frozen=True)
 class Coverage:
     listed: int
     listed_but_dead: list[str]
@@ -57,6 +87,12 @@ class Status:
     validators: ValidatorHonesty
     coverage: Coverage | None
     alarm: str | None
+    platform: Platform | None
+    categories: dict[str, int]
+    hint_sources: list[HintHonesty]
+    assets: AssetHonesty
+    refused: list[str]
+    """The URLs that go on answering 401 or 403."""
 
 
 def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
@@ -86,7 +122,32 @@ def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
         ),
         coverage=_coverage(reader) if coverage else None,
         alarm=_overdue(good, max_age) if max_age is not None else None,
+        platform=platform_of(reader),
+        categories=held_by_category(reader),
+        hint_sources=hint_sources(reader, total),
+        assets=AssetHonesty(total["assets_sampled"], total["assets_sampled_falsely"]),
+        refused=sorted(url for url, notes, _ in known if notes.refused),
     )
+
+
+def platform_of(reader: Reader) -> Platform | None:
+    noted = reader.index.site().get("platform")
+    return Platform(noted["name"], noted.get("tested")) if noted and noted["name"] != "none" else None
+
+
+def hint_sources(reader: Reader, counts: Counter[str]) -> list[HintHonesty]:
+    noted = reader.index.site().get("hint_sources") or {}
+    tested = (key.removeprefix("hint:").rpartition(":")[0] for key in sorted(counts) if key.startswith("hint:"))
+    return [
+        HintHonesty(
+            name,
+            name in noted,
+            noted.get(name, {}).get("complete", False),
+            noted.get(name, {}).get("problem"),
+            *(counts[f"hint:{name}:{each}"] for each in ("unmoved", "unmoved_falsely", "moved", "moved_truly")),
+        )
+        for name in dict.fromkeys((*noted, *tested))
+    ]
 
 
 def _overdue(good: Run | None, max_age: float) -> str | None:
@@ -107,16 +168,15 @@ def _coverage(reader: Reader) -> Coverage:
     notes = {url: each for url, each, _ in reader.index.known()}
     listed = {url for url, each in notes.items() if each.listed}
     linked: set[str] = set()
-    live, pages = set(), set()
-    for row in reader.index.state(reader.time(None)):
+    live, pages, links = set(), set(), Links(reader, reader.time(None))
+    for row, named in links.of_all():
         entry = row.entry
         live.add(entry.url)
-        if entry.location:
-            linked.add(normalise(entry.location) or "")
-        elif may_have_links(entry.mime) and entry.size <= LARGEST_PARSED and not entry.plumbing:
-            linked |= links_of(entry.url, *reader.bodies.response(row)).keys() - {entry.url}
-        if entry.mime == "text/html" and not entry.location and notes.get(entry.url, Notes()).role == Role.PAGE:
+        linked |= named.keys()
+        if not entry.location and category_of(notes.get(entry.url), entry.mime) is Category.PAGE:
             pages.add(entry.url)
+    if links.damage:
+        raise links.damage[0]
     seeds = set(reader.index.site().get("seeds", []))
     return Coverage(
         listed=len(listed),

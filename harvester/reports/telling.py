@@ -1,17 +1,18 @@
 """What follows a harvest: the feed, metrics, report and notification. None of them can fail it."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from harvester.archive.layout import Layout
 from harvester.archive.reader import Reader
-from harvester.changes.summary import summarise_site
 from harvester.config.settings import Settings
 from harvester.errors import Exit, HarvesterError, one_line
 from harvester.files import new_output
 from harvester.harvest.progress import Report, Warn
 from harvester.reports import notifications
+from harvester.reports.summary.runs import summary_of
+from harvester.reports.summary.teller import Teller
 
 
 def write_file(out: Path, data: bytes) -> None:
@@ -48,19 +49,15 @@ def tell(layout: Layout, settings: Settings, report: Report, warn: Warn) -> None
                 reader, report.run, layout.outside(settings.report.replace("{run}", report.run.run)), replace=True
             )
     with _harmless("the notification", warn):
-        if (urls := notifications.targets(settings)) and notifications.is_news(report, settings):
-            lines = notifications.describe(report, _changes(layout, report))
-            notifications.send(urls, settings.seeds[0], report.status, lines)
+        if (urls := notifications.targets(settings)) and (report.status or settings.notify_on != "trouble"):
+            summary = None
+            with _harmless("the summary", warn), closing(Reader(layout)) as reader:
+                summary = summary_of(Teller(reader), report.run, notifications.MOST_LINES)
+            if notifications.is_news(report, settings, summary):
+                notifications.send(urls, settings.seeds[0], report.status, notifications.describe(report, summary))
 
 
 def tell_failure(settings: Settings, error: Exception, warn: Warn) -> None:
     with _harmless("the notification", warn):
         if urls := notifications.targets(settings):
             notifications.send(urls, settings.seeds[0], Exit.FAILED, [one_line(error)])
-
-
-def _changes(layout: Layout, report: Report) -> list[str]:
-    with suppress(HarvesterError), closing(Reader(layout)) as reader:
-        changes = summarise_site(reader.changes(None, None, report.run.run))
-        return [f"{item.label} {item.text}" for item in changes]
-    return []

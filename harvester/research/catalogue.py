@@ -23,7 +23,7 @@ from harvester.research.corpus import Corpus
 from harvester.research.coverage import has_capture_after, is_deduplicated_by_wget
 from harvester.research.items import Item
 from harvester.research.source import Chosen
-from harvester.times import from_micros, parse_time, shown
+from harvester.times import asked_time, from_micros, shown
 
 _Paths = PathLike | Iterable[PathLike]
 
@@ -104,6 +104,8 @@ class _Catalogue:
 
     @contextmanager
     def chosen(self, choice: Choice) -> Iterator[Chosen]:
+        if any(each.categories for each in choice.criteria):
+            raise UsageError("bare WARC files have no categories; import them into an archive, or choose by media type")
         stamps = {
             path: f"{(found := path.stat()).st_size} {found.st_mtime_ns}" for path in (*self.warcs, *self.indexes)
         }
@@ -193,4 +195,4 @@ def _hashed(value: object) -> str:
 def _time(when: When, *, start: bool = False) -> datetime:
     if isinstance(when, datetime):
         return when if when.tzinfo else when.replace(tzinfo=UTC)
-    return datetime.max.replace(tzinfo=UTC) if when in (None, "latest") else parse_time(str(when), start=start)
+    return datetime.max.replace(tzinfo=UTC) if when in (None, "latest") else asked_time(str(when), start=start)

@@ -6,16 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from harvester.archive.restrictions import is_pattern
-from harvester.arguments import checking
-from harvester.config import values
-from harvester.errors import UsageError
+from harvester.archive.filters import EXACT
 from harvester.times import to_micros
-from harvester.urls import Patterns, host_of, origin_of, parse_url
+from harvester.urls import Patterns, host_of, origin_of
 
 Ask = Callable[..., list[Any]]
 
-_EXACT = "re:^"
 _PAGE = 2000
 _END = "\U0010ffff"
 
@@ -28,6 +24,7 @@ class Criteria:
     domains: tuple[str, ...] = ()
     mimes: tuple[str, ...] = ()
     statuses: tuple[int, ...] = ()
+    categories: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -104,20 +101,9 @@ class Selector:
             after = root + _END
 
 
-def url_patterns(texts: Sequence[str]) -> tuple[str, ...]:
-    """A whole URL means that URL alone, though as a pattern a closing slash would mean all below it."""
-    for text in texts:
-        if not text.startswith(("/", "*", "re:", "http://", "https://")):
-            raise UsageError(f'"{text}" is neither a URL with its scheme nor a pattern such as /news/*')
-    with checking():
-        return values.patterns(
-            [text if is_pattern(text) else _EXACT + re.escape(parse_url(text)) + "$" for text in texts]
-        )
-
-
 def _prefix(pattern: str) -> str:
-    if pattern.startswith(_EXACT) and re.fullmatch(
-        r"(?:\\\W|[\w/:=%@,;!'<>\"`])+\$", rest := pattern.removeprefix(_EXACT)
+    if pattern.startswith(EXACT) and re.fullmatch(
+        r"(?:\\\W|[\w/:=%@,;!'<>\"`])+\$", rest := pattern.removeprefix(EXACT)
     ):
         return re.sub(r"\\(.)", r"\1", rest[:-1])
     return re.split(r"[^!-)+-~]", pattern, maxsplit=1)[0] if pattern.startswith("http") else ""

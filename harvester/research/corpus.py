@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from harvester.archive.filters import categories, url_patterns
 from harvester.archive.reader import When
 from harvester.arguments import OnProgress, PathLike, checking, listed
 from harvester.config import values
@@ -15,7 +16,7 @@ from harvester.errors import UsageError, require
 from harvester.research import outputs
 from harvester.research.builtin import BUILT_IN
 from harvester.research.cache import Cache
-from harvester.research.choice import Choice, Criteria, url_patterns
+from harvester.research.choice import Choice, Criteria
 from harvester.research.documents import Document
 from harvester.research.engines import engine_for
 from harvester.research.enrichment import Enrichment
@@ -58,7 +59,13 @@ class Corpus:
         return replace(self, _choice=replace(self._choice, rendered=False))
 
     def select(
-        self, *, url: _Texts = (), domain: _Texts = (), mime: _Texts = (), status: int | Iterable[int] = ()
+        self,
+        *,
+        url: _Texts = (),
+        domain: _Texts = (),
+        mime: _Texts = (),
+        status: int | Iterable[int] = (),
+        category: _Texts = (),
     ) -> "Corpus":
         """Narrows it on the index. Each takes one value or several; a domain includes its subdomains."""
         with checking():
@@ -67,6 +74,7 @@ class Corpus:
                 tuple(host_of(parse_url(each.removeprefix("*."))) for each in listed(domain)),
                 tuple(map(_media_type, listed(mime))),
                 tuple(map(values.integer(100, 999), [status] if isinstance(status, int | str) else status)),
+                categories(category),
             )
         return replace(self, _choice=replace(self._choice, criteria=(*self._choice.criteria, criteria)))
 

@@ -61,8 +61,15 @@ class Archived:
                 until = row[11] and from_micros(row[11])
                 return not index.order_hiding(row[0], from_micros(row[1]), until, row[5], erased=bool(row[12]))
 
+            wanted = [each.categories for each in choice.criteria if each.categories]
+
+            def is_wanted(row: Any) -> bool:
+                whole = index.entry(row[2])
+                return whole is not None and all(reader.category(whole) in each for each in wanted)
+
             def pages() -> Iterator[list[Item]]:
                 for page in selector.pages():
+                    page = list(filter(is_wanted, page)) if wanted else page
                     items = items_of(reader, list(filter(is_shown, page)) if index.orders else page)
                     if renders:
                         items = [each for item in items for each in _as_read(reader, item, choice, *period)]

@@ -112,6 +112,7 @@ class _Writer:
             self.damaged[entry.url] = str(error)
             return
         capture = to_json(self._reader.capture(row, self._at))
+        del capture["title"]
         self._listed.append(json.dumps({"file": name, **capture, "file_sha256": written}))
         os.utime(self._folder / name, (entry.time.timestamp(),) * 2)
 

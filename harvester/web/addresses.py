@@ -7,7 +7,7 @@ from datetime import datetime
 from urllib.parse import unquote, urlencode
 
 from harvester.errors import UsageError
-from harvester.times import parse_time
+from harvester.times import asked_time
 
 _PERIOD = re.compile(r"\d{4}(?:\d\d){0,5}", re.ASCII)
 
@@ -45,14 +45,14 @@ def digits(at: datetime) -> str:
 
 
 def padded(text: str, *, start: bool = False) -> datetime:
-    """As `parse_time`, which it extends to a year, a month, an hour and a minute in digits."""
+    """As `asked_time`, which it extends to a year, a month, an hour and a minute in digits."""
     if _PERIOD.fullmatch(text):
         if len(text) == 6 and not start and 1 <= int(text[4:]) <= 12:
             text += str(calendar.monthrange(int(text[:4]), int(text[4:]))[1])
         text += ("00000101000000" if start else "99991231235959")[len(text) :]
     elif not text:
         raise UsageError("a time is missing")
-    return parse_time(text, start=start)
+    return asked_time(text, start=start)
 
 
 def archived_url(rest: str, query: str) -> str:

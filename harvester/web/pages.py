@@ -11,7 +11,7 @@ from markupsafe import Markup
 from starlette.responses import Response
 
 from harvester.reports.overview import reach
-from harvester.reports.wording import counted, size
+from harvester.reports.wording import by_category, counted, platform_name, size
 from harvester.times import shown, stamp
 from harvester.web.addresses import Addresses, digits
 from harvester.web.responses import plain
@@ -54,6 +54,7 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.filters |= {"when": when, "size": size, "counted": counted, "digits": digits, "number": "{:,}".format}
+_TEMPLATES.filters |= {"by_category": by_category, "platform_name": platform_name}
 
 
 def filled(name: str, **values: Any) -> bytes:

@@ -1,7 +1,7 @@
 """Open readers for the server's threads, replaced as soon as the archive has another run."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,10 +27,10 @@ class Edition:
     idle: list[Reader] = field(default_factory=list)
     _known: dict[object, Any] = field(default_factory=dict)
 
-    def once(self, work: Callable[[Reader], _T], reader: Reader) -> _T:
-        if work not in self._known:
-            self._known[work] = work(reader)
-        return cast("_T", self._known[work])
+    def once(self, work: Callable[..., _T], reader: Reader, *more: Hashable) -> _T:
+        if (work, more) not in self._known:
+            self._known[work, more] = work(reader, *more)
+        return cast("_T", self._known[work, more])
 
 
 class Readers:

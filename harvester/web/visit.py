@@ -1,6 +1,6 @@
 """One request, with all that a route needs to answer it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TypeVar
@@ -34,8 +34,9 @@ class Visit:
     in_a_hurry: bool
     """It is being answered on the event loop."""
 
-    def once(self, work: Callable[[Reader], _T]) -> _T:
-        return self.edition.once(work, self.reader)
+    def once(self, work: Callable[..., _T], *more: Hashable) -> _T:
+        """`work` takes the reader and `more`."""
+        return self.edition.once(work, self.reader, *more)
 
     def given(self, name: str) -> str:
         return self.request.query_params.get(name, "").strip()

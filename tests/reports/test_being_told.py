@@ -113,6 +113,39 @@ def test_notifications_come_for_trouble_only(driver, site, pages, inbox, monkeyp
     assert "down from 40" in messages[0]["message"]
 
 
+def test_a_notification_of_change_goes_by_what_is_told_and_calls_nobody(driver, site, pages, inbox):
+    url, messages = inbox
+    site["/feed"] = Reply("<rss>1</rss>", headers={"Content-Type": "application/rss+xml"})
+    pages.texts["/"] += '<a href="/feed">Feed</a>'
+    pages.publish()
+    driver.crawl()
+    site["/feed"].body = "<rss>2</rss>"
+    assert driver.crawl(notify=[url], notify_on="change", full=True).run.modified == 1
+    assert messages == []
+    pages.texts["/docs/5.html"] = "<h1>@ann &lt;!here&gt; [pay](here)</h1>"
+    pages.publish()
+    driver.crawl(notify=[url], notify_on="change")
+    assert messages[0]["message"].splitlines()[:2] == [
+        "Run r000004. Changed: 1 page modified.",
+        f"modified “@\u200bann <\u200b!here> [pay]\u200b(here)” {site.origin}/docs/5.html",
+    ]
+
+
+def test_status_counts_by_category_and_lists_what_stays_refused(driver, site, pages):
+    site["/logo.png"], site["/plan.pdf"] = b"logo", b"plan"
+    pages.texts["/"] += '<img src="/logo.png"><a href="/plan.pdf">Plan</a>'
+    pages.publish()
+    site["/docs/5.html"] = Reply(status=403)
+    driver.crawl()
+    result = driver.command("crawl")
+    assert (result.status, "1 still refused" in result.out) == (0, True)
+    [found] = driver.command("status", "--json").rows
+    assert [found["categories"][name] for name in ("page", "document", "asset", "tool")] == [40, 1, 1, 0]
+    assert (found["refused"], found["platform"]) == ([site.origin + "/docs/5.html"], None)
+    assert found["coverage"]["linked_but_unlisted"] == []
+    assert "40 pages, 1 document, 1 asset" in driver.command("status").out
+
+
 def test_nothing_that_follows_the_commit_can_fail_it(driver, site, pages, closed_port, tmp_path):
     (tmp_path / "file").touch()
     target = f"json://ann:hunter2@127.0.0.1:{closed_port}/"
@@ -131,7 +164,7 @@ def test_feed_metrics_and_report(driver, site, pages, tmp_path):
     titles = etree.parse(tmp_path / "feed.atom").xpath(
         "//a:entry/a:title/text()", namespaces={"a": "http://www.w3.org/2005/Atom"}
     )
-    assert titles == [f"Added: {site.origin}/new?a&b=%27c%27", "First harvest: 40 URLs"]
+    assert titles == [f"Added: {site.origin}/new?a&b=%27c%27", "First harvest: 40 pages added"]
     assert driver.command("feed").bytes == (tmp_path / "feed.atom").read_bytes()
     assert (
         f'harvester_last_run_urls{{archive="{driver.path}",result="failed"}} 1\n' in (tmp_path / "h.prom").read_text()

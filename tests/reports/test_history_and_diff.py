@@ -42,7 +42,7 @@ def test_the_site_leads_with_content_and_folds_the_layout(edited, site):
         f"layout {site.home}, and the same on 5 more\n    [-Small-]{{+Large+}} print"
     )
     assert "\x9b" not in out
-    assert "6 URLs, such as" in edited.command("changes", "--run", "latest").out
+    assert "6 pages, such as" in edited.command("changes", "--run", "latest").out
     assert "\x1b[9;31m30\x1b[0m" in on_a_terminal("diff", "-a", edited.path)
 
 

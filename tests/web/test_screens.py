@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from harvester import Archive
 from harvester.web.options import Options
 from tests.support.driver import command
-from tests.support.server import links
+from tests.support.server import Reply, links
 from tests.support.serving import BROWSER, serving
 
 
@@ -84,6 +84,8 @@ def test_a_visitor_walks_every_screen(story, tab):
         ("run=r2&kind=deleted", ["/offer"]),
         ("from=r2&path=terms", ["/terms"]),
         ("to=2001-01-01", []),
+        ("category=asset&from=7d", ["/style.css"] * 3),
+        ("run=r2", ["/offer", "/terms", "/style.css"]),
     ],
 )
 def test_the_change_log_filters(story, query, wanted):
@@ -98,7 +100,7 @@ def test_paging_gives_everything_once_and_new_runs_appear(driver, site):
         site.update({f"/{number}": f"Page {number}" for number in range(230)})
         site["/"] = links(*site)
         driver.crawl()
-        pages = [server.get("/changes")]
+        pages = [server.get("/changes?all=1")]
         while onward := re.search(r'rel="next" href="(.*?)"', pages[-1].text):
             pages.append(server.get(html.unescape(onward[1])))
         assert sorted(path for each in pages for path in listed(each)) == sorted(["/", *site])
@@ -110,6 +112,27 @@ def test_paging_gives_everything_once_and_new_runs_appear(driver, site):
             seen += re.findall(r'<a href="/web/[^"]*">([^<]*)</a>', text)
             path = (re.findall(r'rel="next" href="(.*?)"', text) or [None])[0]
         assert seen == sorted(site)
+
+
+def test_screens_lead_with_titles_and_keep_them_as_text(story):
+    assert re.findall(r'class="title">(.*?)<', story.get("/run/r2").text) == ["Offer", "Terms"]
+    assert "1 page deleted, 1 page modified; 1 asset changed; 1 URL not checked" in story.get("/changes").text
+    for path in ("/site", "/changes", "/changes?all=1", "/run/r1"):
+        assert "&lt;script&gt;alert(1)" in story.get(path).text
+    assert [
+        "/style.css" in story.get(path).text.partition("<main")[2] for path in ("/site", "/site?category=asset")
+    ] == [False, True]
+
+
+def test_the_overview_does_not_take_an_outage_for_no_change(driver, site):
+    site["/"] = links()
+    driver.crawl()
+    site.intercept = lambda hit: Reply(status=503)
+    driver.crawl()
+    with serving("-a", driver.path) as server:
+        for path in ("/", "/run/r2", "/changes"):
+            text = server.get(path).text
+            assert ("no page could be checked" in text, "no change" in text.lower()) == (True, False)
 
 
 def test_downloads_hold_the_site_of_their_time(story):

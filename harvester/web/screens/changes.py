@@ -1,22 +1,26 @@
-"""The change log."""
+"""The changes: run by run as an editor would tell them, or with a filter entry by entry."""
 
 import re
-from datetime import datetime
+from dataclasses import replace
 
 from starlette.responses import Response
 
-from harvester.archive.browsing import ChangeFilter, Cursor, changes_page, viewing_time
-from harvester.archive.index import Row
+from harvester.archive.browsing import ChangeFilter, Cursor, changes_page
+from harvester.archive.categories import Category
 from harvester.archive.layout import run_number
-from harvester.archive.reader import Reader
-from harvester.archive.views import KINDS, Change
-from harvester.changes.versions import EXTENTS
+from harvester.archive.views import EXTENTS, KINDS, Run
 from harvester.errors import UsageError
+from harvester.pages.titles import Titles
+from harvester.reports.summary.items import single
 from harvester.web.pages import page
+from harvester.web.screens.lines import Told, line_of, told_of
 from harvester.web.visit import Visit
 
-_CHOICES = {"kind": KINDS, "extent": EXTENTS}
-_FILTERS = ("from", "to", "kind", "extent", "path", "run", "plumbing")
+_CHOICES = {"kind": KINDS, "extent": EXTENTS, "category": tuple(map(str, Category))}
+_FILTERS = ("from", "to", "kind", "extent", "category", "path", "run", "plumbing", "all")
+_OF_THE_LOG = ("kind", "extent", "category", "path", "plumbing", "all", "older", "newer")
+_MOST_RUNS = 10
+_MOST_LINES = 100
 
 
 def changes(visit: Visit) -> Response:
@@ -29,17 +33,56 @@ def changes(visit: Visit) -> Response:
     if start and end and start >= end:
         raise UsageError("the period ends before it starts")
     run = run_number(visit.reader.run(given["run"]).run) if given["run"] else None
-    chosen = ChangeFilter(start, end, given["kind"], given["extent"], given["path"], run, bool(given["plumbing"]))
+    plumbing = bool(given["plumbing"])
+    chosen = ChangeFilter(start, end, given["kind"], given["extent"], given["path"], run, plumbing, given["category"])
+    runs = None if any(map(visit.given, _OF_THE_LOG)) else _whole_runs(visit, chosen)
+    shown = _entries(visit, chosen, given) if runs is None else _summaries(visit, runs, given)
+    return page(visit, "changes", choices=_CHOICES, **shown)
+
+
+def _whole_runs(visit: Visit, chosen: ChangeFilter) -> list[Run] | None:
+    """The runs of the period, newest first. None if it cuts through one, whose summary would then say too much."""
+    found = []
+    for run in reversed(visit.reader.index.runs()):
+        if run.kind not in ("crawl", "import") or chosen.run not in (None, run_number(run.run)):
+            continue
+        if run.kind == "import" and (chosen.start or chosen.end):
+            # Its captures are dated by when they were made.
+            if changes_page(visit.reader, replace(chosen, run=run_number(run.run)), size=1).items:
+                return None
+        elif any(edge and run.started <= edge < run.finished for edge in (chosen.start, chosen.end)):
+            return None
+        elif (not chosen.start or chosen.start < run.started) and (not chosen.end or run.finished <= chosen.end):
+            found.append(run)
+    return found
+
+
+def _summaries(visit: Visit, runs: list[Run], given: dict[str, str]) -> dict[str, object]:
+    skip, told = visit.count("skip"), list[Told]()
+    for run in runs[skip:]:
+        lines = [len(each.lines) for each in told if each.lines]
+        if len(lines) >= _MOST_RUNS or sum(lines) >= _MOST_LINES or len(told) >= _MOST_LINES:
+            break
+        told.append(visit.once(told_of, run))
+    older = skip + len(told) < len(runs) and visit.to.screen("changes", **given, skip=skip + len(told))
+    return {
+        "runs": told,
+        "lines": [],
+        "older": older,
+        "newer": None,
+        "first": skip and visit.to.screen("changes", **given),
+    }
+
+
+def _entries(visit: Visit, chosen: ChangeFilter, given: dict[str, str]) -> dict[str, object]:
     found = changes_page(visit.reader, chosen, _cursor(visit, "older"), _cursor(visit, "newer"))
     onward = {
         name: cursor and visit.to.screen("changes", **given, **{name: f"{cursor[0]}_{cursor[1]}"})
         for name, cursor in (("older", found.older), ("newer", found.newer))
     }
-    return page(visit, "changes", changes=listed(visit.reader, found.items), choices=_CHOICES, **onward)
-
-
-def listed(reader: Reader, items: list[tuple[Row, Change]]) -> list[tuple[Change, datetime]]:
-    return [(change, viewing_time(reader, row)) for row, change in items]
+    titles = Titles(visit.reader)
+    items = (replace(single(change), title=titles.shown_for(change)) for _, change in found.items)
+    return {"runs": [], "lines": [line_of(visit.reader, item) for item in items], "first": None, **onward}
 
 
 def _cursor(visit: Visit, name: str) -> Cursor | None:

@@ -4,17 +4,19 @@ from datetime import timedelta
 
 from starlette.responses import Response
 
-from harvester.archive.browsing import ChangeFilter, changes_page
 from harvester.archive.layout import run_number
 from harvester.errors import NotHeldError, UsageError
-from harvester.reports.overview import bars_of, counts_of, health, overview_of, told_alarms
+from harvester.reports.gaps import gaps_of
+from harvester.reports.overview import bars_of, counts_of, health, overview_of, told_alarms, with_counts
 from harvester.reports.run_report import COUNTS
+from harvester.reports.summary.runs import counts_by_label
 from harvester.web.pages import page
-from harvester.web.screens.changes import listed
+from harvester.web.screens.lines import told_of
 from harvester.web.visit import Visit
 
 _CHARTED = 60
 _LISTED = 50
+_TOLD = 10
 
 
 def overview(visit: Visit) -> Response:
@@ -23,15 +25,20 @@ def overview(visit: Visit) -> Response:
         raise NotHeldError("the archive has no run yet; this page will show the first as soon as it is committed")
     every, skip = visit.once(bars_of), visit.count("skip")
     end = max(1, len(every) - skip)
-    bars = every[max(0, end - _CHARTED) : end]
-    totals = sorted({sum(bar.counts.values()) for bar in bars} | {0, 1})
+    bars = [
+        bar if bar.counts else with_counts(bar, visit.once(counts_by_label, bar.run))
+        for bar in every[max(0, end - _CHARTED) : end]
+    ]
+    told = found.last and visit.once(told_of, found.last, _TOLD)
+    totals = sorted({sum((bar.counts or {}).values()) for bar in bars} | {0, 1})
     # A first harvest would flatten all the others, so it may run off the top.
     top = max(1, round(totals[-2] * 1.25)) if totals[-2] > 1 and totals[-1] > 3 * totals[-2] else totals[-1]
     return page(
         visit,
         "overview",
         overview=found,
-        health=health(visit.reader, found),
+        health=health(visit.reader, found, told.summary if told else None),
+        told=told,
         bars=bars,
         top=top,
         week_ago=(every[-1].time if every else found.runs[-1].finished) - timedelta(days=7),
@@ -47,18 +54,14 @@ def run(visit: Visit) -> Response:
     except UsageError:
         raise NotHeldError("the archive has no such run") from None
     number, counts = run_number(found.run) or 0, counts_of(reader, found)
-    changes = changes_page(reader, ChangeFilter(run=number), size=_LISTED)
-    gaps = reader.index.gaps_of_run(number, found.finished, _LISTED + 1)
     return page(
         visit,
         "run",
         run=found,
         alarms=told_alarms(reader, found),
         counts=[(label, counts[name]) for name, label in COUNTS.items() if counts[name]],
-        changes=listed(reader, changes.items),
-        more=changes.older,
-        gaps=gaps[:_LISTED],
-        more_gaps=len(gaps) > _LISTED,
+        told=visit.once(told_of, found),
+        gaps=visit.once(gaps_of, found, _LISTED),
         previous=reader.index.run(number - 1),
         next=reader.index.run(number + 1),
     )

@@ -7,9 +7,9 @@ from itertools import groupby, islice
 
 from starlette.responses import Response
 
+from harvester.archive.filters import url_patterns
 from harvester.archive.layout import Layout
 from harvester.archive.reader import Reader
-from harvester.research.choice import url_patterns
 from harvester.research.phrases import phrase_tokens
 from harvester.research.search import Scope, Search
 from harvester.research.text_index import TextIndex

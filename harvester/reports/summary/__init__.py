@@ -1,0 +1,1 @@
+"""What the site's editor would say had happened."""
