@@ -1,14 +1,18 @@
 """Looks at an answer that differs from what is held: is it noise, a real version, or perhaps an impostor?"""
 
+from contextlib import suppress
+
+from harvester.archive.bodies import Stored
 from harvester.changes import impostors
 from harvester.changes.compare import compare
 from harvester.changes.versions import CONTENT, NOISE, Version, extent_by_type
+from harvester.errors import DamageError
 from harvester.harvest.context import Harvest
 from harvester.harvest.observation import Observation, Received
 from harvester.urls import folder_of
 from spiders.documents import has_body, received_gist, stored_gist, version_of
 from spiders.robots import Robots
-from spiders.second_look import SecondLook
+from spiders.second_look import SecondLook, comparable
 from spiders.walls import ADVICE, Suspect, Walls
 
 # Impostors come as pages or plain text, and none is this large.
@@ -24,6 +28,13 @@ def refuse_if_gate(harvest: Harvest, observation: Observation) -> None:
     was_open = held and not held.location and harvest.settings.detect_impostors
     if was_open and passing and location and impostors.is_gate(observation.url, location):
         observation.refuse(f"it now redirects to {location.partition('?')[0]}, a login or notice; {ADVICE}")
+
+
+def _held_redirect(harvest: Harvest, stored: Stored) -> Version | None:
+    if stored.entry.size <= harvest.settings.limits.page_size:
+        with suppress(DamageError):
+            return Version.stored(harvest.bodies, stored, harvest.noise)
+    return None
 
 
 class Scrutiny:
@@ -108,17 +119,18 @@ class Scrutiny:
     async def _examine_change(self, observation: Observation, *, may_lie: bool) -> Suspect | None:
         harvest = self._harvest
         stored = harvest.ledger.stored(harvest.ledger[observation.url])
-        new = version_of(harvest, observation)
+        new = comparable(harvest, observation)
         old: Version | None = harvest.version(stored) if stored and (new or may_lie) else None
-        if old and new:
-            observation.extent = await self._second_look.extent(old, new)
+        held = _held_redirect(harvest, stored) if stored and stored.entry.location else old
+        if held and new:
+            observation.extent = await self._second_look.extent(held, new)
             observation.equivalent = observation.extent == NOISE and not harvest.settings.keep_noise
         else:
             observation.extent = CONTENT if observation.location else extent_by_type(observation.mime)
         if not (may_lie and stored and observation.extent == CONTENT):
             return None
         before = impostors.gist_of(old) if old else stored_gist(harvest, stored)
-        now = impostors.gist_of(new) if new else received_gist(harvest, observation)
+        now = impostors.gist_of(new) if new and not observation.location else received_gist(harvest, observation)
         return (
             Suspect(observation, before, now) if before and now and impostors.has_lost_its_text(before, now) else None
         )

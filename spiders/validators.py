@@ -5,15 +5,17 @@ from datetime import datetime
 from heapq import nsmallest
 from zlib import crc32
 
-from harvester.archive.records import Role
+from harvester.archive.records import Notes, Role
 from harvester.changes.compare import validators
-from harvester.changes.versions import NOISE
+from harvester.changes.versions import NOISE, differs_only_in_tokens
 from harvester.harvest.context import Harvest, StoppedError
 from harvester.harvest.ledger import Known
 from harvester.harvest.observation import Observation
 from harvester.times import stamp
 from harvester.urls import origin_of
+from spiders.documents import version_of
 from spiders.robots import Robots
+from spiders.second_look import differs_on_every_load
 
 _SAMPLE = (8, 20)
 _LARGEST_SAMPLED = 5_000_000
@@ -48,9 +50,11 @@ class Validators:
             observation.close()
             observation = await self._robots.observe(known.url, conditional=False)
             observation.after_304 = True
-        elif observation.status == 304:
-            self._believed.append(known)
         return observation
+
+    def saw(self, known: Known, before: Notes, observation: Observation) -> None:
+        if observation.status == 304:
+            self._believed.append(known)
 
     def _is_contradicted(self, known: Known) -> bool:
         """The sitemap says that the page has changed, and the server says that it has not."""
@@ -69,11 +73,17 @@ class Validators:
         etag, last_modified = validators(received.exchange.head)
         unmoved = etag == held.etag if held.etag else last_modified == held.last_modified
         origin = origin_of(observation.url)
-        if (
-            observation.after_304
-            or (unmoved and origin in harvest.distrusted)
-            or await self._says_304(observation, unmoved)
-        ):
+        is_denied = observation.after_304 or (unmoved and origin in harvest.distrusted)
+        if not (is_denied or observation.url in self._sampled):
+            return
+        stored, new = harvest.ledger.stored(harvest.ledger[observation.url]), version_of(harvest, observation)
+        old = harvest.version(stored) if stored and new else None
+        if old and new and differs_only_in_tokens(old, new):
+            return
+        if is_denied or await self._says_304(observation, unmoved):
+            if old and new and await differs_on_every_load(harvest, self._robots, old, new):
+                self._trials -= not is_denied  # Noise must not use up the trials that would catch a lie.
+                return
             observation.after_304 = True
             harvest.evidence["validators_false"] += 1
             harvest.ledger.note_site(

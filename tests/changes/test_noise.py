@@ -90,8 +90,8 @@ def test_extent(form, expected):
 
 def test_only_the_value_that_varies_is_learned():
     page = '<main>Words</main><script>cfg = {{"price": {}, "request": "{}"}}</script><div data-k="{}">'.format
-    noise = Noise(learned=learn([page(5, f"r{n}", f"a+{n}/bcdefgh=") for n in range(3)]))
-    assert extent_of(page(5, "r8", "y" * 9), page(5, "r9", "w" * 8 + "=="), noise) == "noise"
+    noise = Noise(learned=learn([page(5, f"r{n}", f"{n}a+/bcdeFgh{n}=") for n in range(3)]))
+    assert extent_of(page(5, "r8", "Qm7/x0Lp+Zr4="), page(5, "r9", "b5TTk2w9aaZ=="), noise) == "noise"
     assert extent_of(page(5, "r8", "y"), page(6, "r8", "y"), noise) != "noise"
 
 

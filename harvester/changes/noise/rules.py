@@ -3,16 +3,21 @@
 import html
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
-import xxhash
 from cssselect import HTMLTranslator
 from lxml import etree
 
 from harvester.changes.noise import builtin
+from harvester.changes.noise.addresses import quiet_addresses
 from harvester.changes.noise.builtin import MASK
+from harvester.changes.noise.learned import Found, Rule, Rules
+from harvester.changes.noise.legacy import LegacyRule, identity
+from harvester.changes.noise.relative_times import with_absolute_times
+from harvester.changes.noise.slots import Syntax
 from harvester.config.rules import NoiseRule, noise_rules
 from harvester.config.settings import Settings
 from harvester.content import markup
@@ -20,67 +25,55 @@ from harvester.content.page import parse
 from harvester.content.text import decode_text, is_text, syntax_of
 from harvester.urls import Patterns
 
-VALUE = r"[\w+/.:-]+=*"
-"""The unit in which noise is learned."""
 
-
-class Learned(NamedTuple):
-    """The value that follows `before`, in one attribute of one kind of element, or in a script."""
-
-    tag: str
-    identity: str
-    attribute: str
-    before: str
-    at_start: bool
-    shortest: int
-    """Long values are random tokens or times, and are masked wherever the same text precedes them."""
-    skeleton: str
-    """Short ones could be prices elsewhere, so all the text around them has to be the same."""
-
-    def __str__(self) -> str:
-        place = f"{self.attribute} of " if self.attribute else ""
-        after = f', after "{self.before.replace(MASK, "…")}"' if self.before else ""
-        return f"{place}<{' '.join(filter(None, (self.tag, self.identity)))}>{after}"
-
-    def mask(self, value: str) -> tuple[str, int]:
-        if self.before not in value or (self.skeleton and self.skeleton != skeleton_of(value)):
-            return value, 0
-        start = r"\A" if self.at_start else ""
-        return re.subn(
-            rf"{start}({re.escape(self.before)})(?=[\w+/.:=-]{{{self.shortest}}}){VALUE}", rf"\1{MASK}", value
-        )
-
-
-def skeleton_of(value: str) -> str:
-    """A hash of the text without any value that has a digit."""
-    bare = re.sub(VALUE, lambda match: MASK if any(map(str.isdigit, match[0])) else match[0], value)
-    return xxhash.xxh3_64_hexdigest(bare.encode(errors="replace"))
-
-
-def identity(attributes: Mapping[str, markup.Attribute], attribute: str) -> str:
-    names = ("name", "property", "itemprop", "rel", "class", "type")
-    return " ".join(f'{name}="{attributes[name].value}"' for name in names if name in attributes and name != attribute)
-
-
-class Quiet(NamedTuple):
+@dataclass(frozen=True)
+class Quiet:
     text: str
-    is_html: bool
+    syntax: Syntax
+    unlearned: str = field(compare=False)
+    """The text before learned rules were applied, which is what they are learned from."""
+    found: Sequence[Found] = field(compare=False)
+    """What they masked."""
+
+    @property
+    def is_html(self) -> bool:
+        return self.syntax == "html"
 
 
 class Noise:
-    def __init__(self, rules: Iterable[NoiseRule] = (), learned: Iterable[Learned] = ()) -> None:
-        self.rules = [(Patterns(rule.urls), rule) for rule in rules]
+    def __init__(
+        self,
+        rules: Iterable[NoiseRule] = (),
+        learned: Iterable[Rule | LegacyRule] = (),
+        platform: Iterable[NoiseRule] = (),
+    ) -> None:
+        self.platform = tuple(platform)
+        self._own = tuple(rules)
+        self.rules = [(Patterns(rule.urls), rule) for rule in (*self._own, *self.platform)]
         self.learned = list(learned)
-        self._by_tag: dict[str, list[Learned]] = defaultdict(list)
+        self.current = [rule for rule in self.learned if isinstance(rule, Rule)]
+        self._learned = Rules(self.current)
+        self._by_tag: dict[str, list[LegacyRule]] = defaultdict(list)
         for rule in self.learned:
-            self._by_tag[rule.tag].append(rule)
+            if isinstance(rule, LegacyRule):
+                self._by_tag[rule.tag].append(rule)
         self._attributes = lru_cache(maxsize=4096)(self._quiet_attributes)
 
-    def knowing(self, more: Iterable[Learned]) -> "Noise":
-        return Noise((rule for _, rule in self.rules), dict.fromkeys([*self.learned, *more]))
+    def knowing(self, current: Iterable[Rule]) -> "Noise":
+        """With these in place of `current`."""
+        legacy = [rule for rule in self.learned if isinstance(rule, LegacyRule)]
+        return Noise(self._own, [*legacy, *current], self.platform)
+
+    def for_the_log(self) -> list[Any]:
+        return [
+            asdict(rule) | {"seen": list(rule.seen), "spared": list(rule.spared)}
+            if isinstance(rule, Rule)
+            else list(rule)
+            for rule in self.learned
+        ]
 
     def quiet(self, url: str, mime: str | None, charset: str | None, body: bytes) -> Quiet | None:
-        """None for what is not text, and so has no noise."""
+        """None for what is not text."""
         is_html = syntax_of(mime, body) == "html"
         if not is_html and not is_text(mime):
             return None
@@ -88,7 +81,21 @@ class Noise:
         for urls, rule in self.rules:
             if not urls or urls.match(url):
                 text = apply_rule(rule, text, is_html=is_html)[0]
-        return Quiet(markup.TOKEN.sub(self._token, text).rstrip() if is_html else builtin.quiet_feed(text), is_html)
+        if is_html:
+            return self._finished(with_absolute_times(markup.TOKEN.sub(self._token, text).rstrip()), "html")
+        text = builtin.quiet_feed(text)
+        if mime == "text/css":
+            return self._finished(builtin.quiet_style(text), "data")
+        if mime and mime.endswith(("json", "xml", "javascript")):
+            return self._finished(builtin.quiet_data(text), "data")
+        return self._finished(text, "text")
+
+    def quiet_target(self, location: str) -> Quiet:
+        return self._finished(quiet_addresses(location), "address")
+
+    def _finished(self, unlearned: str, syntax: Syntax) -> Quiet:
+        text, found = self._learned.masked(unlearned, syntax)
+        return Quiet(text, syntax, unlearned, found)
 
     def _token(self, match: re.Match[str]) -> str:
         if name := match["name"]:
@@ -106,7 +113,7 @@ class Noise:
 
     def _content(self, tag: str, source: str, content: str) -> str:
         if tag != "script":
-            return content if tag == "style" else html.escape(html.unescape(content), quote=False)
+            return builtin.quiet_style(content) if tag == "style" else html.escape(html.unescape(content), quote=False)
         content = builtin.quiet_script(content)
         for rule in self._by_tag.get(tag, ()):
             if not rule.attribute and rule.identity == identity(markup.attributes(source), ""):
@@ -125,10 +132,16 @@ class Noise:
         return markup.with_values(source, found, values)
 
 
-def noise_for(settings: Settings, learned: Iterable[Iterable[Any]], platform: Mapping[str, Any] | None) -> Noise:
+def noise_for(settings: Settings, learned: Iterable[Any], platform: Mapping[str, Any] | None) -> Noise:
     """`learned` and `platform` are as the log has them."""
-    rules = (*settings.noise, *noise_rules(platform["noise"] if platform else []))
-    return Noise(rules, [Learned(*each) for each in learned] if settings.learn_noise else ())
+    rules = map(_from_the_log, learned if settings.learn_noise else ())
+    return Noise(settings.noise, rules, noise_rules(platform["noise"] if platform else []))
+
+
+def _from_the_log(rule: Any) -> Rule | LegacyRule:
+    if isinstance(rule, Mapping):
+        return Rule(**{**rule, "seen": tuple(rule["seen"]), "spared": tuple(rule["spared"])})
+    return LegacyRule(*rule)
 
 
 def apply_rule(rule: NoiseRule, text: str, *, is_html: bool) -> tuple[str, list[str]]:
