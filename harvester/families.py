@@ -23,6 +23,8 @@ def family_of(url: str) -> str:
     names = list(dict.fromkeys(re.sub(r"\d+", "*", name) for name, _ in parameters(url)))
     if not query:
         return _shape(path, keep_last=False)
+    if "=" not in query:
+        return f"{_shape(path, keep_last=True)}?*"
     return f"{_shape(path, keep_last=True)}?" + "&".join(f"{name}=*" for name in names[:_MOST_NAMES])
 
 
@@ -37,13 +39,16 @@ def _shape(path: str, *, keep_last: bool) -> str:
 
 def suggest_excludes(unwanted: Iterable[str], wanted: Collection[str], most: int = 3) -> list[tuple[str, int]]:
     """The few patterns that match most of `unwanted` and nothing that is `wanted`, each with its count."""
-    counts = Counter(pattern for url in unwanted for pattern in _patterns_for(url))
+    left = list(unwanted)
+    counts = Counter(pattern for url in left for pattern in _patterns_for(url))
     chosen: list[tuple[str, int]] = []
     for pattern, count in sorted(counts.items(), key=lambda each: (-each[1], len(each[0])))[:50]:
-        is_covered = any(pattern.startswith(earlier.removesuffix("*")) for earlier, _ in chosen)
-        if not is_covered and not any(map(Patterns([pattern]).match, wanted)):
+        matches = Patterns([pattern]).match
+        # One that adds little to those before it is not worth a line of the settings.
+        if len(chosen) < most and 2 * sum(map(matches, left)) > count and not any(map(matches, wanted)):
             chosen.append((pattern, count))
-    return chosen[:most]
+            left = [url for url in left if not matches(url)]
+    return chosen
 
 
 def _patterns_for(url: str) -> set[str]:

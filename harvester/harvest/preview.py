@@ -1,5 +1,6 @@
 """What a first harvest would take, estimated from a small one into a folder that is thrown away."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from contextlib import closing
@@ -25,6 +26,7 @@ _BOUNDS = {"budget": 80, "max_bytes": 30_000_000, "max_time": 40.0}
 _LARGEST_BODY = 20_000_000
 _UNUSED = ("notify", "feed", "metrics", "report", "database", "render", "screenshots", "browser", "redis", "workers")
 """The starts of the names of settings that reach beyond the site."""
+_FEED = re.compile(rb"<(?:rss|feed|rdf:RDF)\b")
 _EXAMPLES = 3
 _WORTH_EXCLUDING = 10
 
@@ -121,7 +123,7 @@ def _estimate(reader: Reader, report: Report, progress: Progress) -> Preview:
         url=report.settings.seeds[0],
         platform=platform["name"] if platform.get("name", "none") != "none" else None,
         platform_tested=platform.get("tested"),
-        sitemaps=[each.url for each in urls if _is_sitemap(reader, each)],
+        sitemaps=sorted((each.url for each in urls if _is_sitemap(reader, each)), key=len),
         listed=sum(notes.listed and notes.role != Role.PLUMBING for _, notes, _ in reader.index.known()),
         families=_families(ours, site.get("cut_off", {})),
         excludes=_excludes(ours, site.get("cut_off", {})),
@@ -154,23 +156,20 @@ def _is_sitemap(reader: Reader, each: _Url) -> bool:
     row = reader.index.at(each.url, reader.time(None)) if each.category is Category.PLUMBING else None
     if row is None or row.entry.location or each.url.endswith("/robots.txt"):
         return False
-    return not any(name in (row.entry.mime or "") for name in ("json", "rss", "atom"))
+    return not _FEED.search(next(reader.bodies.decoded(row))[:1000]) and "json" not in (row.entry.mime or "")
 
 
 def _families(urls: list[_Url], cut_off: Mapping[str, list[str]]) -> list[Family]:
     members: dict[str, list[_Url]] = defaultdict(list)
     for each in urls:
         members[each.family].append(each)
-    families = [
-        Family(
-            pattern,
-            Counter(each.category for each in found).most_common(1)[0][0].value,
-            len(found),
-            [each.url for each in found[:_EXAMPLES]],
-            cut_off[pattern][1] if pattern in cut_off else None,
-        )
-        for pattern, found in members.items()
-    ]
+    families = []
+    for pattern, found in members.items():
+        [(category, _)] = Counter(each.category for each in found).most_common(1)
+        cause, reason = cut_off.get(pattern, (None, None))
+        # A wiki's tools can have the form of its pages, all of which are taken.
+        reason = reason if cause == "trap" or category is Category.TOOL else None
+        families.append(Family(pattern, category.value, len(found), [each.url for each in found[:_EXAMPLES]], reason))
     return sorted(families, key=lambda family: (list(Category).index(Category(family.category)), -family.count))
 
 

@@ -25,7 +25,7 @@ class Links:
     """The links of what stood at a time, without what is withheld. It stops after reading `most` bytes."""
 
     def __init__(self, reader: Reader, at: datetime, most: float = math.inf) -> None:
-        self._reader, self._at, self._left = reader, at, most
+        self._reader, self._at, self.left = reader, at, most
         self.damage: list[DamageError] = []
         self.is_whole = True
         """Nothing was passed over for its size, for damage, or for want of time."""
@@ -46,7 +46,7 @@ class Links:
         origins = {notes.of for url in wanted if (notes := index.notes(url)) and notes.of}
         first = (row for url in sorted(origins) if (row := index.at(url, self._at)) and row.entry.kind != "deleted")
         for row in chain(first, (row for row in index.state(self._at) if row.entry.url not in origins)):
-            if self._left <= 0:
+            if self.left <= 0:
                 self.is_whole = False
                 return
             links = {} if row.entry.plumbing else self._of(row, clues)
@@ -62,7 +62,7 @@ class Links:
         if entry.size > LARGEST_PARSED:
             self.is_whole = False
             return {}
-        self._left -= max(entry.size, _LEAST_COST)
+        self.left -= max(entry.size, _LEAST_COST)
         try:
             body = self._reader.bodies.read(row)
             if clues and not _may_name(row, body, clues):

@@ -24,6 +24,7 @@ _LONGEST = 1000
 _LONGEST_SHOWN = 120
 _SAMPLE = 24
 _SEPARATOR = re.compile(r" (?:[-|/\u2013\u2014\u00b7\u2022\u00ab\u00bb]|::) | (?=\[[^\[\]]+\]$)")
+_IDENTIFIER = re.compile(r"[a-z0-9_:./-]+")
 _UNPRINTABLE = re.compile(r"[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 
 
@@ -62,14 +63,14 @@ class Titles:
         return replace(change, title=title) if (title := self.of(self._subject(change))) else change
 
     def shown(self, row: Row | None) -> str | None:
-        """For people: without the site's name, and by its heading where all pages have one title."""
+        """For people: without the site's name, and by its heading where the title is everybody's or a mere id."""
         title = self.of(row)
         if title is None:
             return None
-        if title in self._usual:
-            title = _tidy(heading_in(self._start(row))) or title
-        else:
+        if title not in self._usual:
             title = next((rest for part, rest in _splits(title) if part in self._usual), title)
+        if title in self._usual or _IDENTIFIER.fullmatch(title):
+            title = _tidy(heading_in(self._start(row))) or title
         title = _UNPRINTABLE.sub("\ufffd", title)
         return title if len(title) <= _LONGEST_SHOWN else title[: _LONGEST_SHOWN - 1] + "…"
 

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from harvester.archive.categories import TOLD
+from harvester.archive.browsing import ChangeFilter, changes_page
+from harvester.archive.categories import TOLD, Category
 from harvester.archive.layout import run_number
 from harvester.archive.reader import Reader
 from harvester.archive.records import How
@@ -32,11 +33,19 @@ class Gaps:
 
 
 def gaps_of(reader: Reader, run: Run, most: int) -> Gaps:
-    gaps = reader.index.gaps_of_run(run_number(run.run) or 0, run.finished, most + 1)
-    links, titles, listed = Links(reader, run.finished, _MOST_READ), Titles(reader), []
-    linking = links.to([gap.url for gap in gaps[:most] if gap.how == How.ABSENT])
-    for gap in gaps[:most]:
-        rows = sorted((row for row, _ in linking.get(gap.url, ())), key=lambda row: reader.category(row) not in TOLD)
+    """A page that the run found deleted is among them while other pages still link to it."""
+    number = run_number(run.run) or 0
+    gaps = reader.index.gaps_of_run(number, run.finished, most + 1)
+    deletions = changes_page(reader, ChangeFilter(kind="deleted", run=number), size=most).items if run.deleted else []
+    gone = [change.url for _, change in deletions if change.category not in (Category.ALTERNATE, Category.TOOL)]
+    links, titles = Links(reader, run.finished, _MOST_READ), Titles(reader)
+    linking = links.to([gap.url for gap in gaps[:most] if gap.how == How.ABSENT] + gone)
+
+    def missed(url: str, reason: str) -> Missed:
+        rows = sorted((row for row, _ in linking.get(url, ())), key=lambda row: reader.category(row) not in TOLD)
         named = [(row.entry.url, titles.shown(row)) for row in rows[:_MOST_NAMED]]
-        listed.append(Missed(gap.url, gap.reason, named, len(rows) - len(named)))
-    return Gaps(listed, len(gaps) > most, links.is_whole)
+        return Missed(url, reason, named, len(rows) - len(named))
+
+    listed = [missed(gap.url, gap.reason) for gap in gaps[:most]]
+    listed += [missed(url, "deleted") for url in gone if any(reader.category(row) in TOLD for row, _ in linking[url])]
+    return Gaps(listed[:most], len(gaps) > most or len(listed) > most, links.is_whole)

@@ -29,13 +29,13 @@ def alarms(driver, *flags):
 
 
 @pytest.mark.parametrize(
-    ("count", "flags", "fires"), [(9, (), False), (10, (), True), (10, ("--alarm-deleted", 30), False)]
+    ("count", "flags", "fires"), [(8, (), False), (10, (), True), (10, ("--alarm-deleted", 30), False)]
 )
 def test_mass_deletion(driver, pages, count, flags, fires):
     for number in range(count):
         del pages.texts[f"/docs/{number + 10}.html"]
     pages.publish()
-    assert alarms(driver, *flags) == ["10 of the site's 40 URLs were deleted"] * fires
+    assert alarms(driver, *flags) == ["10 of the site's 40 pages and documents were deleted"] * fires
 
 
 def test_a_reorganisation_is_no_mass_deletion(driver, pages):
@@ -54,7 +54,7 @@ def test_a_collapsed_sitemap(driver, site, pages):
 
 def test_a_surge_of_failures(driver, site, pages):
     site.intercept = lambda hit: hit.path.startswith("/docs/1") and Reply(status=403)
-    assert [alarms(driver), alarms(driver)] == [["11 of 40 URLs failed, up from 0"], []]
+    assert [alarms(driver), alarms(driver)] == [["11 of 40 pages and documents failed, up from 0"], []]
 
 
 def test_watched_urls_and_phrases(driver, site, pages):

@@ -75,7 +75,7 @@ def test_an_article_that_gains_a_link_to_a_new_page_is_told(driver, cards):
     assert ("modified", "/post-a") in told(driver, cards)
 
 
-def test_the_same_edit_takes_one_line(driver, site):
+def test_the_same_edit_takes_one_line(driver, site, monkeypatch):
     blog = Blog(site, "cards")
     for number, post in enumerate(blog.posts.values()):
         post.more = f"<p>Ask Smith{['.', ', please', '’s aide'][number % 3]}</p>"  # noqa: RUF001
@@ -86,6 +86,19 @@ def test_the_same_edit_takes_one_line(driver, site):
     blog.posts["/post-c"].more += "<p>We have closed.</p>"
     assert told(driver, blog)[1:] == [("modified", "/post-c")]
     assert driver.archive.summary().items[0].about == "“Smith” became “Jones” on 11 pages"
+    monkeypatch.setattr("harvester.reports.summary.teller.MOST_READ", 120_000)
+    monkeypatch.setattr("harvester.reports.summary.teller._RESERVE", 0)
+    assert re.search("on at least [56] pages", driver.archive.summary().items[0].about)
+
+
+def test_a_pages_own_date_and_revision_are_no_part_of_its_edit(driver, site):
+    blog = Blog(site, "cards")
+    for name, year in (("Smith", 2025), ("Jones", 2026)):
+        for day, post in enumerate(blog.posts.values(), 1):
+            link = f"/?do=edit&rev={year}{day}"
+            post.more = f'<p>Ask {name}</p><p>Last modified: {day} May {year}</p><p>From <a href="{link}">{link}</a>'
+        told(driver, blog)
+    assert [item.about for item in driver.archive.summary().items] == ["“Smith” became “Jones” on 12 pages"]
 
 
 def test_layout_and_assets_fold_but_a_picture_goes_with_its_page(driver, site, cards):

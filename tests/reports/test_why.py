@@ -71,3 +71,5 @@ def test_damage_is_admitted(held, site):
 def test_a_report_names_the_pages_with_a_broken_link(held, site, tmp_path):
     held.archive.report(tmp_path / "report.html", "r1")
     assert f"linked from “Home | Town” {site.home}, {site.origin}/a" in (tmp_path / "report.html").read_text()
+    held.archive.report(tmp_path / "second.html", "r2")
+    assert f"/gone: deleted; linked from “Home | Town” {site.home}" in (tmp_path / "second.html").read_text()

@@ -24,6 +24,9 @@ _LEAST_COST = 10_000
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _UNSEEN = ("script", "style", "template", "noscript", "title")
 _EMBEDDING = ("img", "video", "audio", "source", "iframe", "embed", "object")
+_STAMPED = re.compile(r"\blast[ -](?:modified|updated|edited|changed|revised)\b", re.IGNORECASE)
+_WHEN = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?:\d\d(?::\d\d)?|(?:\d\d? \w+|\w+ \d\d?,) \d{4}")
+_REVISION = re.compile(r"([?&](?:oldid|rev|revision)=)\d+")
 
 Words = tuple[str, ...]
 
@@ -115,6 +118,16 @@ class Outlines:
         return self._known.get(row.entry.n)
 
 
+def _unstamped(pieces: list[Piece]) -> tuple[Piece, ...]:
+    """A page's own date and revision number move with any edit, and so say nothing of what the edit was."""
+    if any(_STAMPED.search(piece.text) for piece in pieces):
+        pieces = [Piece(_WHEN.sub("", text), link) for text, link in pieces]
+    return tuple(
+        Piece(_REVISION.sub(r"\1", text), _REVISION.sub(r"\1", link)) if link else Piece(text, None)
+        for text, link in pieces
+    )
+
+
 def _blocks(url: str, page: Page, resolve: Resolver) -> Iterator[Block]:
     def resource(reference: str | None) -> str | None:
         target = (resolve(reference) or "").partition("#")[0] if reference else ""
@@ -129,7 +142,7 @@ def _blocks(url: str, page: Page, resolve: Resolver) -> Iterator[Block]:
         tag, starts = str(element.tag), event == "start"
         if BLOCK.fullmatch(tag) or element is page.main:
             if embeds or any(piece.link or piece.text.strip() for piece in pieces):
-                yield Block(tuple(pieces), tuple(embeds), headings > 0)
+                yield Block(_unstamped(pieces), tuple(embeds), headings > 0)
             pieces, embeds = [], []
             headings += (tag in _HEADINGS) * (1 if starts else -1)
         if tag == "a" and starts:

@@ -118,6 +118,7 @@ def summary_of(teller: Teller, run: Run, most: int) -> Summary:
             item for item in folded.items if not item.is_article and (len(items) <= most or item.label != LISTING)
         )
         items = [teller.titled(item) for item in chain(items[:most], besides)]
+        items = [replace(item, note="and perhaps more") if is_huge and item.about else item for item in items]
         told = len({change for item in items for change in item.changes})
         more = max(0, sum(count for (label, _), count in counts.items() if label != UNTOLD) - told)
         more *= is_huge or len(items) < len(folded.items)

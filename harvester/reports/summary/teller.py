@@ -1,5 +1,6 @@
 """Folds a run's changes by what its pages say: articles first, then what merely follows from them."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -23,12 +24,13 @@ from harvester.reports.summary.outlines import Outline, Outlines
 from harvester.reports.wording import counted
 from harvester.times import TICK
 
-MOST_READ = 30_000_000
+MOST_READ = 60_000_000
 """Bytes of pages that are compared for one run."""
 
 _RESERVE = MOST_READ // 10
 """For the unchanged pages that lists quote."""
 _MANY = 5
+_FILE_NAME = re.compile(r"(?<=[/=])[^/=&?]+\.[a-zA-Z]\w{1,3}(?=[?&]|$)")
 _MOST_TRACED = 40
 
 
@@ -59,7 +61,7 @@ class Teller:
     @property
     def is_spent(self) -> bool:
         """For those who go through many runs and can do without the rest."""
-        return self.read > 2 * MOST_READ
+        return self.read > MOST_READ
 
     def titled(self, item: Item) -> Item:
         if item.page:
@@ -84,7 +86,7 @@ class Teller:
         found.items += [single(change) for change in groups["deleted"]]
         found.items += moves(groups["moved"])
         found.items += [_with(single(change), pictures.pop(change.url, [])) for change in groups["added"]]
-        found.items += _edits(groups["modified"], revisions, pictures)
+        found.items += _edits(groups["modified"], revisions, pictures, found.is_whole)
         found.items += [
             Item("modified", assets, note=_of_pictures(assets), page=url) for url, assets in pictures.items()
         ]
@@ -137,9 +139,9 @@ class Teller:
         owners: dict[str, list[Change]] = defaultdict(list)
         if not assets:
             return owners
-        linking = Links(self.reader, self.reader.run(assets[0].run).finished, MOST_READ).to(
-            [asset.url for asset in assets]
-        )
+        links = Links(self.reader, self.reader.run(assets[0].run).finished, MOST_READ)
+        linking = links.to([asset.url for asset in assets])
+        self.read += int(MOST_READ - links.left) // 10  # Most are searched without being parsed.
         told = {change.url for kind in ("moved", "added", LISTING) for change in groups[kind]}
         for asset in assets:
             rows = [row for row, _ in linking[asset.url] if self.reader.category(row) is Category.PAGE][:50]
@@ -166,11 +168,13 @@ def _with(item: Item, assets: list[Change]) -> Item:
 
 def _of_pictures(assets: list[Change]) -> str:
     verbs = {"added": "is new", "modified": "was replaced", "deleted": "is gone"}
-    names = [f"{asset.url.partition('?')[0].rpartition('/')[2] or asset.url} {verbs[asset.kind]}" for asset in assets]
+    names = [f"{[asset.url, *_FILE_NAME.findall(asset.url)][-1]} {verbs[asset.kind]}" for asset in assets]
     return ", ".join(names[:2]) + f", and {counted(len(names) - 2, 'more asset')}" * (len(names) > 2)
 
 
-def _edits(changes: list[Change], revisions: dict[str, Revision], pictures: dict[str, list[Change]]) -> list[Item]:
+def _edits(
+    changes: list[Change], revisions: dict[str, Revision], pictures: dict[str, list[Change]], is_whole: bool
+) -> list[Item]:
     """Takes from `pictures` those of the pages that it tells. What was not compared comes last: it may be a listing."""
     same: dict[object, list[Change]] = defaultdict(list)
     for change in sorted(changes, key=lambda each: each.url not in revisions and each.mime in HTML):
@@ -179,7 +183,9 @@ def _edits(changes: list[Change], revisions: dict[str, Revision], pictures: dict
     folded, singles = [], []
     for edit, found in same.items():
         if isinstance(edit, tuple) and len(found) >= _MANY:
-            folded.append(Item("modified", found, f"{edits.told(edit)} on {named(found)}"))
+            folded.append(
+                Item("modified", found, f"{edits.told(edit)} on {'' if is_whole else 'at least '}{named(found)}")
+            )
         else:
             singles += [_with(single(change), pictures.pop(change.url, [])) for change in found]
     return sorted(folded, key=lambda item: -len(item.changes)) + singles
