@@ -155,7 +155,8 @@ def _may_be_learned(each: _Varying) -> bool:
     if slot.place == ADDRESS:
         # A link whose words change too leads somewhere else.
         is_same = len({one.label for one in each.slots}) == 1
-        return is_same and shortest >= (LONG if _POINTER.fullmatch(key) else _SHORTEST_IN_ADDRESS)
+        is_on_the_page = slot.value.startswith(("#", "javascript:"))
+        return is_same and (is_on_the_page or shortest >= (LONG if _POINTER.fullmatch(key) else _SHORTEST_IN_ADDRESS))
     if slot.place == DATA:
         is_token = shortest >= LONG and any(re.search(r"\d.*[a-zA-Z]|[a-zA-Z].*\d|[a-z][A-Z]", one) for one in values)
         return is_token or all(map(_CLOCK.fullmatch, values)) or bool(_OF_THE_REQUEST.search(key))
