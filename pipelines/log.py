@@ -5,6 +5,7 @@ from typing import Any
 from harvester.archive.categories import OCCASIONAL
 from harvester.archive.records import How, Role
 from harvester.changes.compare import REFUSED, Verdict, describe, validators
+from harvester.changes.policy import LISTINGS
 from harvester.changes.versions import LAYOUT
 from harvester.content.text import HTML
 from harvester.harvest.ledger import Known
@@ -12,17 +13,20 @@ from harvester.harvest.observation import Observation, Problem, Received
 from harvester.times import stamp
 from pipelines.base import Pipeline
 
+_BROKEN = (400, 405, 406, 422, 500, 501)
+
 
 class WriteLog(Pipeline):
     async def process_item(self, item: Observation) -> Observation:
         harvest, known = self.harvest, self.harvest.ledger[item.url]
         notes = _notes(known, item, item.received) if item.received else {}
+        if item.received and item.held:
+            self._mark_alternates(known, item)
         if item.problem:
             self._fail(known, item, item.problem)
         elif item.verdict and item.verdict.is_stored:
             assert item.entry
             assert item.written
-            self._mark_alternates(item)
             # A journal may end after any line. Where two versions are in play, no validator may vouch for either.
             interim = {"lastmod": None, "etag": None, "last_modified": None} if item.held else notes
             harvest.ledger.note(known, **interim, unread=not item.is_gone)
@@ -40,9 +44,10 @@ class WriteLog(Pipeline):
 
     def _fail(self, known: Known, item: Observation, problem: Problem) -> None:
         harvest, notes = self.harvest, known.notes
-        is_refusal = (
-            problem.status in REFUSED and notes.role != Role.PLUMBING and item.url not in harvest.scope.entrances
-        )
+        # Some sites answer their own broken links with a 400 or a 500.
+        is_broken = problem.status in _BROKEN and not (known.standing or notes.listed)
+        is_vital = notes.role == Role.PLUMBING or item.url in harvest.scope.entrances
+        is_refusal = (problem.status in REFUSED or is_broken) and not is_vital
         is_old_news = is_refusal and notes.refused and notes.category not in OCCASIONAL
         harvest.check(known, problem.how, item.time, problem.reason, "refused" if is_old_news else "")
         if is_old_news and known.live and harvest.scope.is_ours(item.url):
@@ -53,12 +58,15 @@ class WriteLog(Pipeline):
         tried = stamp(item.time) if chosen else None
         harvest.ledger.note(known, lastmod=None, tried=tried, refused=is_refusal, due=due)
 
-    def _mark_alternates(self, item: Observation) -> None:
+    def _mark_alternates(self, known: Known, item: Observation) -> None:
         """Before the page's entry, so that no kill leaves them standing. A twin for machines has no layout."""
-        ledger = self.harvest.ledger
-        for each in ledger.alternates_of(item.url) if item.held else ():
-            stored = ledger.stored(each) if item.extent == LAYOUT else None
-            if not each.settled and (item.extent != LAYOUT or (stored and stored.entry.mime in HTML)):
+        ledger, is_stored = self.harvest.ledger, item.verdict is not None and item.verdict.is_change
+        # A section's date moves with its newest page, and so does its feed.
+        is_redated = known.date and known.notes.lastmod not in (None, known.date) and not self.harvest.is_stamped
+        is_edited = (is_stored and item.extent != LAYOUT) or (is_redated and LISTINGS not in (known.hints or ()))
+        for each in ledger.alternates_of(item.url) if is_stored or is_edited else ():
+            stored = None if is_edited else ledger.stored(each)
+            if not each.settled and (is_edited or (stored and stored.entry.mime in HTML)):
                 ledger.note(each, due=True)
 
     def _check(self, known: Known, item: Observation, received: Received) -> None:

@@ -10,14 +10,14 @@ from harvester.archive.records import Notes, Role
 from harvester.changes import audit
 from harvester.changes.audit import Miss, Skippable
 from harvester.changes.compare import Verdict
-from harvester.changes.policy import is_restless
+from harvester.changes.policy import LISTINGS, is_restless
 from harvester.changes.versions import CONTENT
 from harvester.harvest.context import Harvest
 from harvester.harvest.ledger import Known
 from harvester.harvest.observation import Observation
 from harvester.times import stamp, to_micros
 from sitemaps import parse_lastmod
-from spiders.plan.hints import LASTMOD, LISTINGS, spoken
+from spiders.plan.hints import LASTMOD, spoken
 
 UNFINISHED = "unfinished_audit"
 _MOST_LEADS = 50
@@ -71,7 +71,7 @@ class Auditor:
         for name in moved:
             self._count(name, "moved", "moved_truly", changed=changed)
         if LASTMOD in moved:
-            dates = [date.start for each in (now, then) if (date := parse_lastmod(each[LASTMOD]))]
+            dates = [date.start for each in (then, now) if (date := parse_lastmod(each[LASTMOD]))]
             self._harvest.evidence["lastmod_backwards"] += dates != sorted(dates)
         if not changed and any(complete[name] for name in moved) and not self._harvest.is_stamped:
             self._premature.append(known)

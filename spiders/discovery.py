@@ -13,6 +13,7 @@ from harvester.harvest.ledger import Known
 from harvester.http.head import Head
 from harvester.urls import target_of
 from spiders.categoriser import Categoriser
+from spiders.inspect.classify import Classifier
 from spiders.planner import Planner
 from spiders.traps import Traps
 
@@ -21,7 +22,10 @@ _NO_PICTURE = re.compile(r"\?|\.(?:css|m?js)$")
 
 
 class Discovery:
-    def __init__(self, harvest: Harvest, planner: Planner, categoriser: Categoriser, traps: Traps) -> None:
+    def __init__(
+        self, harvest: Harvest, planner: Planner, categoriser: Categoriser, classifier: Classifier, traps: Traps
+    ) -> None:
+        self._classifier = classifier
         self._harvest, self._planner, self._categoriser, self._traps = harvest, planner, categoriser, traps
         self._ledger, self._scope, self._settings = harvest.ledger, harvest.scope, harvest.settings
 
@@ -39,6 +43,8 @@ class Discovery:
         alternates: Collection[str] = ()
         if head and syntax == "html" and inside:
             alternates = self._read_page(parent, head, body, followed, embedded, is_first=is_first)
+        if parent.notes.category == Category.TOOL:
+            followed = self._without_twins(followed, alternates)
         self._take_embedded(parent, embedded, is_sheet=syntax == "css")
         new = []
         for url in followed:
@@ -62,8 +68,15 @@ class Discovery:
         alternates = relations_of(page.url, head, body).alternates if is_needed and b"rel=" in body else set()
         pictures = [url for url in embedded if self._is_new(url) and not _NO_PICTURE.search(url)]
         own = [url for url in new if url not in alternates] + pictures[:1]
-        self._categoriser.judge(page, head, body, own, is_first=is_first)
+        self._classifier.take_page(page, head, body, own, is_first=is_first)
         return alternates
+
+    def _without_twins(self, links: list[str], alternates: Collection[str]) -> list[str]:
+        """A tool's exports and feeds are as many as its views."""
+        for url in links:
+            if url in alternates and self._ledger.get(url) is None:
+                self._traps.cut_off(url, "tool")
+        return [url for url in links if url not in alternates]
 
     def _is_new(self, url: str) -> bool:
         known = self._ledger.get(url)
@@ -103,14 +116,14 @@ class Discovery:
         notes = parent.notes
         if is_first and notes.role == Role.PAGE:
             is_doubtful = self._categoriser.by_rule(target) or self._categoriser.is_doubtful(target, parent.url)
-            self._categoriser.judge_other(parent, leads_on=self._is_new(target) and not is_doubtful)
+            self._classifier.take_other(parent, leads_on=self._is_new(target) and not is_doubtful)
         way = Notes(notes.role, notes.depth, notes.hops + 1, notes.nesting, steady=notes.steady)
         self._found(target, way, parent, is_hop=True)
 
     def take_file(self, known: Known) -> None:
         """For a new capture that has no links."""
         if known.notes.role == Role.PAGE:
-            self._categoriser.judge_other(known, leads_on=True)
+            self._classifier.take_other(known, leads_on=True)
 
     def _found(
         self, url: str, way: Notes, parent: Known | None = None, *, is_alternate: bool = False, is_hop: bool = False

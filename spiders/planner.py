@@ -84,7 +84,7 @@ class Planner:
     def _take_unlisted(self, pages: Mapping[str, str | None]) -> None:
         for known in self._ledger:
             if known.notes.listed and known.url not in pages:
-                self._ledger.note(known, listed=False, due=known.live)
+                self._ledger.note(known, listed=False, due=known.live, unread=known.live)
             # What is no longer named as a sitemap or a feed is a resource like any other.
             is_unused = known.notes.role == Role.PLUMBING and not known.settled
             if is_unused and not known.url.endswith("/robots.txt") and known.url not in self._harvest.platform.feeds:
@@ -137,7 +137,7 @@ class Planner:
         self.ask([known])
 
     def saw(self, known: Known, before: Notes, observation: Observation) -> None:
-        if observation.entry and observation.held:
+        if observation.held and (observation.entry or known.date != before.lastmod):
             for alternate in self._ledger.alternates_of(known.url):
                 self.plan(alternate)
 

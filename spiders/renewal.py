@@ -18,6 +18,7 @@ from spiders.documents import version_of
 from spiders.robots import Robots
 
 _LAPSED = (400, 401, 403, 404, 410)
+_ORPHANED = "its address has lapsed, and its page no longer names it"
 _FRESH_SECONDS = 15
 _REMEMBERED = 64
 
@@ -37,17 +38,20 @@ class Renewal:
             return await self._ask(known)
         if is_signed(known.url):
             if known.url not in self._held_links(page):
-                return await self._passed_over(known, "its signature has lapsed, and its page no longer names it")
+                return await self._passed_over(known, _ORPHANED)
             return await self._by_new_address(known, page) or await self._ask(known)
         # A way of signing that we do not know shows only by its lapse.
         answer = await self._ask(known)
         status = answer.problem.status if answer.problem else answer.status
         is_file = answer.held is not None and answer.held.mime != "text/html"
-        if status in _LAPSED and is_file and known.url in self._held_links(page):
-            renewed = await self._by_new_address(known, page)
-            if renewed and (renewed.received or not answer.is_gone):
-                answer.close()
-                return renewed
+        if status not in _LAPSED or not is_file:
+            return answer
+        if known.url not in self._held_links(page):
+            return answer if answer.is_gone else await self._passed_over(known, _ORPHANED)
+        renewed = await self._by_new_address(known, page)
+        if renewed and (renewed.received or not answer.is_gone):
+            answer.close()
+            return renewed
         return answer
 
     async def _by_new_address(self, known: Known, page: Known) -> Observation | None:

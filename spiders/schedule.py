@@ -86,15 +86,19 @@ class Schedule:
         self.send(wanted)
 
     def _room(self) -> int | None:
-        settings, progress = self._harvest.settings, self._harvest.progress
+        """About how many more URLs this run can take."""
+        settings, progress, seeds = self._harvest.settings, self._harvest.progress, len(self._harvest.scope.entrances)
+        if not settings.is_limited:
+            return None
         last = next((run for run in reversed(self._harvest.index.runs(5)) if run.outcome == "stopped"), None)
-        rooms = [
-            settings.budget and settings.budget - progress.requests,
-            settings.max_pages and settings.max_pages - progress.done,
-            settings.max_time and (last.requests if last else int(settings.max_time * _A_SECOND)),
-            settings.max_bytes and (last.requests if last else settings.max_bytes // _TYPICAL_BYTES),
+        usual = last and last.added + last.modified + last.deleted + last.unchanged + last.broken + last.failed
+        limits = [
+            settings.max_pages,
+            settings.max_time and (usual or settings.max_time * _A_SECOND),
+            settings.max_bytes and (usual or settings.max_bytes / _TYPICAL_BYTES),
         ]
-        return max(1, min(int(room) for room in rooms if room is not None)) if settings.is_limited else None
+        rooms = [int(limit) - seeds - progress.done for limit in limits if limit]
+        return max(1, min(rooms + ([settings.budget - progress.requests] if settings.budget else [])))
 
     def send(self, wanted: list[Known]) -> None:
         self._sample(wanted[: self._harvest.settings.budget])

@@ -21,6 +21,7 @@ from spiders.frontier import Frontier
 from spiders.guard import Guard
 from spiders.handler import direct_download
 from spiders.hint_sources import HintSources
+from spiders.inspect.classify import Classifier
 from spiders.links import Links
 from spiders.listings import Listings
 from spiders.planner import Planner
@@ -61,10 +62,11 @@ class SiteSpider(Spider):
         self._visitor = Visitor(harvest, self._robots, self._recorder)
         self._frontier = Frontier(harvest, self._visitor.visit)
         self._categoriser, self._traps = Categoriser(harvest), Traps(harvest)
+        self._classifier = Classifier(harvest, self._categoriser)
         draw = self._visitor.validators.draw
         self._schedule = Schedule(harvest, self._frontier, self._categoriser, draw, self._leave_out)
         self._planner = Planner(harvest, self._schedule, self._categoriser, self._leave_out)
-        discovery = Discovery(harvest, self._planner, self._categoriser, self._traps)
+        discovery = Discovery(harvest, self._planner, self._categoriser, self._classifier, self._traps)
         self._renderer: Renderer | None = None
         if harvest.settings.render:
             from spiders.rendering import renderer
@@ -74,7 +76,7 @@ class SiteSpider(Spider):
         self._links = Links(harvest, discovery)
         self._auditor = Auditor(harvest, self._planner.skipped, self._planner.ask)
         self._asset_audit = AssetAudit(harvest, self._planner.steady, self._planner.ask)
-        watchers = (self._auditor, self._asset_audit, self._categoriser, self._planner)
+        watchers = (self._visitor.validators, self._auditor, self._asset_audit, self._planner)
         self._visitor.listeners += [self._links.take_received, *(each.saw for each in watchers)]
         await self._run()
         async for start in super().start():
@@ -105,7 +107,7 @@ class SiteSpider(Spider):
                 await self.crew.finish()
             self.client.close()
         if not self.harvest.stop.error:
-            self._categoriser.judge_copies()
+            self._classifier.judge_copies()
         self._planner.account_for_the_rest()
 
     async def _seed(self) -> None:
@@ -138,6 +140,7 @@ class SiteSpider(Spider):
     async def _crawl(self) -> None:
         self.harvest.progress.phase = "harvesting"
         self._links.take_unread()
+        self._classifier.judge_copies()
         self._categoriser.take_stock()
         self._planner.release()
         await self._exhaust()

@@ -174,7 +174,7 @@ class Notes(NamedTuple):
     due: bool = False
     """It has left the sitemap, or what it belongs to has changed, since it last answered."""
     refused: bool = False
-    """It last answered 401 or 403, and that has been reported."""
+    """It last answered 401 or 403, or has only ever given an error, and that has been reported."""
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -11,6 +11,8 @@ from harvester.archive.records import Notes
 from harvester.times import EPOCH, to_micros
 from sitemaps import Lastmod
 
+LISTINGS = "listings"
+"""Among a page's hints, the sum of what the complete sources say of the pages that it may quote."""
 _GRACE = timedelta(days=7)
 _LONGEST_REST = timedelta(days=90)
 _RESTLESS_RUNS = 60
@@ -55,7 +57,7 @@ def decide(
     # A date that went backwards has moved too: a revert, or a restored backup.
     moved = has_news or (hint is not None and str(hint) != notes.lastmod)
     if confirmed is None:
-        rests = is_resting(notes, now) if has_worked or notes.listed else is_given_up(notes, now, policy)
+        rests = is_resting(notes, now) if has_worked or (notes.listed and not hint) else is_given_up(notes, now, policy)
         return Action.REST if rests and not moved else Action.ASK
     if hint is None or moved:
         return Action.ASK

@@ -168,7 +168,7 @@ def _fail_unless_lone(harvest: Harvest) -> None:
     """Many held pages that stay refused are a block or a lapsed login, which is trouble for as long as it lasts."""
     refusals, counts = harvest.refusals, harvest.progress.counts
     if len(refusals) > max(min(_LONE, harvest.held_before / 2), harvest.held_before / 10):
-        counts.update(failed=len(refusals), refused=-len(refusals))
+        counts.update(dict.fromkeys(("failed", "failed_pages", "pages"), len(refusals)), refused=-len(refusals))
         for url, reason in refusals.items():
             harvest.progress.fail(url, reason)
 

@@ -8,12 +8,17 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from harvester.urls import origin_of
-from spiders.plan.tools import IS_SWITCH, options, path_of, verb_in_path
+from spiders.plan.tools import IS_SWITCH, is_dated_view, options, path_of, verb_in_path
 
 _TRIES = 5
 _TRIES_OF_AN_OPTION = 3
 _TRIES_ACROSS_PAGES = 8
+_TRIES_OF_A_CALENDAR = 60
+_TRIES_OF_ALL_MIXTURES = 20
+_JOINER = re.compile(r"[+,;]|%2[BC]", re.IGNORECASE)
 _COMBINED = "(combined)"
+_NESTED = "(nested)"
+"""As /docs/v2/intro beside /docs/intro. It is no sign, but its reverse may yet turn up."""
 
 
 class Family(NamedTuple):
@@ -37,14 +42,11 @@ class _Yield:
     pages: int = 0
     tools: int = 0
 
-    @property
-    def is_spent(self) -> bool:
-        return self.tools >= _TRIES + 2 * self.pages
-
 
 @dataclass
 class _Path:
     families: dict[frozenset[str], _Yield] = field(default_factory=dict)
+    mixtures: _Yield = field(default_factory=_Yield)
     on_tools: Counter[str] = field(default_factory=Counter)
 
 
@@ -64,22 +66,25 @@ class Families:
             return Family(re.sub(r"\d+", "#", path_of(url)), found)
         if verb := verb_in_path(url):
             return Family(origin_of(url), frozenset([f"/{verb}"]))
-        if self._combines_in_path(url):
-            return Family("/".join(url.split("/")[:4]), frozenset([_COMBINED]))
-        return None
+        mixture = self._mixture_in_path(url) if "?" not in url else None
+        return Family("/".join(url.split("/")[:4]), frozenset([mixture])) if mixture else None
 
-    def _combines_in_path(self, url: str) -> bool:
-        """As in /shop/red/large beside /shop/large/red, or /shop/red/large/wool beside each pair of them."""
-        if url.count("/") < 5 or "?" in url:
-            return False
+    def _mixture_in_path(self, url: str) -> str | None:
+        """As in /shop/red+large, /shop/red/large beside /shop/large/red, or /shop/red/large/wool beside each pair."""
+        if url.count("/") < 4:
+            return None
         *folders, one, other = url.removesuffix("/").split("/")
         end, start = "/" * url.endswith("/"), "/".join(folders)
-        if one == other or one.isdigit() or other.isdigit() or len(folders) < 4:
-            return False
+        if len(joined := _JOINER.split(other)) > 1:
+            return _COMBINED if all(self._is_known(f"{start}/{one}/{each}{end}") for each in joined) else None
+        if len(folders) < 4 or one == other or one.isdigit() or other.isdigit():
+            return None
         if self._is_known(f"{start}/{other}/{one}{end}"):
-            return True
-        fewer = (f"{start}/{other}", f"{start}/{one}", f"{'/'.join(folders[:-1])}/{one}/{other}")
-        return len(folders) > 4 and all(self._is_known(each + end) for each in fewer)
+            return _COMBINED
+        if not (self._is_known(f"{start}/{other}{end}") and self._is_known(f"{start}/{one}{end}")):
+            return None
+        is_third = len(folders) > 4 and self._is_known(f"{'/'.join(folders[:-1])}/{one}/{other}{end}")
+        return _COMBINED if is_third else _NESTED
 
     def meet(self, family: Family) -> _Yield:
         return self._paths[family.path].families.setdefault(family.options, _Yield())
@@ -88,6 +93,9 @@ class Families:
         if (family := self.of(url)) is None:
             return
         path, found = self._paths[family.path], self.meet(family)
+        if self.combines(family):
+            path.mixtures.pages += is_page
+            path.mixtures.tools += not is_page
         if is_page:
             found.pages += 1
             self._fruitful_views.add(family.options)
@@ -107,13 +115,15 @@ class Families:
         found = self.meet(family)
         return found.pages >= _TRIES + 2 * found.tools
 
-    def has_tools(self, family: Family) -> bool:
-        return self.meet(family).tools > 0 or bool(self._views.get(family.options))
+    def is_suspect(self, family: Family) -> bool:
+        return self.meet(family).tools > 0 or bool(self._views.get(family.options)) or _NESTED in family.options
 
     def is_spent(self, url: str, family: Family) -> bool:
         path, own = self._paths[family.path], self.meet(family)
-        if own.is_spent or own.pages:
-            return own.is_spent
+        # A calendar may be empty for a long while before its next event.
+        is_spent = own.tools >= (_TRIES_OF_A_CALENDAR if is_dated_view(url) else _TRIES) + 2 * own.pages
+        if is_spent or own.pages or is_dated_view(url):
+            return is_spent
         views = self._views.get(family.options, ())
         if len(views) >= _TRIES_ACROSS_PAGES and family.options not in self._fruitful_views:
             return self._is_known(path_of(url))
@@ -121,6 +131,13 @@ class Families:
 
     def _only_adds_idle_options(self, family: Family, path: _Path) -> bool:
         """Options that combine make families without end, so these cannot each have their tries."""
+        is_tried = all(path.on_tools[name] >= _TRIES_OF_AN_OPTION for name in family.options)
+        if (
+            is_tried
+            and self.combines(family)
+            and path.mixtures.tools >= _TRIES_OF_ALL_MIXTURES + 2 * path.mixtures.pages
+        ):
+            return True
         within = [(names, found) for names, found in path.families.items() if names < family.options]
         useful = {name for names, found in within if found.pages > found.tools for name in names}
         added = family.options - useful

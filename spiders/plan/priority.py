@@ -25,7 +25,7 @@ def in_order(waiting: Mapping[Urgency, Sequence[_Item]], room: int | None) -> li
     left = room - len(changed)
     if len(listed) > left * 3 / 4:
         return changed + _in_turns(listed, known, 3) + backlog
-    if len(known) > (left - len(listed)) * 0.9:
+    if len(known) > (left - len(listed)) * 3 / 4:
         return changed + listed + _in_turns(known, backlog, 1)
     return changed + listed + known + backlog
 

@@ -29,8 +29,15 @@ _IS_PAGING = re.compile(
     r"p|pg|paged?|page[_-]?(?:no|num|number|index)|seite|offset|start|limitstart|skip|cursor|after|before",
     re.IGNORECASE,
 ).fullmatch
+_IS_PERIOD = re.compile(r"day|date|week|month", re.IGNORECASE).fullmatch
+_DATE = re.compile(r"(?:19|2\d)\d\d-\d\d\b")
+_IS_MONTH_OR_DAY = re.compile(
+    r"january|february|march|april|may|june|july|august|(?:sept|nov|dec)ember|october"
+    r"|jan|feb|mar|apr|jun|jul|aug|sep|oct|nov|dec|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+).fullmatch
 _PASSWORD = re.compile(rb"""type\s*=\s*["']?password""", re.IGNORECASE)
-_FEW = 12
+_FEW, _A_PARAGRAPH = 12, 60
+_MANY_PAGES = 3
 _FORM_WORDS = 80
 
 
@@ -61,9 +68,15 @@ def is_variation(url: str, parent: str) -> bool:
     return path_of(url) == path_of(parent) and len(options(url)) > 1
 
 
+def is_dated_view(url: str) -> bool:
+    """A calendar or a timeline with options."""
+    found = options(url) if "?" in url else []
+    return len(found) > 1 and any(_IS_PERIOD(name) or _DATE.match(value) for name, value in found)
+
+
 def signs_in_address(url: str, parent: str | None) -> int:
     has_option = "?" in url and _has_option(url)
-    signs = int(has_option or verb_in_path(url) is not None)
+    signs = int(has_option or verb_in_path(url) is not None or is_dated_view(url))
     if parent and "?" in url:
         signs += any(carries(value, parent) for _, value in options(url))
         signs += has_option and path_of(url) == path_of(parent) and not _has_option(parent)
@@ -80,7 +93,7 @@ class Wording:
 
     exact: frozenset[int]
     loose: frozenset[int]
-    """Without numbers."""
+    """Without numbers and dates."""
     words: int
 
     @classmethod
@@ -88,7 +101,7 @@ class Wording:
         pieces = [
             WORD.findall(text.casefold()) for text in page.main.xpath(".//text()[not(parent::script|parent::style)]")
         ]
-        bare = ([word for word in piece if word.isalpha()] for piece in pieces)
+        bare = ([word for word in piece if word.isalpha() and not _IS_MONTH_OR_DAY(word)] for piece in pieces)
         exact, loose = (frozenset(run for piece in each for run in _runs(piece)) for each in (pieces, bare))
         return cls(exact, loose, sum(map(len, pieces)))
 
@@ -100,9 +113,10 @@ def _runs(words: list[str]) -> list[int]:
 @dataclass(frozen=True)
 class Evidence:
     signs: int
-    """In its address, and noindex or nofollow where the page that links to it has none."""
-    combines: bool
-    """Its options also come apart, or in other mixtures."""
+    """In its address, options that combine, and noindex or nofollow where the page that links to it has none."""
+    varies: bool
+    """It is the view that links to it, with other options."""
+    is_dated: bool
     asks_for_password: bool
     new_pages: int
     """How many pages, documents and pictures it is the first to name."""
@@ -111,17 +125,21 @@ class Evidence:
 
 
 def is_tool(found: Evidence, shown: Set[int]) -> bool:
-    """`shown` holds the runs of words that the site has shown before."""
-    signs = found.signs + (found.combines and found.new_variations > 1)
+    """`shown` holds the runs of words that the site has shown before. The more signs, the more news it takes."""
+    # A post that its blog's home page quotes in full has nothing new either, but it leads to no more of its kind.
+    signs = found.signs + (found.varies and (found.signs > 0 or found.new_variations > 1))
     if found.asks_for_password and found.wording.words <= _FORM_WORDS:
-        signs += 3
-    signs += found.combines and signs == found.signs > 0
-    if not signs or found.new_pages >= (1 if signs == 1 else 3):
+        return found.new_pages < _MANY_PAGES
+    if not signs or found.new_pages >= (1 if signs == 1 else _MANY_PAGES):
         return False
-    runs = found.wording.exact if signs == 1 else found.wording.loose
+    runs = found.wording.exact if signs == 1 and not found.is_dated else found.wording.loose
     new = len(runs - shown)
+    if signs > 2:
+        return new <= _A_PARAGRAPH or new * 5 <= len(runs) * 4
+    if found.is_dated:  # One event is enough to make a day worth keeping.
+        return new <= 1
     is_little, is_lesser = new <= _FEW, new * 2 <= len(runs)
-    return signs > 2 or (is_little and is_lesser) or (signs == 2 and (is_little or is_lesser))
+    return (is_little and is_lesser) if signs == 1 else is_lesser or (is_little and not found.new_pages)
 
 
 def is_copy(one: Wording, original: Wording) -> bool:

@@ -100,7 +100,7 @@ def test_real_rewrites_and_pages_about_walls_are_versions(driver, site):
     site["/login"] = '<p>Sign in</p><input type="password">'
     pages.texts["/"] += links("/login")
     pages.publish()
-    driver.crawl()
+    driver.crawl(categories=["page=/login"])
     pages.texts = {path: pages.prose(30) for path in pages.texts}
     pages.texts["/docs/1.html"] = pages.prose(200) + "<p>We are down for maintenance on Sunday.</p>"
     site["/login"] = '<p>Welcome back, dear member</p><input type="password">'

@@ -206,10 +206,10 @@ def test_full_sends_no_conditions_and_is_not_saved(driver, site):
         assert [hit.status for hit in site.hits if hit.path == "/"] == [status]
 
 
-def test_a_dead_url_rests_until_a_new_link_revives_it(driver, site, monkeypatch):
+def test_a_link_that_never_worked_rests_ever_longer_until_a_new_link_revives_it(driver, site):
     site["/"] = links("/dead")
-    driver.crawl()
-    monkeypatch.setattr("harvester.changes.policy.is_resting", lambda notes, now: notes.asked is not None)
+    asked = [number for number in range(1, 11) if driver.crawl() and "/dead" in site.asked()]
+    assert asked == [1, 2, 3, 5, 9]
     site["/dead"] = "back"
     driver.crawl()
     assert driver.kinds() == {}

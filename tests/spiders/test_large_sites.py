@@ -38,7 +38,7 @@ def test_answers_are_the_same(driver, site):
         pages.texts[f"/new/{number}.html"] = pages.texts.pop(f"/docs/{20 + number}.html")
         del pages.texts[f"/docs/{40 + number}.html"]
     pages.publish()
-    assert driver.crawl().run.alarms == ("15 of the site's 64 URLs were deleted",)
+    assert driver.crawl().run.alarms == ("15 of the site's 64 pages and documents were deleted",)
     assert Counter(driver.kinds().values()) == {"modified": 15, "moved": 15, "deleted": 15}
     assert driver.state() == site.truth()
     assert driver.archive.verify().damage == []

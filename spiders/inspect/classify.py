@@ -1,0 +1,137 @@
+"""Finds tools, and copies of other pages, by what they answer."""
+
+from collections.abc import Collection
+from functools import lru_cache
+from typing import NamedTuple
+
+from harvester.archive.categories import OCCASIONAL, Category
+from harvester.archive.records import Role
+from harvester.content.page import Page
+from harvester.content.relations import Relations, relations_of, unendorsed
+from harvester.content.text import HTML, decode_text
+from harvester.harvest.context import Harvest
+from harvester.harvest.ledger import Known
+from harvester.http.head import Head
+from spiders.categoriser import Categoriser
+from spiders.plan import tools
+from spiders.plan.tools import Evidence, Wording
+
+_MOST_SHOWN = 1_000_000
+_UNLISTED = {"noindex", "nofollow"}
+_TELLING = (b"canonical", b"noindex", b"NOINDEX")
+
+
+class _Usual(NamedTuple):
+    """A held page, against which another's signs and words are weighed."""
+
+    wording: Wording
+    robots: set[str]
+    unendorsed: set[str]
+    has_password_field: bool
+
+
+class Classifier:
+    def __init__(self, harvest: Harvest, categoriser: Categoriser) -> None:
+        self._harvest, self._ledger, self._categoriser = harvest, harvest.ledger, categoriser
+        self._shown: set[int] = set()
+        self._copies: list[tuple[Known, str]] = []
+        self._usual = lru_cache(maxsize=32)(self._read)
+
+    def take_other(self, known: Known, *, leads_on: bool) -> None:
+        """For a new redirect or file. `leads_on`: it is a file, or leads to a page that was not known."""
+        categoriser, notes = self._categoriser, known.notes
+        if not (leads_on or notes.category or categoriser.is_named(known)) and categoriser.is_doubtful(
+            known.url, notes.of
+        ):
+            self._ledger.note(known, category=Category.TOOL.value, sprawl=True)
+        categoriser.count(known)
+
+    def take_page(self, known: Known, head: Head, body: bytes, new: Collection[str], *, is_first: bool) -> None:
+        """`new` holds the links that it is the first to name."""
+        categoriser, url, notes = self._categoriser, known.url, known.notes
+        if categoriser.is_named(known) or notes.role != Role.PAGE or categoriser.by_rule(url, is_plain=True):
+            return
+        is_telling = any(word in body for word in _TELLING) or head.get("x-robots-tag")
+        relations = relations_of(url, head, body) if is_telling else Relations()
+        if relations.canonical and relations.canonical != url:
+            self._copies.append((known, relations.canonical))
+        elif notes.copy:
+            self._ledger.note(known, category=None, copy=False)
+        if categoriser.is_ruled(url) or notes.category == Category.ALTERNATE:
+            return
+        if is_first or categoriser.is_starting_over:
+            self._judge(known, head, body, new, relations)
+            categoriser.count(known)
+        elif notes.category and not any(self._signs(known, body, relations)):  # A login has given way to the page.
+            self._ledger.note(known, category=categoriser.by_rule(url))
+
+    def _signs(self, known: Known, body: bytes, relations: Relations) -> tuple[int, bool, bool]:
+        """How many there are, whether it only varies its parent's options, and whether it has a password field."""
+        url, of = known.url, known.notes.of
+        if of and self._categoriser.turns_a_page(url, of):
+            return 0, False, False
+        signs, combines = tools.signs_in_address(url, of), self._categoriser.combines(url)
+        signs, varies = signs + combines, not combines and of is not None and tools.is_variation(url, of)
+        has_field, robots = tools.has_password_field(body), relations.robots & _UNLISTED
+        if (signs or varies or has_field or robots) and (usual := self._usual(of or self._harvest.platform.home)):
+            signs += len((robots | ({"nofollow"} if url in usual.unendorsed else set())) - usual.robots)
+            has_field &= not usual.has_password_field
+        return signs, varies, has_field
+
+    def _judge(self, known: Known, head: Head, body: bytes, new: Collection[str], relations: Relations) -> None:
+        categoriser, url = self._categoriser, known.url
+        signs, varies, has_field = self._signs(known, body, relations)
+        is_tool = categoriser.by_rule(url) is not None
+        if not (signs or varies or has_field or is_tool):
+            self._ledger.note(known, category=None)
+            return
+        page = Page(decode_text(body, head.charset).text)
+        found = Evidence(
+            signs=signs,
+            varies=varies,
+            is_dated=tools.is_dated_view(url),
+            asks_for_password=has_field
+            and any(each.get("type", "").lower() == "password" for each in page.main.iter()),
+            new_pages=sum(not (categoriser.by_rule(each) or categoriser.is_doubtful(each, url)) for each in new),
+            new_variations=sum(tools.is_variation(each, url) for each in new),
+            wording=Wording.of(page),
+        )
+        if usual := self._usual(known.notes.of or self._harvest.platform.home):
+            self._show(usual.wording)
+        if is_tool or tools.is_tool(found, self._shown):
+            self._ledger.note(known, category=Category.TOOL.value, sprawl=found.wording.exact <= self._shown)
+        else:
+            self._ledger.note(known, category=None)
+        self._show(found.wording)
+
+    def _show(self, wording: Wording) -> None:
+        if len(self._shown) < _MOST_SHOWN:
+            self._shown |= wording.exact | wording.loose
+
+    def _read(self, url: str | None) -> _Usual | None:
+        known, home = self._ledger.get(url or ""), self._harvest.platform.home
+        stored = self._ledger.stored(known) if known and known.live else None
+        version = self._harvest.version(stored) if stored and stored.entry.mime in (*HTML, None) else None
+        if known is None or version is None:
+            return None
+        answer = known.url, version.head, version.body
+        wording = Wording.of(Page(decode_text(version.body, version.head.charset).text))
+        if known.notes.category == Category.TOOL:  # Only a page can show what is usual on this site.
+            usual = self._usual(home) if url != home else None
+            return usual._replace(wording=wording) if usual else _Usual(wording, set(), set(), False)
+        return _Usual(wording, relations_of(*answer).robots, unendorsed(*answer), tools.has_password_field(answer[2]))
+
+    def judge_copies(self) -> None:
+        """Call when the pages that they name as canonical have been asked for."""
+        copies, self._copies = self._copies, []
+        self._usual.cache_clear()
+        for known, canonical in copies:
+            original, stored, notes = self._ledger.get(canonical), self._ledger.stored(known), known.notes
+            if not stored or (notes.category and not notes.copy):
+                continue
+            other = self._usual(canonical) if original and original.notes.category not in OCCASIONAL else None
+            if other and (one := self._usual(known.url)) and tools.is_copy(one.wording, other.wording):
+                until = stored.entry.n if stored.entry.kind == "modified" and not notes.copy else notes.page_until
+                self._ledger.note(known, category=Category.ALTERNATE.value, copy=True, of=canonical, page_until=until)
+            elif notes.copy:
+                self._ledger.note(known, category=None, copy=False)
