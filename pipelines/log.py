@@ -5,9 +5,7 @@ from typing import Any
 from harvester.archive.categories import OCCASIONAL
 from harvester.archive.records import How, Role
 from harvester.changes.compare import REFUSED, Verdict, describe, validators
-from harvester.changes.policy import LISTINGS
-from harvester.changes.versions import LAYOUT
-from harvester.content.text import HTML
+from harvester.harvest.alternates import mark_alternates
 from harvester.harvest.ledger import Known
 from harvester.harvest.observation import Observation, Problem, Received
 from harvester.times import stamp
@@ -20,8 +18,8 @@ class WriteLog(Pipeline):
     async def process_item(self, item: Observation) -> Observation:
         harvest, known = self.harvest, self.harvest.ledger[item.url]
         notes = _notes(known, item, item.received) if item.received else {}
-        if item.received and item.held:
-            self._mark_alternates(known, item)
+        if item.received and harvest.run.number > 1:
+            mark_alternates(harvest, known, item)  # Before the entry, so that no kill leaves them standing.
         if item.problem:
             self._fail(known, item, item.problem)
         elif item.verdict and item.verdict.is_stored:
@@ -57,17 +55,6 @@ class WriteLog(Pipeline):
         due = known.live and problem.how is How.FAILED and (notes.category in OCCASIONAL or notes.role == Role.EMBED)
         tried = stamp(item.time) if chosen else None
         harvest.ledger.note(known, lastmod=None, tried=tried, refused=is_refusal, due=due)
-
-    def _mark_alternates(self, known: Known, item: Observation) -> None:
-        """Before the page's entry, so that no kill leaves them standing. A twin for machines has no layout."""
-        ledger, is_stored = self.harvest.ledger, item.verdict is not None and item.verdict.is_change
-        # A section's date moves with its newest page, and so does its feed.
-        is_redated = known.date and known.notes.lastmod not in (None, known.date) and not self.harvest.is_stamped
-        is_edited = (is_stored and item.extent != LAYOUT) or (is_redated and LISTINGS not in (known.hints or ()))
-        for each in ledger.alternates_of(item.url) if is_stored or is_edited else ():
-            stored = None if is_edited else ledger.stored(each)
-            if not each.settled and (is_edited or (stored and stored.entry.mime in HTML)):
-                ledger.note(each, due=True)
 
     def _check(self, known: Known, item: Observation, received: Received) -> None:
         if item.verdict is Verdict.ABSENT:

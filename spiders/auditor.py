@@ -10,14 +10,14 @@ from harvester.archive.records import Notes, Role
 from harvester.changes import audit
 from harvester.changes.audit import Miss, Skippable
 from harvester.changes.compare import Verdict
-from harvester.changes.policy import LISTINGS, is_restless
+from harvester.changes.policy import is_restless
 from harvester.changes.versions import CONTENT
 from harvester.harvest.context import Harvest
 from harvester.harvest.ledger import Known
 from harvester.harvest.observation import Observation
 from harvester.times import stamp, to_micros
 from sitemaps import parse_lastmod
-from spiders.plan.hints import LASTMOD, spoken
+from spiders.plan.hints import LASTMOD, LISTINGS, spoken
 
 UNFINISHED = "unfinished_audit"
 _MOST_LEADS = 50

@@ -10,7 +10,6 @@ from harvester.changes.policy import Action, Policy, decide, decide_occasional, 
 from harvester.errors import Remark
 from harvester.harvest.context import Harvest
 from harvester.harvest.ledger import Known
-from harvester.harvest.observation import Observation
 from harvester.times import EPOCH, from_micros, stamp
 from sitemaps import parse_lastmod
 from spiders.auditor import UNFINISHED
@@ -136,10 +135,12 @@ class Planner:
         known.settled = False
         self.ask([known])
 
-    def saw(self, known: Known, before: Notes, observation: Observation) -> None:
-        if observation.held and (observation.entry or known.date != before.lastmod):
-            for alternate in self._ledger.alternates_of(known.url):
-                self.plan(alternate)
+    def plan_what_is_due(self) -> bool:
+        """For the alternates of pages that this run has found changed. Returns whether there were any."""
+        due = [known for known in self._resting.values() if known.notes.due and not (known.planned or known.settled)]
+        for known in due:
+            self._schedule.add(known)
+        return bool(due)
 
     def take_new(self, known: Known) -> None:
         if self._hints.tokens and known.notes.role == Role.PAGE:
@@ -170,7 +171,7 @@ class Planner:
             facts = {"has_news": notes.due or known.hints != notes.hints, "has_worked": known.standing is not None}
             action, shelf = decide(url, notes, confirmed, known.hint, now, policy, **facts), self.skipped
             known.planned = action is Action.ASSUME
-        if action is Action.ASSUME:
+        if action is Action.ASSUME or (action is Action.REST and shelf is self._resting):
             shelf[url] = known
         elif action is Action.ASK:
             self._schedule.add(known)
@@ -194,7 +195,7 @@ class Planner:
     def _assumed(self) -> Iterator[Known]:
         yield from (known for known in self.skipped.values() if not known.settled)
         for shelf in (self.steady, self._resting):
-            yield from (known for known in shelf.values() if not (known.settled or known.planned))
+            yield from (known for known in shelf.values() if known.live and not (known.settled or known.planned))
 
     def account_for_the_rest(self) -> None:
         """Puts on record what was not asked for."""

@@ -4,6 +4,7 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
+from harvester.archive.categories import OCCASIONAL
 from harvester.archive.records import How
 from harvester.changes.compare import compare
 from harvester.changes.noise.addresses import is_signed, unsigned
@@ -34,7 +35,7 @@ class Renewal:
 
     async def observe(self, known: Known) -> Observation:
         page = self._harvest.ledger.get(known.notes.of or "") if known.live and "?" in known.url else None
-        if page is None or known.notes.listed:
+        if page is None or known.notes.listed or known.notes.category in OCCASIONAL:
             return await self._ask(known)
         if is_signed(known.url):
             if known.url not in self._held_links(page):

@@ -76,7 +76,7 @@ class SiteSpider(Spider):
         self._links = Links(harvest, discovery)
         self._auditor = Auditor(harvest, self._planner.skipped, self._planner.ask)
         self._asset_audit = AssetAudit(harvest, self._planner.steady, self._planner.ask)
-        watchers = (self._visitor.validators, self._auditor, self._asset_audit, self._planner)
+        watchers = (self._visitor.validators, self._auditor, self._asset_audit)
         self._visitor.listeners += [self._links.take_received, *(each.saw for each in watchers)]
         await self._run()
         async for start in super().start():
@@ -157,6 +157,7 @@ class SiteSpider(Spider):
                 or self._visitor.validators.take_back(self._planner.ask_again)
                 or self._auditor.next_round(stirred=bool(self._visitor.suspects))
                 or await self._visitor.judge_suspects()
+                or self._planner.plan_what_is_due()
                 or self._asset_audit.next_round()
                 or self._visitor.renewal.take_back(self._planner.ask_again)
                 or self._schedule.send_the_rest()

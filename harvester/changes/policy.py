@@ -11,8 +11,6 @@ from harvester.archive.records import Notes
 from harvester.times import EPOCH, to_micros
 from sitemaps import Lastmod
 
-LISTINGS = "listings"
-"""Among a page's hints, the sum of what the complete sources say of the pages that it may quote."""
 _GRACE = timedelta(days=7)
 _LONGEST_REST = timedelta(days=90)
 _RESTLESS_RUNS = 60

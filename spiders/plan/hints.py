@@ -11,13 +11,14 @@ from urllib.parse import urlencode
 
 import xxhash
 
-from harvester.changes.policy import LISTINGS
 from harvester.platforms.profile import HintSource
 from harvester.urls import Patterns, resolve
 from sitemaps import parse_lastmod
 
 LASTMOD = "lastmod"
 """The sitemaps' name among the sources."""
+LISTINGS = "listings"
+"""Not a source: the sum of what the complete ones say, for the pages that quote theirs."""
 
 
 class Item(NamedTuple):

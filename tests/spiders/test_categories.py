@@ -282,3 +282,39 @@ def test_a_link_that_has_only_ever_given_an_error_is_reported_once(driver, site)
     assert [driver.crawl().status for _ in range(2)] == [3, 0]
     site["/was-fine"] = Reply("Oops", 500)
     assert [driver.crawl().status for _ in range(2)] == [3, 3]
+
+
+def test_an_archive_without_categories_gets_them_with_no_change_and_drops_its_backlog(driver, site, pages, monkeypatch):
+    with_twins(site, pages)
+    twins = pages.extra
+    with_views(site, pages, lambda hit: f"{UNLISTED}<p>Edited on 2024-03-{len(hit.path)} by admin</p>")
+    pages.extra = lambda path: twins(path) + links(f"{path}?action=history")
+    pages.publish()
+    with monkeypatch.context() as released:
+        for method in ("begin", "take_stock", "is_doubtful", "is_spent"):
+            released.setattr(f"spiders.categoriser.Categoriser.{method}", lambda *arguments: None)
+        released.setattr("spiders.discovery.Discovery._read_page", lambda *arguments, **keywords: set())
+        assert driver.crawl(max_pages=80).run.deferred > 10
+    before = driver.state()
+    assert set(categories(driver).values()) == {"page", "document"}
+    run = driver.crawl().run
+    assert (run.outcome, run.modified, run.deleted, driver.state().items() >= before.items()) == (
+        "complete",
+        0,
+        0,
+        True,
+    )
+    expected = {path: "tool" if "?" in path else "alternate" if "/api" in path else "page" for path in driver.state()}
+    assert (categories(driver), sum("?" in path for path in driver.state().keys() - before.keys())) == (expected, 0)
+
+
+def test_a_sections_feed_is_asked_for_again_when_a_page_in_it_changes(driver, site, pages):
+    pages.extra = lambda path: '<link rel="alternate" type="application/rss+xml" href="news.xml">' * (path == "/docs/")
+    site["/docs/news.xml"] = "<rss>one</rss>"
+    pages.publish()
+    driver.crawl()
+    pages.texts["/docs/3.html"] += "<p>More</p>"
+    site["/docs/news.xml"] = "<rss>two</rss>"
+    pages.publish()
+    driver.crawl()
+    assert (driver.state(), categories(driver)["/docs/news.xml"]) == (site.truth(), "alternate")
