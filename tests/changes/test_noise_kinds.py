@@ -211,3 +211,16 @@ def test_a_304_over_a_steady_change(driver, site, form, is_caught):
         driver.crawl(external=False)
     assert driver.changes()
     assert any("304" in each for each in driver.warnings) == is_caught
+
+
+@pytest.mark.parametrize("form", ["See the log at 12/{real}/26 11:22:07", "{real}.12.26, 11:22"])
+def test_a_relative_time_beside_a_short_year(driver, site, form):
+    serve(site, f'<span title="{form}">{{v.shard}} hours ago</span>', state := {"real": "14"})
+    assert_quiet_until_edited(driver, state, "15")
+
+
+def test_a_version_number_is_no_absolute_time(driver, site):
+    for days in (3, 4):
+        site["/"] = f'<span title="Version 1.12.26">{days} days ago</span>'
+        driver.crawl()
+    assert driver.kinds() == {"/": "modified"}

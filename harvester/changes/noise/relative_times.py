@@ -14,6 +14,8 @@ _CARRIER = re.compile(
 _YEAR = r"(?:19|20)\d\d"
 _ABSOLUTE = re.compile(
     rf"^\d{{10}}(?:\d{{3}}|\.\d+)?$|{_YEAR}[-/.年]\d\d?[-/.月]\d|\d[-/.]\d\d?[-/.]{_YEAR}"
+    # With a short year, and dots or dashes, only the clock tells a date from a version number.
+    r"|(?<![\w/])\d\d?(?:/\d\d?/\d\d(?![\w/])|[-.]\d\d?[-.]\d\d,? \d\d?:\d\d)"
     rf"|\b\d\d?(?:st|nd|rd|th|\.)?(?: de)? [^\W\d]{{3,10}}[.,]?(?: de)? {_YEAR}"
     rf"|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*\.? \d\d?(?:st|nd|rd|th)?,? (?:[\d:]+ )?{_YEAR}",
     re.IGNORECASE,
