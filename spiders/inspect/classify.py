@@ -28,6 +28,7 @@ class _Usual(NamedTuple):
     robots: set[str]
     unendorsed: set[str]
     has_password_field: bool
+    is_in_a_form: bool
 
 
 class Classifier:
@@ -62,8 +63,15 @@ class Classifier:
         if is_first or categoriser.is_starting_over:
             self._judge(known, head, body, new, relations)
             categoriser.count(known)
-        elif notes.category and not any(self._signs(known, body, relations)):  # A login has given way to the page.
-            self._ledger.note(known, category=categoriser.by_rule(url))
+        elif notes.category and not (any(self._signs(known, body, relations)) or self._is_settings(known, head, body)):
+            self._ledger.note(known, category=categoriser.by_rule(url))  # A login has given way to the page.
+
+    def _is_settings(self, known: Known, head: Head, body: bytes) -> bool:
+        """A visitor's own settings. Some sites wrap every page in a form, and there it says nothing."""
+        if not (tools.is_for_settings(known.url) and tools.is_a_form(Page(decode_text(body, head.charset).text))):
+            return False
+        usual = self._usual(self._harvest.platform.home)
+        return usual is not None and not usual.is_in_a_form
 
     def _signs(self, known: Known, body: bytes, relations: Relations) -> tuple[int, bool, bool]:
         """How many there are, whether it only varies its parent's options, and whether it has a password field."""
@@ -81,7 +89,7 @@ class Classifier:
     def _judge(self, known: Known, head: Head, body: bytes, new: Collection[str], relations: Relations) -> None:
         categoriser, url = self._categoriser, known.url
         signs, varies, has_field = self._signs(known, body, relations)
-        is_tool = categoriser.by_rule(url) is not None
+        is_tool = categoriser.by_rule(url) is not None or self._is_settings(known, head, body)
         if not (signs or varies or has_field or is_tool):
             self._ledger.note(known, category=None)
             return
@@ -89,7 +97,7 @@ class Classifier:
         found = Evidence(
             signs=signs,
             varies=varies,
-            is_dated=tools.is_dated_view(url),
+            is_dated=tools.is_dated_view(url) and not tools.starts_at_an_instant(url, known.notes.of),
             asks_for_password=has_field
             and any(each.get("type", "").lower() == "password" for each in page.main.iter()),
             new_pages=sum(not (categoriser.by_rule(each) or categoriser.is_doubtful(each, url)) for each in new),
@@ -98,6 +106,8 @@ class Classifier:
         )
         if usual := self._usual(known.notes.of or self._harvest.platform.home):
             self._show(usual.wording)
+        if signs > 1 and "?" in url and (plain := self._usual(tools.path_of(url))):
+            self._show(plain.wording)
         if is_tool or tools.is_tool(found, self._shown):
             self._ledger.note(known, category=Category.TOOL.value, sprawl=found.wording.exact <= self._shown)
         else:
@@ -115,11 +125,13 @@ class Classifier:
         if known is None or version is None:
             return None
         answer = known.url, version.head, version.body
-        wording = Wording.of(Page(decode_text(version.body, version.head.charset).text))
+        page = Page(decode_text(version.body, version.head.charset).text)
+        wording = Wording.of(page)
         if known.notes.category == Category.TOOL:  # Only a page can show what is usual on this site.
             usual = self._usual(home) if url != home else None
-            return usual._replace(wording=wording) if usual else _Usual(wording, set(), set(), False)
-        return _Usual(wording, relations_of(*answer).robots, unendorsed(*answer), tools.has_password_field(answer[2]))
+            return usual._replace(wording=wording) if usual else _Usual(wording, set(), set(), False, False)
+        forms = tools.has_password_field(version.body), tools.is_in_a_form(page)
+        return _Usual(wording, relations_of(*answer).robots, unendorsed(*answer), *forms)
 
     def judge_copies(self) -> None:
         """Call when the pages that they name as canonical have been asked for."""

@@ -6,6 +6,7 @@ No single sign decides, and in doubt it is a page. Above all, a tool has little 
 import re
 from collections.abc import Set
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 from harvester.changes.traps import carries
 from harvester.content.page import WORD, Page
@@ -17,6 +18,8 @@ _VERBS = (
     r"|search|history|revisions?|versions|diff|compare|blame|annotate|edit|print|share|cart|checkout|backlinks?"
 )
 _IN_PATH = re.compile(rf"/[_+]?({_VERBS})(?:\.\w+)?(?=/|$)", re.IGNORECASE)
+_IS_FINDER = re.compile(r"/(?:query|find|filter)(?:\.\w+)?/?\?", re.IGNORECASE).search
+_IS_FOR_SETTINGS = re.compile(r"[/=](?:user[_-]?)?(?:prefs|preferences|settings)(?![\w-])", re.IGNORECASE).search
 _IS_VERB = re.compile(_VERBS, re.IGNORECASE).fullmatch
 _IS_OPTION = re.compile(
     rf"{_VERBS}|(?:sort|order|filter|facet)\S*|\w+[_-](?:sort|order|filter)|f(?:\[.*|%5B.*)|fq|dir|direction|asc|desc"
@@ -31,6 +34,9 @@ _IS_PAGING = re.compile(
 ).fullmatch
 _IS_PERIOD = re.compile(r"day|date|week|month", re.IGNORECASE).fullmatch
 _DATE = re.compile(r"(?:19|2\d)\d\d-\d\d\b")
+_IS_BOUND = re.compile(r"from|since|until|to", re.IGNORECASE).fullmatch
+# What people arrange begins on the minute.
+_IS_INSTANT = re.compile(r"\d{4}-\d\d-\d\d[T +]\d\d:\d\d:(?!00)\d\d").match
 _IS_MONTH_OR_DAY = re.compile(
     r"january|february|march|april|may|june|july|august|(?:sept|nov|dec)ember|october"
     r"|jan|feb|mar|apr|jun|jul|aug|sep|oct|nov|dec|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
@@ -39,6 +45,8 @@ _PASSWORD = re.compile(rb"""type\s*=\s*["']?password""", re.IGNORECASE)
 _FEW, _A_PARAGRAPH = 12, 60
 _MANY_PAGES = 3
 _FORM_WORDS = 80
+_SETTINGS_WORDS = 300
+_CONTROLS = ".//select or .//input[not(@type='hidden' or @type='submit')]"
 
 
 def options(url: str) -> list[tuple[str, str]]:
@@ -74,10 +82,18 @@ def is_dated_view(url: str) -> bool:
     return len(found) > 1 and any(_IS_PERIOD(name) or _DATE.match(value) for name, value in found)
 
 
+def starts_at_an_instant(url: str, parent: str | None) -> bool:
+    """A log as seen from the second of some edit. Within one path, that may be how a list turns its pages."""
+    if "?" not in url or parent is None or path_of(url) == path_of(parent):
+        return False
+    return any(_IS_BOUND(name) and _IS_INSTANT(unquote(value)) for name, value in options(url))
+
+
 def signs_in_address(url: str, parent: str | None) -> int:
-    has_option = "?" in url and _has_option(url)
+    has_option = "?" in url and (_has_option(url) or bool(_IS_FINDER(url) and options(url)))
     signs = int(has_option or verb_in_path(url) is not None or is_dated_view(url))
     if parent and "?" in url:
+        signs += starts_at_an_instant(url, parent)
         signs += any(carries(value, parent) for _, value in options(url))
         signs += has_option and path_of(url) == path_of(parent) and not _has_option(parent)
     return signs
@@ -85,6 +101,32 @@ def signs_in_address(url: str, parent: str | None) -> int:
 
 def has_password_field(body: bytes) -> bool:
     return (b"assword" in body or b"ASSWORD" in body) and bool(_PASSWORD.search(body))
+
+
+def is_for_settings(url: str) -> bool:
+    return bool(_IS_FOR_SETTINGS(target_of(url)))
+
+
+def _words_by_forms(page: Page) -> tuple[int, int] | None:
+    """Of the main text, those in forms to fill in and those outside. None if it has no such form."""
+    forms = [form for form in page.main.xpath(f".//form[{_CONTROLS}]") if form.get("method", "").lower() == "post"]
+    if not forms:
+        return None
+    # Tabs are links, and a list of all time zones is no text.
+    worded = ".//text()[not(ancestor::a|ancestor::select|ancestor::script|ancestor::style|ancestor::title)]"
+    total, *inside = (len(WORD.findall(" ".join(each.xpath(worded)))) for each in (page.main, *forms))
+    return sum(inside), total - sum(inside)
+
+
+def is_in_a_form(page: Page) -> bool:
+    words = _words_by_forms(page)
+    return words is not None and words[0] >= words[1]
+
+
+def is_a_form(page: Page) -> bool:
+    """Whether its main text is short, with at most a paragraph outside its forms."""
+    words = _words_by_forms(page)
+    return words is not None and words[0] <= _SETTINGS_WORDS and words[1] <= _A_PARAGRAPH
 
 
 @dataclass(frozen=True)
