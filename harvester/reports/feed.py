@@ -8,7 +8,7 @@ from lxml import etree
 
 from harvester.archive.reader import Reader
 from harvester.archive.views import Run
-from harvester.reports.summary.items import Item
+from harvester.reports.summary.items import TIMES, Item
 from harvester.reports.summary.runs import summary_of
 from harvester.reports.summary.teller import Teller
 from harvester.times import EPOCH, shown
@@ -50,7 +50,8 @@ def _entries(reader: Reader, runs: list[Run]) -> Iterator[tuple[Run, str, str, s
                 return
             summary = summary_of(teller, run, _MOST_OF_A_RUN)
             for number, item in enumerate(summary.items):
-                yield run, str(number), f"{item.label.capitalize()}: {item.text}", _when(item), item.url
+                if item.label != TIMES:
+                    yield run, str(number), f"{item.label.capitalize()}: {item.text}", _when(item), item.url
             if summary.more:
                 yield run, "more", f"{summary.more:,} more changes", f"See run {run.run}.", None
 

@@ -24,7 +24,7 @@ def test_a_folder_moves_under_a_new_footer_and_after_a_light_edit(driver, site, 
     run = driver.crawl().run
     assert moves(driver) == renamed
     assert (run.moved, run.added, run.deleted, run.modified) == (12, 0, 0, 1)
-    assert f"{site.origin}/docs/ -> {site.origin}/manual/ (12 URLs)" in driver.command("changes", "--run", "r2").out
+    assert f"{site.origin}/docs/ -> {site.origin}/manual/ (12 pages)" in driver.command("changes", "--run", "r2").out
     driver.drop_cache()
     assert (moves(driver), driver.state()) == (renamed, site.truth())
 

@@ -9,9 +9,11 @@ from harvester.archive.categories import TOLD, Category
 from harvester.archive.views import Change
 from harvester.changes.versions import LAYOUT, NOISE
 from harvester.reports.folding import ORDER, differing_starts
+from harvester.reports.summary import ages
 from harvester.reports.wording import counted
 
 LISTING, REDIRECT, ASSET, UNTOLD = "listings", "redirects", "assets", "untold"
+TIMES = "times"
 _FOLD_FROM = 3
 
 
@@ -20,7 +22,7 @@ class Item:
     """One line, standing for one change or many."""
 
     label: str
-    """A kind of change for pages and documents; otherwise listings, layout, redirects, assets or noise."""
+    """A kind of change for pages and documents; otherwise listings, layout, redirects, assets, times or noise."""
     changes: list[Change]
     about: str = ""
     """What is said of them all. Without it, the line names its one change."""
@@ -98,10 +100,13 @@ def minor_items(groups: dict[str, list[Change]]) -> Iterator[Item]:
     if len(found := groups[LAYOUT]) >= _FOLD_FROM:
         yield Item(LAYOUT, found, named(found))
     else:
-        yield from map(single, found)
+        yield from (Item(LAYOUT, [change]) for change in found)
     for label in (REDIRECT, ASSET):
         if found := groups[label]:
             yield Item(label, found, by_kind(Counter(change.kind for change in found)))
+    if found := groups[TIMES]:
+        advice = f"to stop storing these, try: harvester noise --pattern '{ages.RULE}'"
+        yield Item(TIMES, found, f"only a “… ago” grew older on {named(found)}", note=advice)
     if found := groups[NOISE]:
         yield Item(NOISE, found, counted(len(found), "URL"))
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from harvester.reports.summary.outlines import Block, Outline, Rank, Words, words_of
+from harvester.reports.summary.outlines import Block, Outline, Piece, Rank, Words, words_of
 
 _PAGE_NUMBER = re.compile(
     r"(?:/page[/_-]?\d+|/index[_-]?\d*|(?<!\d)[/_-]\d{1,3})(?:\.\w{3,4})?/?(?=\?|$)"
@@ -15,6 +15,8 @@ _PAGE_NUMBER = re.compile(
 )
 _CUT_SHORT = re.compile(r"\w*\W{0,2}(?:…|\.\.\.)")
 _DATE = re.compile(r"\b(?:(?:19|20)\d\d \d\d? \d\d?|(?:\d\d? \w+|\w+ \d\d?(?:st|nd|rd|th)?) (?:19|20)\d\d)\b")
+_TALLY = re.compile(r"(?:\d+|no) [^\W\d]+|[^\W\d]+ \(\d+\)", re.IGNORECASE)
+_PAGER = re.compile(r"(?:page|seite|p[aá]gina) \d+ ?(?:\w{2,3}|/) ?\d+|[←→«»\u2039\u203a]", re.IGNORECASE)
 _QUOTED_FROM = 3
 _MANY_ENTRIES = 5
 _MOST_OWN_WORDS = 12
@@ -64,7 +66,10 @@ def series_of(url: str) -> str:
 
 
 def listings(
-    revisions: Mapping[str, Revision], changed: Set[str], read: Callable[[str, int], Outline | None]
+    revisions: Mapping[str, Revision],
+    changed: Set[str],
+    signposts: Mapping[str, Set[Block]],
+    read: Callable[[str, int], Outline | None],
 ) -> set[str]:
     """`changed` has the run's pages and documents. `read` gives any page before (0) or after (1)."""
 
@@ -76,11 +81,15 @@ def listings(
     causes = {page.url: {url for url in {*page.links(0), *page.links(1)} if is_cause(page, url)} for page in lists}
     moves: Counter[str] = Counter()
     for page in lists:
-        moves[series_of(page.url)] += len(causes[page.url] & page.came_or_went)
+        beside = {url for block in signposts.get(page.url, ()) for url in block.links}
+        entries = {url for url in causes[page.url] if url not in beside or page.rank_of(url) == Rank.HEADING}
+        moves[series_of(page.url)] += len(entries & page.came_or_went)
     return {
         page.url
         for page in lists
-        if _Account(page, causes[page.url], changed, moves[series_of(page.url)], read).balances()
+        if _Account(page, causes[page.url], changed, moves[series_of(page.url)], read).balances(
+            signposts.get(page.url, set())
+        )
     }
 
 
@@ -103,7 +112,7 @@ class _Account:
         moves: int,
         read: Callable[[str, int], Outline | None],
     ) -> None:
-        self._page, self._moves, self._read = page, moves, read
+        self._page, self._causes, self._moves, self._read = page, causes, moves, read
         self._turned = {url for url in page.came_or_went if url not in causes and self._turns_the_page(url)}
         # Entries are pushed from one page of a list to the next, but by no more than came or went.
         pushed = [
@@ -120,11 +129,11 @@ class _Account:
         """An article such as /news/12 has the look of a further page, but a title for its link."""
         return series_of(url) == series_of(self._page.url) and self._page.words_for(url) <= 2
 
-    def balances(self) -> bool:
+    def balances(self, signposts: Set[Block]) -> bool:
         page = self._page
         if not self._sources and not (self._moves and self._turned):
             return False
-        old, new = (Counter(self._unexplained(side)) for side in (0, 1))
+        old, new = (Counter(self._unexplained(side, signposts)) for side in (0, 1))
         if not (old or new):
             return False  # What changed is not in its text.
         if page.old is None or page.new is None:
@@ -140,13 +149,16 @@ class _Account:
             for one, other in zip(old, new, strict=True)
         )
 
-    def _unexplained(self, side: int) -> Iterator[Words]:
+    def _unexplained(self, side: int, signposts: Set[Block]) -> Iterator[Words]:
         """What is left of each block that only this side has, once the quotations are taken out."""
         here, there = (self._page.old, self._page.new)[:: -1 if side else 1]
         blocks, others = here.blocks if here else [], set(there.blocks if there else ())
         passing = self._sources & self._page.came_or_went
         for block, (sure, near) in zip(blocks, _entries_near(blocks), strict=True):
             if block in others:
+                continue
+            if block in signposts or (self._moves and not block.embeds and self._is_pager(block)):
+                yield ()
                 continue
             is_passing = bool(passing & near)
             quoted = [outline for url in self._sources & sure | passing & near if (outline := self._read(url, side))]
@@ -157,9 +169,16 @@ class _Account:
                 rest = tuple(re.findall(r"\d+|[^\d\s]+", block.text))
             yield (*rest, *self._other_targets(block, quoted, is_passing))
 
+    def _is_pager(self, block: Block) -> bool:
+        """It comes and goes with a list's second page."""
+        own = series_of(self._page.url)
+        number = _PAGE_NUMBER.search(self._page.url)
+        is_own_number = number is not None and re.findall(r"\d+", number[0]) == [block.text]
+        return bool(is_own_number or _PAGER.fullmatch(block.text)) and all(series_of(url) == own for url in block.links)
+
     def _unquoted(self, block: Block, quoted: list[Outline]) -> Words:
         given = self._turned | (self._sources & self._page.came_or_went)
-        text = "".join(" " if piece.link in given else piece.text for piece in block.pieces)
+        text = "".join(" " if piece.link in given or self._is_tally(piece) else piece.text for piece in block.pieces)
         if self._moves and any(series_of(url) == series_of(self._page.url) for url in block.links):
             text = re.sub(r"\b\d{1,4}\b", " ", text) if len(words_of(re.sub(r"\d", "", text))) <= 4 else text
         words = words_of(_CUT_SHORT.sub(" ", text) if quoted else text)
@@ -171,6 +190,10 @@ class _Account:
             if any(f" {' '.join(words[at : at + length])} " in each.said for each in quoted):
                 left -= set(range(at, at + length))
         return tuple(words[at] for at in sorted(left))
+
+    def _is_tally(self, piece: Piece) -> bool:
+        """As in "3 comments", where it leads to a page whose change is told."""
+        return piece.link in self._causes and bool(_TALLY.fullmatch(piece.text.strip()))
 
     def _other_targets(self, block: Block, quoted: list[Outline], is_passing: bool) -> Iterator[str]:
         """An entry brings its own picture and byline; any other link or picture is the list's own."""

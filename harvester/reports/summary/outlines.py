@@ -17,6 +17,7 @@ from harvester.content.links import Resolver
 from harvester.content.page import BLOCK, WORD, Page
 from harvester.content.text import HTML
 from harvester.errors import DamageError
+from harvester.reports.summary.ages import Ageless
 
 _LARGEST = 2_000_000
 _LEAST_COST = 10_000
@@ -76,7 +77,8 @@ class Block:
 
 class Outline:
     def __init__(self, url: str, page: Page) -> None:
-        resolve = Resolver(url)
+        self.ageless = Ageless(page)
+        page, resolve = self.ageless.page, Resolver(url)
         resolve.take_base(f'href="{href}"' for each in page.root.iter("base") if (href := each.get("href")))
         self.blocks = list(_blocks(url, page, resolve))
         descriptions = page.root.xpath("//meta[contains(@name, 'description') or @property='og:description']/@content")

@@ -15,7 +15,7 @@ from harvester.archive.views import KINDS, Change, Run
 from harvester.changes.versions import LAYOUT, NOISE
 from harvester.reports.diff import Difference
 from harvester.reports.folding import ORDER
-from harvester.reports.summary.items import ASSET, LISTING, REDIRECT, UNTOLD, Item, label_of, single
+from harvester.reports.summary.items import ASSET, LISTING, REDIRECT, TIMES, UNTOLD, Item, label_of, single
 from harvester.reports.summary.teller import Teller
 from harvester.reports.wording import counted
 from harvester.times import to_micros
@@ -67,7 +67,7 @@ class Summary:
         elif rest:
             found = rest
         elif self.is_whole:
-            found = "no page or document" if self.count(UNTOLD, NOISE) else "nothing"
+            found = "no page or document" if self.count(UNTOLD, NOISE, TIMES) else "nothing"
         else:
             found = "none of the pages that were checked"
         if self.unchecked:

@@ -10,7 +10,7 @@ from harvester.archive.categories import Category
 from harvester.archive.reader import Reader
 from harvester.archive.views import Change
 from harvester.changes.noise.rules import Noise
-from harvester.changes.versions import CONTENT
+from harvester.changes.versions import CONTENT, LAYOUT
 from harvester.content.text import HTML
 from harvester.errors import UsageError
 from harvester.pages.links import Links
@@ -18,9 +18,10 @@ from harvester.pages.titles import Titles
 from harvester.reports.diff import noise_of
 from harvester.reports.folding import ORDER
 from harvester.reports.summary import edits
-from harvester.reports.summary.items import ASSET, LISTING, Item, grouped, minor_items, moves, named, single
+from harvester.reports.summary.items import ASSET, LISTING, TIMES, Item, grouped, minor_items, moves, named, single
 from harvester.reports.summary.listings import Revision, listings
 from harvester.reports.summary.outlines import Outline, Outlines
+from harvester.reports.summary.signposts import Signposts, is_otherwise_unchanged
 from harvester.reports.wording import counted
 from harvester.times import TICK
 
@@ -74,6 +75,7 @@ class Teller:
         groups = grouped(changes, self._is_redirect)
         outlines = Outlines(self.reader, self._noise, MOST_READ)
         revisions = self._revisions(groups, outlines)
+        self._take_aged(groups, revisions)
         self._take_listings(groups, revisions, outlines)
         pictures = _new_pictures(groups, revisions)
         for url, assets in self._replaced_pictures(groups, outlines).items():
@@ -113,6 +115,33 @@ class Teller:
                     found[change.url] = Revision(change.url, old, new)
         return found
 
+    def _take_aged(self, groups: dict[str, list[Change]], revisions: dict[str, Revision]) -> None:
+        outlines, others = Outlines(self.reader, self._noise, MOST_READ), 0
+        restyled, groups[LAYOUT] = groups[LAYOUT], []
+        for change in restyled:
+            label = None
+            if others < _MANY:  # A new menu is news anyway, and not worth reading the whole site for.
+                rows = self.reader.before(change), self.reader.after(change)
+                label = self._aged(change, *map(outlines.of, rows))
+            others += label != TIMES
+            groups[label or LAYOUT].append(change)
+        self.read += MOST_READ - outlines.left
+        edited, groups["modified"] = groups["modified"], []
+        for change in edited:
+            page = revisions.get(change.url)
+            if label := self._aged(change, page.old, page.new) if page else None:
+                del revisions[change.url]
+            groups[label or "modified"].append(change)
+
+    def _aged(self, change: Change, old: Outline | None, new: Outline | None) -> str | None:
+        """The label of a page whose main text only grew older."""
+        if not (old and new and old.ageless.has_aged_into(new.ageless, change.time - (change.since or change.time))):
+            return None
+        rows = self.reader.before(change), self.reader.after(change)
+        if len({row and (row.entry.status, row.entry.mime) for row in rows}) > 1:
+            return None
+        return TIMES if old.ageless.page.source == new.ageless.page.source else LAYOUT
+
     def _take_listings(
         self, groups: dict[str, list[Change]], revisions: dict[str, Revision], outlines: Outlines
     ) -> None:
@@ -126,7 +155,10 @@ class Teller:
             row = end and self.reader.index.at(url, end)
             return outlines.of(row) if row and row.entry.kind != "deleted" else None
 
-        folded = listings(revisions, by_url.keys(), read)
+        passing = {url for url, change in by_url.items() if change.kind != "modified"}
+        signposts = Signposts(revisions.values(), passing).of_each_page()
+        folded = {url for url, blocks in signposts.items() if is_otherwise_unchanged(revisions[url], blocks)}
+        folded |= listings(revisions, by_url.keys() - folded, signposts, read)
         if len(folded) < len(articles):
             groups[LISTING] = [change for change in articles if change.url in folded]
             for kind in ORDER:
