@@ -7,13 +7,13 @@ from typing import Any
 from harvester.archive.categories import Category
 from harvester.archive.records import How, Notes, Role
 from harvester.changes.versions import NOISE, extent
-from harvester.errors import DamageError, Remark
+from harvester.errors import Remark
 from harvester.harvest.context import Harvest
 from harvester.harvest.observation import Observation
 from harvester.platforms.profile import HintSource
 from harvester.times import EPOCH, stamp
 from harvester.urls import Patterns, normalise, resolve, target_of
-from spiders.documents import body_of, follow, has_body, is_due_in_full, may_be_noise, version_of
+from spiders.documents import body_of, follow, has_body, may_be_noise, version_of
 from spiders.listings import read_all
 from spiders.plan.hints import Hints, Item, digest, first_page, items_in, next_page
 from spiders.plan.rules import Rules
@@ -153,13 +153,9 @@ class HintSources:
             return
         if known and not known.live and (known.notes.dead_since or known.notes.refused):
             return
-        is_outdated = (known is not None and known.notes.equivalent) or is_due_in_full(harvest, url)
-        observation = await self._robots.observe(url, conditional=not is_outdated)
-        try:
-            body = body_of(harvest, observation) if has_body(observation) else None
-            reading = read_all(body, url, harvest.settings.limits.sitemap_size) if body else None
-        except DamageError:
-            reading = None
+        observation = await self._robots.observe(url, conditional=False)  # Its validators follow its newest item.
+        limit = harvest.settings.limits.sitemap_size
+        reading = read_all(body_of(harvest, observation), url, limit) if has_body(observation) else None
         if reading is None or reading.error:
             observation.close()
             if known and known.notes.role == Role.PLUMBING:

@@ -5,6 +5,7 @@ from datetime import datetime
 from heapq import nsmallest
 from zlib import crc32
 
+from harvester.archive.categories import Category
 from harvester.archive.records import Notes, Role
 from harvester.changes.compare import validators
 from harvester.changes.versions import NOISE, differs_only_in_tokens
@@ -45,7 +46,9 @@ class Validators:
                 self._sampled.add(known.url)
 
     async def observe(self, known: Known) -> Observation:
-        observation = await self._robots.observe(known.url, conditional=known.url not in self._sampled)
+        # A feed's validators follow its newest item, and do not move when an older one is withdrawn.
+        is_outdated = known.notes.due and known.notes.category == Category.ALTERNATE
+        observation = await self._robots.observe(known.url, conditional=not (is_outdated or known.url in self._sampled))
         if observation.status == 304 and self._is_contradicted(known):
             observation.close()
             observation = await self._robots.observe(known.url, conditional=False)
