@@ -62,3 +62,14 @@ def test_a_count_of_comments_follows_only_from_a_page_that_changed(driver, theme
     assert articles(driver, theme) == [("modified", "/b")]
     theme.comments = 2
     assert articles(driver, theme) == [("modified", "/")]
+
+
+def test_an_entry_goes_while_the_sidebar_still_names_its_page(driver, site, theme):
+    def front(*names):
+        return "".join(f'<h2><a href="/{name}">Story {name}</a></h2>' for name in names) + '<a href="/a">Story a</a>'
+
+    site["/"] = front("h", "b", "a")
+    driver.crawl()
+    site["/"], site["/i"] = front("i", "h", "b"), f"<h1>Story i</h1>{theme.prose()}"
+    driver.crawl()
+    assert [item.label for item in driver.archive.summary().items] == ["added", "listings"]

@@ -57,7 +57,9 @@ class Revision:
 
     @cached_property
     def came_or_went(self) -> set[str]:
-        return self.links(0).keys() ^ self.links(1).keys()
+        """An entry may come while a list of recent posts beside it names the same page all along."""
+        old, new = ({(url, rank is Rank.HEADING) for url, rank in self.links(side).items()} for side in (0, 1))
+        return {url for url, _ in old ^ new}
 
 
 def series_of(url: str) -> str:
