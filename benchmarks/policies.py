@@ -14,7 +14,7 @@ from pathlib import Path
 from harvester import Archive
 from spiders import second_look
 from tests.support.pages import Publisher
-from tests.support.server import Site, is_plumbing
+from tests.support.server import Site
 
 SECTIONS = (("docs", 150), ("blog", 120), ("tags", 80), ("news", 30), ("team", 10), ("legal", 9))
 
@@ -66,7 +66,7 @@ def play(seed: int, nights: int, settings: dict[str, object], score: Score) -> N
             ]
             score.pairs += len(truth)
             score.right += len(truth) - len(stale_since)
-            score.requests += sum(not is_plumbing(hit.path) for hit in site.hits)
+            score.requests += len(site.hits)
             score.changes += sum(before.get(path) != truth[path] for path in truth)
             before = truth
         score.delays += [nights + 1 - night for night in stale_since.values()]

@@ -64,9 +64,8 @@ class HintSources:
             {name for name, each in states.items() if not each["problem"]} for states in (self._before, self._now)
         ]
         harvest.sources |= {name: self._now[name]["complete"] for name in working[0] & working[1]}
-        self.is_as_before = all(
-            self._is_listing(self._before, name) == self._is_listing(self._now, name) for name in self._before
-        )
+        listing = [{name for name in states if self._is_listing(states, name)} for states in (self._before, self._now)]
+        self.is_as_before = listing[0] <= listing[1] and not self.hints.is_blind
 
     def add_index(self) -> None:
         """For a site that lists its pages nowhere, but has a page that links to them all."""
@@ -87,7 +86,8 @@ class HintSources:
         except _UnreadError as error:
             problem = str(error)
             if not error.is_off:
-                self.hints.is_blind, self.whole = True, self.whole and not source.complete
+                self.hints.is_blind = True
+                self.whole &= not self._is_listing(self._before, source.name)
             if problem != self._before.get(source.name, {}).get("problem"):
                 self._harvest.warn(Remark(f"no hints from {source.name}, so more pages are asked for: {problem}"))
         self.hints.take(source.name, items, complete=source.complete, may_list=source.may_list)

@@ -11,6 +11,7 @@ from harvester.errors import Remark
 from harvester.harvest.context import Harvest
 from harvester.harvest.ledger import Known
 from harvester.times import EPOCH, from_micros, stamp
+from harvester.urls import Patterns
 from sitemaps import parse_lastmod
 from spiders.auditor import UNFINISHED
 from spiders.categoriser import Categoriser
@@ -36,7 +37,7 @@ class Planner:
             datetime.fromisoformat(unfinished) if unfinished else EPOCH,
             harvest.index.run_starts(),
         )
-        self._hints = Hints()
+        self._hints, self._watched = Hints(), Patterns(self._settings.watch_urls)
         self._is_released = False
         self._told: set[str] = set()
         self.skipped: dict[str, Known] = {}
@@ -163,9 +164,10 @@ class Planner:
     def _decide(self, known: Known, now: datetime) -> None:
         url, notes, policy = known.url, known.notes, self._policy
         confirmed = from_micros(known.confirmed_before) if known.live else None
-        if notes.category in OCCASIONAL and notes.role != Role.PLUMBING:
+        is_watched = self._watched.match(url)
+        if notes.category in OCCASIONAL and notes.role != Role.PLUMBING and not is_watched:
             action, shelf = decide_occasional(url, notes, confirmed, now, policy), self._resting
-        elif confirmed and self._may_be_sampled(known) and not is_due(url, confirmed, now, policy.max_age):
+        elif confirmed and not is_watched and self._may_be_sampled(known, confirmed, now):
             action, shelf = Action.ASSUME, self.steady
         else:
             facts = {"has_news": notes.due or known.hints != notes.hints, "has_worked": known.standing is not None}
@@ -176,11 +178,14 @@ class Planner:
         elif action is Action.ASK:
             self._schedule.add(known)
 
-    def _may_be_sampled(self, known: Known) -> bool:
+    def _may_be_sampled(self, known: Known, confirmed: datetime, now: datetime) -> bool:
         notes = known.notes
         if notes.role != Role.EMBED or notes.due or notes.listed or notes.category not in (None, Category.ASSET):
             return False
-        return self._settings.lastmod == "audit" and not self._settings.full and is_steady(known.url, notes)
+        is_audited = self._settings.lastmod == "audit" and not self._settings.full
+        return (
+            is_audited and is_steady(known.url, notes) and not is_due(known.url, confirmed, now, self._policy.max_age)
+        )
 
     def _cut_off(self, known: Known) -> str | None:
         limits = self._settings.limits
@@ -206,7 +211,7 @@ class Planner:
         for known in self._ledger:
             if known.settled or not (known.planned or known.live) or not self._scope.tracks(known.url, known.notes):
                 continue
-            if not (known.standing or known.last_asked):
+            if not (known.standing or known.last_asked or known.notes.category in OCCASIONAL):
                 harvest.backlog.append(known)
             harvest.check(known, How.DEFERRED, now)
             if known.planned and known.date and known.hints == known.notes.hints:  # It was due, and stays so.

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise, takewhile
 
 from harvester.archive.bodies import Stored
-from harvester.archive.categories import TOLD, category_of
+from harvester.archive.categories import OCCASIONAL, TOLD, category_of
 from harvester.archive.layout import run_number
 from harvester.archive.views import Run
 from harvester.changes.versions import CONTENT
@@ -131,7 +131,8 @@ def _watched(harvest: Harvest, entries: Iterable[Stored]) -> Iterator[str]:
             continue
         if urls.match(entry.url) and entry.extent in (CONTENT, None):
             yield f"the watched {entry.url} was {entry.kind}"
-        if phrases:
+        known = harvest.ledger.get(entry.url)
+        if phrases and not (known and known.notes.category in OCCASIONAL and known.notes.page_until != entry.n):
             old, new = _text(harvest, harvest.index.at(entry.url, entry.time - TICK)), _text(harvest, stored)
             for phrase in phrases:
                 if (wanted := _plain(phrase)) in old and wanted not in new:

@@ -111,3 +111,17 @@ def test_a_run_that_ends_while_it_waits_has_failed(driver, site):
     result = driver.command("crawl", "--max-time", "1", "--retries", "2", "--quiet")
     assert (result.status, "pause of 600 s" in result.err, "nothing" in result.out) == (1, True, False)
     assert driver.captures()["/"].check == "failed"
+
+
+def test_alternates_that_wait_for_the_pages_are_no_backlog(driver, site):
+    pages = Publisher(site, [("docs", 50)])
+    pages.extra = lambda path: "".join(f'<link rel="shortlink" href="{path}?twin={n}">' for n in range(4))
+    pages.publish()
+    assert [driver.crawl(max_pages=12).status for _ in range(4)] == [0] * 4
+
+
+def test_a_watched_tool_is_asked_for_in_every_run(driver, site):
+    site.update({"/": links("/login"), "/login": '<p>Members</p><input type="password">'})
+    driver.crawl(watch_urls=["/login"])
+    site["/login"] = '<p>Members only</p><input type="password">'
+    assert driver.crawl().run.alarms == (f"the watched {site.origin}/login was modified",)
