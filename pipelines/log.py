@@ -55,6 +55,8 @@ class WriteLog(Pipeline):
         due = known.live and problem.how is How.FAILED and (notes.category in OCCASIONAL or notes.role == Role.EMBED)
         tried = stamp(item.time) if chosen else None
         harvest.ledger.note(known, lastmod=None, tried=tried, refused=is_refusal, due=due)
+        if is_broken and is_old_news:
+            harvest.ledger.note(known, dead_since=notes.dead_since or stamp(item.time), asked=stamp(item.time))
 
     def _check(self, known: Known, item: Observation, received: Received) -> None:
         if item.verdict is Verdict.ABSENT:

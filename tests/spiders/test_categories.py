@@ -280,6 +280,7 @@ def test_a_lone_refusal_is_reported_once_and_many_every_time(driver, site, pages
 def test_a_link_that_has_only_ever_given_an_error_is_reported_once(driver, site):
     site.update({"/": links("/example", "/was-fine"), "/example": Reply("Oops", 500), "/was-fine": "fine"})
     assert [driver.crawl().status for _ in range(2)] == [3, 0]
+    assert [driver.crawl().run.refused for _ in range(5)] == [1, 1, 0, 1, 0]
     site["/was-fine"] = Reply("Oops", 500)
     assert [driver.crawl().status for _ in range(2)] == [3, 3]
 
