@@ -42,7 +42,7 @@ _PLAIN: dict[str, dict[str, Use]] = {
     **{name: {"background": _EMBED} for name in ("body", "table", "tr", "td", "th")},
 }
 _SETS = {"img": ("srcset", "data-srcset"), "source": ("srcset", "data-srcset"), "link": ("imagesrcset",)}
-_NEEDED = re.compile(r"stylesheet|icon|preload|manifest|image", re.IGNORECASE)
+_NEEDED = re.compile(r"stylesheet|icon|preload|\bmanifest|image", re.IGNORECASE)
 _NO_RESOURCE = re.compile(r"preconnect|dns-prefetch|pingback|webmention|openid|profile|edituri", re.IGNORECASE)
 _COMMAND = re.compile(
     r"[?&](?:(?:do|action)=(?P<changes>(?:edit|delete|remove|revert|logout|purge|unsubscribe)\b)?|add-to-cart=|replytocom=)"
