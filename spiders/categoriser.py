@@ -4,6 +4,7 @@ from collections import Counter
 
 from harvester.archive.categories import Category
 from harvester.archive.records import Role
+from harvester.families import family_of
 from harvester.harvest.context import Harvest
 from harvester.harvest.ledger import Known
 from spiders.plan import tools
@@ -43,6 +44,8 @@ class Categoriser:
 
     def take_stock(self) -> None:
         """Call once all that is held has been judged."""
+        if self.is_starting_over and self._ledger.site(_SIGNATURE) is None and self._harvest.run.number > 1:
+            self._tell_of_tools()
         self._ledger.note_site(_SIGNATURE, self._signature())
         self.is_starting_over, self._families = False, Families(lambda url: self._ledger.get(url) is not None)
         self._taken.clear()
@@ -51,6 +54,18 @@ class Categoriser:
                 self.take_turn(known.url)
             if known.live and known.notes.role == Role.PAGE and ("?" in known.url or known.notes.of):
                 self.count(known)
+
+    def _tell_of_tools(self) -> None:
+        """Their owner has so far heard of their changes, and no longer will."""
+        held = Counter(
+            family_of(each.url) for each in self._ledger if each.live and each.notes.category == Category.TOOL
+        )
+        if held:
+            self._harvest.warn(
+                f"{held.total():,} of the held URLs, such as {', '.join(name for name, _ in held.most_common(3))},"
+                " now count as tools: they are checked once in max_age, and their changes are not told."
+                " `harvester ls --category tool` lists them, and `--category page=PATTERN` overrules it"
+            )
 
     def is_named(self, known: Known) -> bool:
         return known.notes.listed or known.url in self._harvest.scope.entrances

@@ -13,7 +13,7 @@ from harvester.harvest.ledger import Known
 from harvester.http.head import Head
 from harvester.urls import target_of
 from spiders.categoriser import Categoriser
-from spiders.inspect.classify import Classifier
+from spiders.inspect.classify import Classifier, Novelties
 from spiders.planner import Planner
 from spiders.traps import Traps
 
@@ -33,6 +33,7 @@ class Discovery:
         self, parent: Known, links: Mapping[str, Use], body: bytes, head: Head | None = None, *, is_first: bool = False
     ) -> None:
         """Outside the scope, only what a resource embeds is followed. A rendering has no `head`."""
+        named = links.keys()
         if self._settings.depth is None:
             links = self._ledger.not_yet_planned(links)
         inside = self._scope.contains(parent.url)
@@ -52,7 +53,7 @@ class Discovery:
                 self._found(url, linked, parent, is_alternate=url in alternates)
             elif self._scope.tracks(url, linked):
                 new.append(url)
-        admitted, sprawl = self._traps.admit(parent, new, body)
+        admitted, sprawl = self._traps.admit(parent, new, named, body)
         for url in admitted:
             self._found(url, linked._replace(sprawl=sprawl), parent, is_alternate=url in alternates)
 
@@ -67,7 +68,7 @@ class Discovery:
         is_needed = new or self._categoriser.is_starting_over
         alternates = relations_of(page.url, head, body).alternates if is_needed and b"rel=" in body else set()
         pictures = [url for url in embedded if self._is_new(url) and not _NO_PICTURE.search(url)]
-        own = [url for url in new if url not in alternates] + pictures[:1]
+        own = Novelties([url for url in new if url not in alternates], pictures)
         self._classifier.take_page(page, head, body, own, is_first=is_first)
         return alternates
 
@@ -154,7 +155,7 @@ class Discovery:
         if is_alternate and not categoriser.by_rule(url, is_plain=True):
             category = category or Category.ALTERNATE.value
         if not (is_embedded or is_alternate or is_hop) and (cause := categoriser.is_spent(url, parent)):
-            self._traps.cut_off(url, cause)
+            self._traps.cut_off(url, cause, is_guess=not categoriser.is_ruled(url))
             return
         categoriser.take_turn(url)
         is_related = "?" in url or category or (not is_embedded and categoriser.is_doubtful(url, parent))

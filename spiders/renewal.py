@@ -7,7 +7,7 @@ from dataclasses import replace
 from harvester.archive.categories import OCCASIONAL
 from harvester.archive.records import How
 from harvester.changes.compare import compare
-from harvester.changes.noise.addresses import is_signed, unsigned
+from harvester.changes.noise.addresses import ORPHANED, SUPERSEDED, is_signed, unsigned
 from harvester.changes.versions import NOISE, extent
 from harvester.content.links import links_of
 from harvester.families import parameters
@@ -19,7 +19,6 @@ from spiders.documents import version_of
 from spiders.robots import Robots
 
 _LAPSED = (400, 401, 403, 404, 410)
-_ORPHANED = "its address has lapsed, and its page no longer names it"
 _FRESH_SECONDS = 15
 _REMEMBERED = 64
 
@@ -34,21 +33,21 @@ class Renewal:
         """Pages that have to be stored again, though they differ only in signatures, to name what is new."""
 
     async def observe(self, known: Known) -> Observation:
-        page = self._harvest.ledger.get(known.notes.of or "") if known.live and "?" in known.url else None
+        page = self._harvest.ledger.get(known.notes.of or "") if known.standing and "?" in known.url else None
         if page is None or known.notes.listed or known.notes.category in OCCASIONAL:
             return await self._ask(known)
         if is_signed(known.url):
             if known.url not in self._held_links(page):
-                return await self._passed_over(known, _ORPHANED)
+                return await self._passed_over(known, ORPHANED)
             return await self._by_new_address(known, page) or await self._ask(known)
         # A way of signing that we do not know shows only by its lapse.
         answer = await self._ask(known)
         status = answer.problem.status if answer.problem else answer.status
-        is_file = answer.held is not None and answer.held.mime != "text/html"
+        is_file = answer.held is not None and answer.held.mime != "text/html" if known.live else bool(answer.problem)
         if status not in _LAPSED or not is_file:
             return answer
         if known.url not in self._held_links(page):
-            return answer if answer.is_gone else await self._passed_over(known, _ORPHANED)
+            return answer if answer.is_gone else await self._passed_over(known, ORPHANED)
         renewed = await self._by_new_address(known, page)
         if renewed and (renewed.received or not answer.is_gone):
             answer.close()
@@ -64,6 +63,9 @@ class Renewal:
             await self._robots.observe(address, conditional=False),
             await self._harvest.ledger.held(known.url),
         )
+        if answer.is_gone:  # A deletion needs the held address's own answer, which by now is mostly a refusal.
+            answer.close()
+            return await self._robots.observe(known.url, conditional=False, withdrawn=True)
         answer = replace(answer, url=known.url, held=held)
         if answer.received is None or not compare(held, answer.received.answer).is_change or self._is_noise(answer):
             return answer
@@ -71,7 +73,7 @@ class Renewal:
         if page.url not in self.outdated and not self._harvest.ledger.is_fresh(page):
             self.outdated.add(page.url)
             self._again.append(page)
-        return await self._passed_over(known, "it has changed, and is held under the address that its page gives now")
+        return await self._passed_over(known, SUPERSEDED)
 
     def _is_noise(self, answer: Observation) -> bool:
         harvest = self._harvest

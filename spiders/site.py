@@ -86,7 +86,7 @@ class SiteSpider(Spider):
         was_left_out = known.notes.category is not None
         cause = self._categoriser.leave_out(known)
         if cause and not was_left_out:
-            self._traps.cut_off(known.url, cause)
+            self._traps.cut_off(known.url, cause, is_guess=not self._categoriser.is_ruled(known.url))
         return cause is not None
 
     async def _run(self) -> None:

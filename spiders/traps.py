@@ -1,6 +1,7 @@
 """Decides which new links of a page are followed, so that a site that makes up URLs cannot keep a harvest going."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 from harvester.changes import traps
 from harvester.errors import Remark
@@ -11,6 +12,8 @@ from harvester.harvest.ledger import Known
 _TWINS_MAKE_A_SESSION = 5
 # What may well be real is given ten times the allowance.
 _DOUBTFUL = 0.1
+# A list that has run out may go on offering a next page.
+_PAST_THE_END = 20
 _MOST_FAMILIES = 200
 
 
@@ -27,8 +30,8 @@ class Traps:
         self._told: set[str] = set()
         self._recorded: set[tuple[str, str]] = set()
 
-    def admit(self, parent: Known, new: list[str], body: bytes) -> tuple[list[str], bool]:
-        """Takes links that are not known yet. Returns those to follow, and whether they count as sprawl."""
+    def admit(self, parent: Known, new: list[str], links: Iterable[str], body: bytes) -> tuple[list[str], bool]:
+        """Returns which of its links that are `new` to follow, and whether they count as sprawl."""
         self._look_for_sessions(parent.url, body)
         self._look_for_returns(parent.url, new)
         new = [url for url in new if not self._has_a_known_twin(url)]
@@ -49,6 +52,8 @@ class Traps:
             return new, False
         weight = self._weight(parent, family, body, generates=generates, strict=descends and not generates)
         weight = min(weight, _DOUBTFUL) if fruitful and not traps.is_growing(parent.url) else weight
+        if not fruitful and traps.is_pagination(parent.url) and self._repeats_a_page(family, links, body):
+            weight = _PAST_THE_END
         limit = self._harvest.settings.limits.trap_urls
         room = max(0, int((limit - self._spent[family]) / weight)) if weight else len(suspect)
         if cut := set(suspect[room:]):
@@ -58,7 +63,15 @@ class Traps:
             self._ledger.note_site(
                 "sprawl", {key: round(value, 1) for key, value in self._spent.items() if value >= 10}
             )
-        return [url for url in new if url not in cut], weight == 1
+        return [url for url in new if url not in cut], weight >= 1
+
+    def _repeats_a_page(self, family: str, links: Iterable[str], body: bytes) -> bool:
+        """In its text, and in all that it names apart from other pages of its list."""
+        others = frozenset(url for url in links if traps.family(url, False) != family)
+        seen, page = self._wordings[family], hash((traps.wording(body)[0], others))
+        is_repeated = page in seen
+        seen.add(page)
+        return is_repeated
 
     def _weight(self, parent: Known, family: str, body: bytes, *, generates: bool, strict: bool) -> float:
         """How much each link of the page counts against its family's allowance."""
@@ -107,16 +120,19 @@ class Traps:
             self._cut("sessions", url, "it differs from a known URL only in a session id")
         return True
 
-    def cut_off(self, url: str, cause: str) -> None:
-        """For a link whose family yields no pages."""
+    def cut_off(self, url: str, cause: str, *, is_guess: bool = False) -> None:
+        """For a link whose family yields no pages. `is_guess`: only the answers of its like say so."""
         if cause == "trap":
             reason = "its options combine, and such URLs have stopped yielding new text (--all-tools takes more)"
             self._cut(f"options {url.partition('?')[0]}", url, reason, is_news=False)
+        elif is_guess:
+            reason = "it seems to be a tool page, and a few of its kind are enough (--all-tools takes all)"
+            self._cut(f"tools {family_of(url)}", url, reason, cause, is_news=False)
         else:
             self._record(url, cause, "it is a tool page, and a few of its kind are enough (--all-tools takes all)")
 
-    def _cut(self, key: str, url: str, reason: str, *, is_news: bool = True) -> None:
-        self._record(url, "trap", reason)
+    def _cut(self, key: str, url: str, reason: str, cause: str = "trap", *, is_news: bool = True) -> None:
+        self._record(url, cause, reason)
         if key not in self._told:
             self._told.add(key)
             # Real pages may be among them, so the first time is worth a mail.

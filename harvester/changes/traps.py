@@ -26,9 +26,9 @@ _DATES = re.compile(
     rb"\S*\d\S*|\b(?:(?:jan|feb|mar|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz]|mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6})\b",
     re.IGNORECASE,
 )
-_RETURNS = re.compile(
-    r"(?:return|back|came)[_-]?(?:to|ur[il]|from|path)(?:query)?|return|uenc|referr?er", re.IGNORECASE
-).fullmatch
+_RETURNS = re.compile(r"(?:return|back|came)[_-]?(?:to|ur[il]|from|path)(?:query)?|uenc", re.IGNORECASE).fullmatch
+# A tax return is no way back, so these need an address too, which may be in Base64.
+_RETURNS_TO = re.compile(r"(?:return|referr?er)=(?:/|%(?:25)*2F|https?[:%]|aHR0c|aW5kZXg|L[2-3w-z][\w%-]{6})").match
 _MAY_RETURN = re.compile(
     r"source|next|back|from|ref|continue|destination|redirect(?:[_-]?(?:to|ur[il]))?|goto|origin", re.IGNORECASE
 ).fullmatch
@@ -140,6 +140,6 @@ def without_returns(url: str, learned: Collection[str]) -> str:
     kept = [
         f"{name}={value}"
         for name, value in pairs
-        if not (_RETURNS(name) or (name in learned and _ADDRESS.match(value)))
+        if not (_RETURNS(name) or _RETURNS_TO(f"{name.lower()}={value}") or (name in learned and _ADDRESS.match(value)))
     ]
     return url if len(kept) == len(pairs) else url.partition("?")[0] + "?" * bool(kept) + "&".join(kept)

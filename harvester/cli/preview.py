@@ -48,7 +48,7 @@ def _show(found: "Preview") -> None:
         "Platform": platform_name(found.platform, found.platform_tested) if found.platform else "not recognised",
         "Sitemaps": f"{listed}: {found.sitemaps[0]}{', ...' * (len(found.sitemaps) > 1)}"
         if found.sitemaps
-        else f"none, but feeds list {counted(found.listed, 'URL')}"
+        else f"none, but its API or feeds list {counted(found.listed, 'URL')}"
         if found.listed
         else "none found",
         "Estimate": f"about {cost}; the sample was the whole site" if found.complete else f"about {cost}, or more",

@@ -11,7 +11,7 @@ from harvester.times import shown
 if TYPE_CHECKING:
     from harvester.reports.status import Coverage, HintHonesty, LastmodHonesty, Status
 
-_EXAMPLES = 3
+_EXAMPLES, _FAMILIES = 3, 10
 
 
 def status(
@@ -66,6 +66,7 @@ def _sections(found: "Status") -> dict[str, list[str]]:
         ],
         "Sitemaps": _coverage(found.coverage) if found.coverage else [],
         "Refused": [_listed("still answering 401 or 403", found.refused)] if found.refused else [],
+        "Cut off": [_listed("families of tools and traps", found.cut_off, _FAMILIES)] if found.cut_off else [],
     }
 
 
@@ -108,6 +109,6 @@ def _coverage(coverage: "Coverage") -> list[str]:
     ]
 
 
-def _listed(label: str, urls: list[str]) -> str:
-    examples = ", ".join(urls[:_EXAMPLES]) + (", ..." if len(urls) > _EXAMPLES else "")
+def _listed(label: str, urls: list[str], most: int = _EXAMPLES) -> str:
+    examples = ", ".join(urls[:most]) + (", ..." if len(urls) > most else "")
     return f"{label}: {len(urls):,}" + (f" ({examples})" if urls else "")

@@ -24,7 +24,7 @@ def boolean(value: object) -> bool:
 def text(value: object) -> str:
     if isinstance(value, str) and value.strip() and value.isprintable():
         return value.strip()
-    raise ValueError("one line of text")
+    raise ValueError("one line of text, without invisible characters such as a no-break space")
 
 
 def integer(least: int, most: int = 2**62) -> Callable[[object], int]:

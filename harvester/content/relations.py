@@ -11,6 +11,7 @@ from harvester.http.head import Head
 _BODY = re.compile(r"<body[\s>]", re.IGNORECASE)
 _TWINS = {"shortlink", "amphtml", "search", "wlwmanifest", "https://api.w.org/", "service", "sitemap"}
 _FOR_PEOPLE = ("", "text/html", "application/xhtml+xml", "application/pdf")
+_IS_DOWNLOAD = re.compile(r"text/(?:csv|tab-)|application/(?:vnd\.(?:ms-|openxml|oasis)|msword|rtf|epub|zip)").match
 _FEEDS = ("application/rss+xml", "application/atom+xml")
 
 
@@ -41,19 +42,25 @@ def relations_of(url: str, head: Head, body: bytes) -> Relations:
             if name == "meta" and values.get("name", "").lower() == "robots":
                 found.robots.update(re.findall(r"\w+", values.get("content", "").lower()))
             elif name == "link" and values.get("href") and (target := resolve(values["href"])):
-                _take_link(found, target.partition("#")[0], values)
+                is_own = target.partition("?")[0] == url.partition("?")[0]
+                is_offered = not is_own and bool(end and f'href="{values["href"]}"' in text.text[end.end() :])
+                is_download = is_offered or (not is_own and bool(_IS_DOWNLOAD(values.get("type", "").lower())))
+                _take_link(found, target.partition("#")[0], values, is_download=is_download)
     found.alternates -= {url, found.canonical}
     return found
 
 
-def _take_link(found: Relations, url: str, values: dict[str, str]) -> None:
+def _take_link(found: Relations, url: str, values: dict[str, str], *, is_download: bool) -> None:
+    """`is_download`: it is a file of its own that readers are offered."""
     relations, kind = values.get("rel", "").lower().split(), values.get("type", "").lower().partition(";")[0]
     for relation in relations:
         found.named.setdefault(relation, url)
     is_alternate = "alternate" in relations and "stylesheet" not in relations
     if _TWINS.intersection(relations) and kind != "text/html" and not ("search" in relations and not kind):
         found.alternates.add(url)
-    elif is_alternate and (kind not in _FOR_PEOPLE or values.get("media") == "print"):
+    elif is_alternate and (
+        kind in _FEEDS or values.get("media") == "print" or not (kind in _FOR_PEOPLE or is_download)
+    ):
         found.alternates.add(url)
         found.feeds += [url] * (kind in _FEEDS)
 

@@ -93,6 +93,8 @@ class Status:
     assets: AssetHonesty
     refused: list[str]
     """The URLs that go on answering 401 or 403."""
+    cut_off: list[str]
+    """The families of URLs that are not harvested whole, as tools or traps."""
 
 
 def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
@@ -127,6 +129,7 @@ def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
         hint_sources=hint_sources(reader, total),
         assets=AssetHonesty(total["assets_sampled"], total["assets_sampled_falsely"]),
         refused=sorted(url for url, notes, _ in known if notes.refused),
+        cut_off=sorted(index.site().get("cut_off", {})),
     )
 
 

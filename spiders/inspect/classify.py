@@ -1,5 +1,6 @@
 """Finds tools, and copies of other pages, by what they answer."""
 
+import re
 from collections.abc import Collection
 from functools import lru_cache
 from typing import NamedTuple
@@ -14,17 +15,29 @@ from harvester.harvest.ledger import Known
 from harvester.http.head import Head
 from spiders.categoriser import Categoriser
 from spiders.plan import tools
+from spiders.plan.copies import Substance, is_copy
 from spiders.plan.tools import Evidence, Wording
 
 _MOST_SHOWN = 1_000_000
 _UNLISTED = {"noindex", "nofollow"}
+_FEW_PICTURES = 3
+_IS_ICON = re.compile(r"icon|\.(?:gif|svg)$", re.IGNORECASE).search
+_IS_FRONT = re.compile(r"(?:(?:index|default)\.\w+)?(?:\?.*)?", re.IGNORECASE).fullmatch
 _TELLING = (b"canonical", b"noindex", b"NOINDEX")
+
+
+class Novelties(NamedTuple):
+    """What a page is the first to name."""
+
+    links: Collection[str]
+    pictures: Collection[str]
 
 
 class _Usual(NamedTuple):
     """A held page, against which another's signs and words are weighed."""
 
     wording: Wording
+    substance: Substance
     robots: set[str]
     unendorsed: set[str]
     has_password_field: bool
@@ -47,8 +60,7 @@ class Classifier:
             self._ledger.note(known, category=Category.TOOL.value, sprawl=True)
         categoriser.count(known)
 
-    def take_page(self, known: Known, head: Head, body: bytes, new: Collection[str], *, is_first: bool) -> None:
-        """`new` holds the links that it is the first to name."""
+    def take_page(self, known: Known, head: Head, body: bytes, new: Novelties, *, is_first: bool) -> None:
         categoriser, url, notes = self._categoriser, known.url, known.notes
         if categoriser.is_named(known) or notes.role != Role.PAGE or categoriser.by_rule(url, is_plain=True):
             return
@@ -63,8 +75,8 @@ class Classifier:
         if is_first or categoriser.is_starting_over:
             self._judge(known, head, body, new, relations)
             categoriser.count(known)
-        elif notes.category and not (any(self._signs(known, body, relations)) or self._is_settings(known, head, body)):
-            self._ledger.note(known, category=categoriser.by_rule(url))  # A login has given way to the page.
+        elif notes.category and not any(self._signs(known, body, relations)[:2]):
+            self._judge(known, head, body, new, relations)  # A login may have given way to the page.
 
     def _is_settings(self, known: Known, head: Head, body: bytes) -> bool:
         """A visitor's own settings. Some sites wrap every page in a form, and there it says nothing."""
@@ -84,9 +96,12 @@ class Classifier:
         if (signs or varies or has_field or robots) and (usual := self._usual(of or self._harvest.platform.home)):
             signs += len((robots | ({"nofollow"} if url in usual.unendorsed else set())) - usual.robots)
             has_field &= not usual.has_password_field
+        parent = self._ledger.get(of or "")
+        if signs == 1 and tools.may_be_a_name(url, of) and not (parent and parent.notes.category == Category.TOOL):
+            signs = 0
         return signs, varies, has_field
 
-    def _judge(self, known: Known, head: Head, body: bytes, new: Collection[str], relations: Relations) -> None:
+    def _judge(self, known: Known, head: Head, body: bytes, new: Novelties, relations: Relations) -> None:
         categoriser, url = self._categoriser, known.url
         signs, varies, has_field = self._signs(known, body, relations)
         is_tool = categoriser.by_rule(url) is not None or self._is_settings(known, head, body)
@@ -98,10 +113,13 @@ class Classifier:
             signs=signs,
             varies=varies,
             is_dated=tools.is_dated_view(url) and not tools.starts_at_an_instant(url, known.notes.of),
+            steps_on=tools.steps_on(url, known.notes.of or url) and not relations.robots & _UNLISTED,
+            has_own_picture=_has_own_picture(page, new.pictures),
             asks_for_password=has_field
             and any(each.get("type", "").lower() == "password" for each in page.main.iter()),
-            new_pages=sum(not (categoriser.by_rule(each) or categoriser.is_doubtful(each, url)) for each in new),
-            new_variations=sum(tools.is_variation(each, url) for each in new),
+            new_pages=sum(not (categoriser.by_rule(each) or categoriser.is_doubtful(each, url)) for each in new.links)
+            + bool(new.pictures),
+            new_variations=sum(tools.is_variation(each, url) for each in new.links),
             wording=Wording.of(page),
         )
         if usual := self._usual(known.notes.of or self._harvest.platform.home):
@@ -127,11 +145,12 @@ class Classifier:
         answer = known.url, version.head, version.body
         page = Page(decode_text(version.body, version.head.charset).text)
         wording = Wording.of(page)
+        substance = Substance.of(page, wording)
         if known.notes.category == Category.TOOL:  # Only a page can show what is usual on this site.
             usual = self._usual(home) if url != home else None
-            return usual._replace(wording=wording) if usual else _Usual(wording, set(), set(), False, False)
+            return _Usual(wording, substance, *(usual[2:] if usual else (set(), set(), False, False)))
         forms = tools.has_password_field(version.body), tools.is_in_a_form(page)
-        return _Usual(wording, relations_of(*answer).robots, unendorsed(*answer), *forms)
+        return _Usual(wording, substance, relations_of(*answer).robots, unendorsed(*answer), *forms)
 
     def judge_copies(self) -> None:
         """Call when the pages that they name as canonical have been asked for."""
@@ -142,8 +161,17 @@ class Classifier:
             if not stored or (notes.category and not notes.copy):
                 continue
             other = self._usual(canonical) if original and original.notes.category not in OCCASIONAL else None
-            if other and (one := self._usual(known.url)) and tools.is_copy(one.wording, other.wording):
+            one = other and self._usual(known.url)
+            is_route = canonical == self._harvest.platform.home and not _IS_FRONT(known.url.removeprefix(canonical))
+            if other and one and is_copy(one.substance, other.substance, may_be_a_shell=is_route):
                 until = stored.entry.n if stored.entry.kind == "modified" and not notes.copy else notes.page_until
                 self._ledger.note(known, category=Category.ALTERNATE.value, copy=True, of=canonical, page_until=until)
             elif notes.copy:
                 self._ledger.note(known, category=None, copy=False)
+
+
+def _has_own_picture(page: Page, new: Collection[str]) -> bool:
+    """A gallery's page has one or two, where a list has a thumbnail for each item, and a tool its icons."""
+    shown = {str(each).rpartition("/")[2] for each in page.main.xpath(".//img/@src")}
+    is_photo = any(url.rpartition("/")[2] in shown for url in new if not _IS_ICON(url))
+    return is_photo and len(shown) <= _FEW_PICTURES

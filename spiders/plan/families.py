@@ -16,6 +16,9 @@ _TRIES_ACROSS_PAGES = 8
 _TRIES_OF_A_CALENDAR = 60
 _TRIES_OF_ALL_MIXTURES = 20
 _JOINER = re.compile(r"[+,;]|%2[BC]", re.IGNORECASE)
+_LIST_JOINER = re.compile(r"[,;|~+]|%(?:2[BC]|7C|3B)", re.IGNORECASE)
+_LONGEST_LIST = 12
+_IS_WORDED = re.compile(r"[^\d/]").search
 _COMBINED = "(combined)"
 _NESTED = "(nested)"
 """As /docs/v2/intro beside /docs/intro. It is no sign, but its reverse may yet turn up."""
@@ -63,27 +66,50 @@ class Families:
     def of(self, url: str) -> Family | None:
         """None for an address that nothing sets apart from a page's."""
         if found := _options_of(url):
-            return Family(re.sub(r"\d+", "#", path_of(url)), found)
+            return Family(re.sub(r"\d+", "#", path_of(url)), found | self._lists_in_query(url))
         if verb := verb_in_path(url):
-            return Family(origin_of(url), frozenset([f"/{verb}"]))
+            # What /product/7/history yields says nothing of /about/history.
+            section = [*verb.before[:-1][:1], *"*" * bool(verb.before)]
+            return Family("/".join([origin_of(url), *section]), frozenset([f"/{verb.word}"]))
         mixture = self._mixture_in_path(url) if "?" not in url else None
         return Family("/".join(url.split("/")[:4]), frozenset([mixture])) if mixture else None
 
+    def _lists_in_query(self, url: str) -> set[str]:
+        """As in ?tags=red,large beside ?tags=red."""
+        for name, value in options(url):
+            if joiner := _LIST_JOINER.search(value):
+                parts = value.split(joiner[0])[:_LONGEST_LIST]
+                shorter = (joiner[0].join(parts[:at] + parts[at + 1 :]) for at in range(len(parts)))
+                if any(self._is_known(url.replace(f"{name}={value}", f"{name}={each}")) for each in shorter):
+                    return {_COMBINED}
+        return set()
+
     def _mixture_in_path(self, url: str) -> str | None:
-        """As in /shop/red+large, /shop/red/large beside /shop/large/red, or /shop/red/large/wool beside each pair."""
+        """An option is one segment, or a name and a value in two."""
         if url.count("/") < 4:
             return None
-        *folders, one, other = url.removesuffix("/").split("/")
-        end, start = "/" * url.endswith("/"), "/".join(folders)
-        if len(joined := _JOINER.split(other)) > 1:
-            return _COMBINED if all(self._is_known(f"{start}/{one}/{each}{end}") for each in joined) else None
-        if len(folders) < 4 or one == other or one.isdigit() or other.isdigit():
+        segments, end = url.removesuffix("/").split("/"), "/" * url.endswith("/")
+        if len(joined := _JOINER.split(segments[-1])) > 1:
+            start = "/".join(segments[:-1])
+            return _COMBINED if all(self._is_known(f"{start}/{each}{end}") for each in joined) else None
+        found = {self._mixture_of(segments, width, end) for width in (1, 2)}
+        return next((each for each in (_COMBINED, _NESTED) if each in found), None)
+
+    def _mixture_of(self, segments: list[str], width: int, end: str) -> str | None:
+        """As in /shop/red/large beside /shop/large/red, or /shop/red/large/wool beside each pair."""
+        folders, one, other = (
+            segments[: -2 * width],
+            "/".join(segments[-2 * width : -width]),
+            "/".join(segments[-width:]),
+        )
+        if len(folders) < 4 or one == other or not (_IS_WORDED(one) and _IS_WORDED(other)):
             return None
+        start = "/".join(folders)
         if self._is_known(f"{start}/{other}/{one}{end}"):
             return _COMBINED
         if not (self._is_known(f"{start}/{other}{end}") and self._is_known(f"{start}/{one}{end}")):
             return None
-        is_third = len(folders) > 4 and self._is_known(f"{'/'.join(folders[:-1])}/{one}/{other}{end}")
+        is_third = len(folders) > 3 + width and self._is_known(f"{'/'.join(folders[:-width])}/{one}/{other}{end}")
         return _COMBINED if is_third else _NESTED
 
     def meet(self, family: Family) -> _Yield:

@@ -6,6 +6,7 @@ No single sign decides, and in doubt it is a page. Above all, a tool has little 
 import re
 from collections.abc import Set
 from dataclasses import dataclass
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from harvester.changes.traps import carries
@@ -26,6 +27,8 @@ _IS_OPTION = re.compile(
     r"|limit|max|per[_-]?page|page[_-]?size|q|query|keywords?|rev|version|oldid",
     re.IGNORECASE,
 ).fullmatch
+_MAY_NAME_A_PAGE = re.compile(r"q|rev|revision|version", re.IGNORECASE).fullmatch
+_MAY_NAME_A_SECTION = re.compile(r"register|history|revisions?|versions|compare|print|share", re.IGNORECASE).fullmatch
 IS_SWITCH = re.compile(r"action|act|do|cmd|op|task|mode|view|option|module|format|tab|func", re.IGNORECASE).fullmatch
 """Parameters whose value says what kind of page is meant."""
 _IS_PAGING = re.compile(
@@ -58,13 +61,43 @@ def path_of(url: str) -> str:
     return url.partition("?")[0]
 
 
-def verb_in_path(url: str) -> str | None:
-    found = _IN_PATH.search(target_of(path_of(url)))
-    return found[1].lower() if found else None
+class Verb(NamedTuple):
+    before: list[str]
+    word: str
+    after: list[str]
 
 
-def _has_option(url: str) -> bool:
-    return any(_IS_OPTION(name) or (IS_SWITCH(name) and _IS_VERB(value)) for name, value in options(url))
+def verb_in_path(url: str) -> Verb | None:
+    found = _IN_PATH.search(path := target_of(path_of(url)))
+    return found and Verb(_segments(path[: found.start()]), found[1].lower(), _segments(path[found.end() :]))
+
+
+def _segments(path: str) -> list[str]:
+    return [each for each in path.split("/") if each]
+
+
+def _telling_options(url: str) -> list[str]:
+    return [name for name, value in options(url) if _IS_OPTION(name) or (IS_SWITCH(name) and _IS_VERB(value))]
+
+
+def may_be_a_name(url: str, parent: str | None) -> bool:
+    """Whether its words are also those of real pages, as in /history/1066 and /download?version=2."""
+    verb, own = verb_in_path(url), _segments(target_of(path_of(parent or url)))
+    is_of_parent = verb and parent and own and own[-1] in verb.after
+    if verb and not (_MAY_NAME_A_SECTION(verb.word) and verb.after and not is_of_parent):
+        return False
+    names = _telling_options(url)
+    return bool(verb or names) and all(map(_MAY_NAME_A_PAGE, names))
+
+
+def steps_on(url: str, parent: str) -> bool:
+    """Whether it only raises a number in its parent's query, as a list does that has its own word for a page."""
+    ours, theirs = dict(parameters(url)), dict(parameters(parent))
+    changed = [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
+    if path_of(url) != path_of(parent) or len(changed) != 1 or _IS_OPTION(changed[0]):
+        return False
+    old, new = theirs.get(changed[0], "0"), ours.get(changed[0], "")
+    return old.isdecimal() and new.isdecimal() and (len(old), old) < (len(new), new)
 
 
 def is_next_page(url: str, parent: str) -> bool:
@@ -90,12 +123,13 @@ def starts_at_an_instant(url: str, parent: str | None) -> bool:
 
 
 def signs_in_address(url: str, parent: str | None) -> int:
-    has_option = "?" in url and (_has_option(url) or bool(_IS_FINDER(url) and options(url)))
+    has_option = "?" in url and bool(_telling_options(url) or (_IS_FINDER(url) and options(url)))
     signs = int(has_option or verb_in_path(url) is not None or is_dated_view(url))
     if parent and "?" in url:
         signs += starts_at_an_instant(url, parent)
         signs += any(carries(value, parent) for _, value in options(url))
-        signs += has_option and path_of(url) == path_of(parent) and not _has_option(parent)
+        is_a_view = has_option and path_of(url) == path_of(parent) and not _telling_options(parent)
+        signs += is_a_view and not may_be_a_name(url, parent)
     return signs
 
 
@@ -159,6 +193,8 @@ class Evidence:
     varies: bool
     """It is the view that links to it, with other options."""
     is_dated: bool
+    steps_on: bool
+    has_own_picture: bool
     asks_for_password: bool
     new_pages: int
     """How many pages, documents and pictures it is the first to name."""
@@ -170,9 +206,12 @@ def is_tool(found: Evidence, shown: Set[int]) -> bool:
     """`shown` holds the runs of words that the site has shown before. The more signs, the more news it takes."""
     # A post that its blog's home page quotes in full has nothing new either, but it leads to no more of its kind.
     signs = found.signs + (found.varies and (found.signs > 0 or found.new_variations > 1))
-    if found.asks_for_password and found.wording.words <= _FORM_WORDS:
+    exactly_new = len(found.wording.exact - shown)
+    if found.asks_for_password and found.wording.words <= _FORM_WORDS and (signs or exactly_new <= _FEW):
         return found.new_pages < _MANY_PAGES
-    if not signs or found.new_pages >= (1 if signs == 1 else _MANY_PAGES):
+    if not signs or found.new_pages >= (1 if signs == 1 else _MANY_PAGES) or found.has_own_picture:
+        return False
+    if found.steps_on and exactly_new > max(_FEW, len(found.wording.exact) / 2):  # A list of figures.
         return False
     runs = found.wording.exact if signs == 1 and not found.is_dated else found.wording.loose
     new = len(runs - shown)
@@ -182,10 +221,3 @@ def is_tool(found: Evidence, shown: Set[int]) -> bool:
         return new <= 1
     is_little, is_lesser = new <= _FEW, new * 2 <= len(runs)
     return (is_little and is_lesser) if signs == 1 else is_lesser or (is_little and not found.new_pages)
-
-
-def is_copy(one: Wording, original: Wording) -> bool:
-    """A site may name one canonical address on pages that differ: on all, or on every page of a list."""
-    return bool(one.exact) and len(one.exact - original.exact) <= max(
-        len(one.exact) / 10, min(_FEW, len(one.exact) / 2)
-    )

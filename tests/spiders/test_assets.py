@@ -6,6 +6,7 @@ import time
 import pytest
 
 from spiders.plan.assets import is_fingerprinted
+from tests.support.driver import QUICK_FLAGS
 from tests.support.server import Reply, digest, links, redirect
 
 ICONS = [f"/icons/{n}.png" for n in range(40)]
@@ -71,6 +72,7 @@ def test_immutable_assets_are_sampled_unless_they_are_few(driver, site, count, a
         ("/style.css?ver=6.1.17", False),
         ("/photo-20240301.jpg", False),
         ("/avatar/205e460b479e2e5b48aec07710c08d50.png", False),
+        ("/staff-3f9a1c7e55d0.jpg", False),
         ("/jquery-accordion.js", False),
     ],
 )
@@ -126,3 +128,23 @@ def test_new_pixels_behind_a_signed_address_are_a_change_and_a_new_signature_is_
     bucket.pixels = "new pixels"
     assert (sorted(night().values()), replayed()) == (["added", "modified"], [digest("new pixels")])
     assert (night(), night()) == ({}, {})
+
+
+@pytest.mark.parametrize("form", [KNOWN, UNKNOWN], ids=["known", "unknown"])
+def test_a_signed_document_is_followed_as_it_changes_goes_and_returns(driver, site, form):
+    bucket = Bucket(site, form.replace("map.png", "plan.csv"))
+    site["/"] = lambda hit: links(bucket.address())
+
+    def night():
+        bucket.valid.clear()
+        result = driver.command("crawl", site.home, *QUICK_FLAGS)
+        assert (result.status, "not checked" in result.out) == (0, False)
+        return sorted(driver.kinds().values())
+
+    night()
+    bucket.pixels = "a new plan"
+    assert (night(), night()) == (["added", "modified"], [])
+    bucket.pixels = Reply("Gone", 404)
+    assert (night(), night()) == (["deleted"], [])
+    bucket.pixels = "a new plan"
+    assert sorted(night() + night()) == ["added", "modified"]

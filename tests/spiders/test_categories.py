@@ -154,8 +154,16 @@ def shop(site, prose, address, chosen):
             lambda picked: "/laden/" + "+".join(map("-".join, picked.items())),
             lambda path: dict(each.split("-") for each in path[7:].split("+") if each),
         ),
+        (
+            lambda picked: "/laden?tags=" + ",".join(map("-".join, sorted(picked.items()))),
+            lambda path: dict(each.split("-") for each in path[12:].split(",") if each),
+        ),
+        (
+            lambda picked: "/laden/" + "/".join(map("/".join, picked.items())),
+            lambda path: dict(zip(path.split("/")[2::2], path.split("/")[3::2], strict=True)),
+        ),
     ],
-    ids=["as picked", "sorted", "in the path", "joined in the path"],
+    ids=["as picked", "sorted", "in the path", "joined in the path", "joined in the query", "pairs in the path"],
 )
 def test_options_that_combine_are_cut_off_for_good(driver, site, prose, address, chosen):
     shop(site, prose, address, chosen)
@@ -305,6 +313,7 @@ def test_an_archive_without_categories_gets_them_with_no_change_and_drops_its_ba
         0,
         True,
     )
+    assert sum("now count as tools" in each for each in driver.warnings) == 1
     expected = {path: "tool" if "?" in path else "alternate" if "/api" in path else "page" for path in driver.state()}
     assert (categories(driver), sum("?" in path for path in driver.state().keys() - before.keys())) == (expected, 0)
 

@@ -28,7 +28,9 @@ class Blog:
 
     def publish(self):
         pages = {
-            path: self._page(post.title, f'<p>May {post.day}, 2026</p><p>{post.text}</p>{post.more}<a href="/">News</a>')
+            path: self._page(
+                post.title, f'<p>May {post.day}, 2026</p><p>{post.text}</p>{post.more}<a href="/">News</a>'
+            )
             for path, post in self.posts.items()
         }
         entries = [self._entry(path, post) for path, post in reversed(self.posts.items())]

@@ -59,6 +59,11 @@ _SHARD = re.compile(
 _PICTURE = re.compile(r"""[^\s"'<>?]{0,300}?(?:\.(?:png|jpe?g|gif|webp|avif|svg|ico|css|js|woff2?)\b|/avatar)""")
 
 
+ORPHANED = "its address has lapsed, and its page no longer names it"
+SUPERSEDED = "it has changed, and is held under the address that its page gives now"
+"""Why an address that has expired is not asked for."""
+
+
 def is_signed(url: str) -> bool:
     """Whether the address carries a signature that expires, so that the same resource will soon have another."""
     return bool(_blanks(url))

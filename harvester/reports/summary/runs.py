@@ -12,6 +12,7 @@ from harvester.archive.census import changes_by_sort
 from harvester.archive.layout import run_id, run_number
 from harvester.archive.reader import Reader
 from harvester.archive.views import KINDS, Change, Run
+from harvester.changes.noise.addresses import ORPHANED, SUPERSEDED
 from harvester.changes.versions import LAYOUT, NOISE
 from harvester.reports.diff import Difference
 from harvester.reports.folding import ORDER
@@ -183,11 +184,12 @@ def _has_confirmed_a_page(reader: Reader, run: Run) -> bool:
 
 
 def _unchecked(reader: Reader, run: Run) -> int:
-    """A held page that robots.txt has closed is unchecked too; one that was never held is merely ruled out."""
+    """A held page that robots.txt has closed is unchecked too; one that was never held, or has lapsed, is not."""
     query = (
-        "SELECT url FROM gaps WHERE how = 'excluded' AND run >= ? AND first <= ? AND url IN (SELECT url FROM entries)"
+        "SELECT url, reason FROM gaps"
+        " WHERE how = 'excluded' AND run >= ? AND first <= ? AND url IN (SELECT url FROM entries)"
     )
     urls = reader.index.ask(query, run_number(run.run), to_micros(run.finished)) if run.excluded else []
-    rows = (reader.index.at(url, run.finished) for (url,) in urls)
+    rows = (reader.index.at(url, run.finished) for url, reason in urls if reason not in (ORPHANED, SUPERSEDED))
     closed = sum(reader.category(row) in TOLD for row in rows if row and row.entry.kind != "deleted")
     return run.failed + run.deferred + closed
