@@ -1,7 +1,6 @@
 """robots.txt, as RFC 9309 has it."""
 
 import asyncio
-import math
 import re
 import time
 from collections import defaultdict
@@ -10,8 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from protego import Protego
-
 from harvester.archive.records import How
 from harvester.archive.restrictions import in_force
 from harvester.errors import DamageError, Remark
@@ -19,36 +16,35 @@ from harvester.harvest.context import Harvest
 from harvester.harvest.observation import Observation, Problem
 from harvester.http.exchange import Exchange
 from harvester.times import stamp
-from harvester.urls import origin_of, resolve
+from harvester.urls import origin_of, resolve, target_of
 from spiders.client import Sending
 from spiders.documents import body_of, follow, has_body, held_body, is_due_in_full, may_be_noise
 from spiders.failure import FetchError
 from spiders.fetcher import Fetcher
 from spiders.recorder import Recorder
+from spiders.robots_rules import AGENT as AGENT
+from spiders.robots_rules import RobotsFile
 
-AGENT = "harvester"
 _MOST_BYTES = 1 << 20
 _MOST_HOPS = 10
 _FRESH_SECONDS = 24 * 3600
 _PATIENCE = timedelta(days=30)
-_AGENT_LINE = re.compile(r"user[- ]?agent\s*:\s*(\*(?!\S)|[\w-]*).*", re.IGNORECASE)
 _ERASED = Problem("it was erased from the archive", How.EXCLUDED)
 _FORBIDDEN = Problem("robots.txt forbids it", How.EXCLUDED)
 
 
 @dataclass(frozen=True)
 class Rules:
-    parser: Protego | None = None
+    parser: RobotsFile | None = None
     blanket: Problem | None = None
     """Why nothing at all may be asked for."""
 
     def refusal(self, url: str) -> Problem | None:
-        return self.blanket or (_FORBIDDEN if self.parser and not self.parser.can_fetch(url, AGENT) else None)
+        return self.blanket or (_FORBIDDEN if self.parser and not self.parser.allows(target_of(url)) else None)
 
     @property
     def crawl_delay(self) -> float:
-        delay = (self.parser.crawl_delay(AGENT) if self.parser else None) or 0.0
-        return delay if math.isfinite(delay) and delay > 0 else 0.0
+        return self.parser.crawl_delay if self.parser else 0.0
 
     def sitemaps(self, base: str) -> list[str]:
         return [url for each in (self.parser.sitemaps if self.parser else ()) if (url := resolve(base, each))]
@@ -67,14 +63,7 @@ def rule_lines(body: Iterator[bytes]) -> list[str]:
 
 
 def parse_rules(lines: list[str]) -> Rules:
-    return Rules(Protego.parse("\n".join(map(_by_the_standard, lines))))
-
-
-def _by_the_standard(line: str) -> str:
-    """protego takes a group for "Harvest" as ours, and `Allow: /a/index.html` as allowing /a/. RFC 9309 does not."""
-    if agent := _AGENT_LINE.fullmatch(line):
-        return f"User-agent: {agent[1] if agent[1].lower() in ('*', AGENT) else 'another'}"
-    return f"{line}*" if line.lower().startswith("allow") and line.endswith("/index.html") else line
+    return Rules(RobotsFile(lines))
 
 
 class Robots:

@@ -28,6 +28,33 @@ def test_robots_rules(text, allowed):
     assert (parse_rules(rule_lines(iter([text]))).refusal("https://a.test/a/") is None) is allowed
 
 
+@pytest.mark.parametrize(
+    ("rules", "target", "allowed"),
+    [
+        ("Disallow: /*?*|Allow: /*.js", "/app.js?ver=6", True),
+        ("Disallow: /*?*|Allow: /*.js", "/page?ver=6", False),
+        ("Allow: /*?a|Disallow: /page", "/page?a", False),
+        ("Disallow: /a:b,c|Allow: /a*cdef", "/a:b,cdef", True),
+        ("Disallow: /*?a=1&b|Allow: /p?a=1&b", "/p?a=1&b", True),
+        ("Disallow: /é|Allow: /*page", "/%C3%A9page", False),
+        ("Disallow: /%61%62|Allow: /abc", "/abc", True),
+        ("Disallow: /|Allow: /$", "/", True),
+        ("Disallow: /|Allow: /$", "/$a", False),
+        ("Disallow: /*.php$", "/a.php/b.php", False),
+        ("Disallow: /*.php$", "/a.php?b", True),
+        ("Disallow: /*?", "/wiki/Why%3F", True),
+        ("Disallow: /*?", "/wiki?", False),
+        ("Disallow: /?to=Special:", "/?to=Special%3aSearch", False),
+        ("Disallow: /a-%2A", "/a-*", False),
+        ("Disalow /a", "/a", False),
+        ("Disallow:|User-agent: other|Disallow: /", "/a", True),
+        ("Disallow: /", "/robots.txt", True),
+    ],
+)
+def test_the_longest_rule_wins_as_it_is_written(rules, target, allowed):
+    assert (parse_rules(["User-agent: *", *rules.split("|")]).refusal(f"https://a.test{target}") is None) is allowed
+
+
 def test_a_new_rule_is_a_gap_not_a_deletion(driver, site):
     site.update({"/": links("/a"), "/a": "page"})
     driver.crawl()
