@@ -1,7 +1,9 @@
 """One request over HTTP/1.1, keeping the bytes of both directions exactly and streaming the body to disk."""
 
 import asyncio
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
@@ -20,6 +22,10 @@ from spiders.failure import FetchError, from_os_error
 
 _IN_MEMORY = 1 << 20
 _SLOWEST_BYTES_A_SECOND = 20_000
+_REDIRECT_BODY_SECONDS = 2
+# Blank lines, a byte order mark or what a miscounted body left over, all of which browsers pass over.
+_BEFORE_THE_HEAD = re.compile(rb"\A\s*+(?:.{0,4}?(?=HTTP[/ ]))?", re.IGNORECASE | re.DOTALL)
+_SHORTEST_HEAD = len(b"....HTTP/")
 
 
 def request_headers(contact: str | None) -> dict[str, str]:
@@ -137,7 +143,7 @@ class Client:
                 )
             head, rest = await self._read_head(connection, await _send(connection, request), deadline)
             framing = await self._read_body(connection, head, rest, spool, deadline)
-            alive = head.raw.startswith(b"HTTP/1.1") and "close" not in head.tokens("connection")
+            alive = head.is_http_1_1 and "close" not in head.tokens("connection")
             reusable = alive and framing.done and not framing.excess
         finally:
             if reusable:
@@ -149,13 +155,12 @@ class Client:
     async def _read_head(self, connection: Connection, data: bytes, deadline: _Deadline) -> tuple[Head, bytes]:
         limit = room = self._limits.header_size
         while True:
-            length = head_length(data := data.lstrip(b"\r\n"))
+            data = _BEFORE_THE_HEAD.sub(b"", data, 1)
+            length = head_length(data) if len(data) >= _SHORTEST_HEAD else None
             if (length or len(data)) > room:
                 raise FetchError(f"the headers are over the limit of {limit:,} bytes (limits.header_size)")
             if length is None:
-                more = await connection.reader.read(CHUNK)
-                if not more:
-                    raise MessageError("the headers are cut short" if data else "the server closed without an answer")
+                more = await connection.reader.read(CHUNK) or _end_of_head(data)
                 deadline.extend(0)
                 data += more
                 continue
@@ -168,8 +173,14 @@ class Client:
         self, connection: Connection, head: Head, data: bytes, spool: IO[bytes], deadline: _Deadline
     ) -> Framing:
         framing, size, limit = Framing(head), 0, self._limits.body_size
+        is_damaged = False
         while True:
-            framing.feed(data)
+            try:
+                framing.feed(data)
+            except MessageError:
+                if not head.location:
+                    raise
+                is_damaged = True
             size += len(data) - framing.excess
             if max(size, head.length or 0) > limit:
                 raise FetchError(f"the body is over the limit of {limit:,} bytes (limits.body_size)")
@@ -178,10 +189,28 @@ class Client:
                 spool.flush()
             except OSError as error:  # Ours, not the site's: it must end the run.
                 raise HarvesterError(f"cannot write to {self._spool_folder}: {error.strerror}") from None
-            if framing.done or not (data := await connection.reader.read(CHUNK)):
-                framing.finish()
+            if framing.done or is_damaged or not (data := await self._more(connection, head)):
+                if not (head.location or head.codings):  # For those, decoding decides.
+                    framing.finish()
                 return framing
             deadline.extend(len(data))
+
+    async def _more(self, connection: Connection, head: Head) -> bytes:
+        if not head.location:
+            return await connection.reader.read(CHUNK)
+        # A browser follows a redirect at once, so its server may never send the body that it promised.
+        with suppress(OSError):
+            async with asyncio.timeout(min(_REDIRECT_BODY_SECONDS, self._limits.silence / 2)):
+                return await connection.reader.read(CHUNK)
+        return b""
+
+
+def _end_of_head(data: bytes) -> bytes:
+    """The blank line, for a redirect whose server closed after a whole line."""
+    head_length(data)
+    if data.endswith(b"\n") and parse_head(data).location:
+        return b"\r\n"
+    raise MessageError("the headers are cut short" if data else "the server closed without an answer")
 
 
 async def _send(connection: Connection, request: bytes) -> bytes:

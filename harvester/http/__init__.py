@@ -1,1 +1,1 @@
-"""HTTP/1.1 messages as bytes. The crawl and every reader share this one strict reading of them."""
+"""HTTP/1.1 messages as bytes. The crawl and every reader share this one reading of them."""

@@ -1,9 +1,11 @@
-"""Strict, streaming decoders. A stream that ends early is an error, and no piece is large, whatever the input."""
+"""Streaming decoders. A body that may be cut is an error, and no piece is large, whatever the input."""
 
+import struct
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
-from typing import cast
+from contextlib import suppress
+from itertools import accumulate, chain
+from typing import Any, cast
 
 import brotli
 from zlib_ng import zlib_ng
@@ -18,28 +20,58 @@ else:
     from backports import zstd
 
 _MOST_CODINGS = 4
+_LARGEST_REDIRECT = 1 << 20
 _ERRORS = cast("tuple[type[Exception], ...]", (zlib_ng.error, brotli.error, zstd.ZstdError))
+
+
+class _NoChecksumError(EOFError):
+    """All of a stream's data came, and only a part of its checksum."""
 
 
 def decode(head: Head, raw: Iterable[bytes]) -> Iterator[bytes]:
     """The body that a browser would see, from the bytes that followed the head."""
+    return _of_redirect(head, iter(raw)) if head.location else _body(head, raw)
+
+
+def _of_redirect(head: Head, raw: Iterator[bytes]) -> Iterator[bytes]:
+    """No browser reads it, so servers get away with anything. One that cannot be decoded stays as it came."""
+    start = b""
+    while len(start) <= _LARGEST_REDIRECT and (piece := next(raw, None)) is not None:
+        start += piece
+    if len(start) > _LARGEST_REDIRECT or _can_be_read(head, start):
+        yield from _body(head, chain([start], raw))
+    elif start:
+        yield start
+
+
+def _can_be_read(head: Head, raw: bytes) -> bool:
+    try:
+        for size in accumulate(map(len, _body(head, [raw]))):
+            if size > _LARGEST_REDIRECT:
+                break
+    except MessageError:
+        return False
+    return True
+
+
+def _body(head: Head, raw: Iterable[bytes]) -> Iterator[bytes]:
     # Browsers ignore codings that they do not know, such as the common "Content-Encoding: UTF-8".
     codings = [name for name in head.codings if name in _DECODERS]
     if len(codings) > _MOST_CODINGS:
         raise MessageError(f"the body has more than {_MOST_CODINGS} content codings")
-    stream = _unframed(head, raw)
+    framing, size = Framing(head), 0
+    stream: Iterator[bytes] = filter(None, map(framing.feed, raw))
     for name in reversed(codings):
-        stream = _decoded(name, stream)
-    return stream
+        stream = _decoded(name, stream, framing)
+    for piece in stream:
+        size += len(piece)
+        yield piece
+    # Some servers give the length that the body had before they compressed it.
+    if not (codings and size == head.length):
+        framing.finish()
 
 
-def _unframed(head: Head, raw: Iterable[bytes]) -> Iterator[bytes]:
-    framing = Framing(head)
-    yield from filter(None, map(framing.feed, raw))
-    framing.finish()
-
-
-def _decoded(name: str, stream: Iterator[bytes]) -> Iterator[bytes]:
+def _decoded(name: str, stream: Iterator[bytes], framing: Framing) -> Iterator[bytes]:
     start = b""
     while len(start) < 2 and (chunk := next(stream, None)) is not None:
         start += chunk
@@ -47,26 +79,40 @@ def _decoded(name: str, stream: Iterator[bytes]) -> Iterator[bytes]:
         return
     try:
         yield from filter(None, _DECODERS[name](start, chain([start], stream)))
-    except EOFError:
-        raise MessageError(f"the {name} body is cut short") from None
+    except EOFError as error:
+        if not (isinstance(error, _NoChecksumError) and framing.done):
+            raise MessageError(f"the {name} body is cut short") from None
     except _ERRORS:
         raise MessageError(f"the {name} body is damaged") from None
 
 
 def _inflate(stream: Iterator[bytes], window: int) -> Iterator[bytes]:
-    inflater = zlib_ng.decompressobj(window)
+    add, nothing = (zlib_ng.crc32, 0) if window == 31 else (zlib_ng.adler32, 1)
+    inflater, checksum, size = zlib_ng.decompressobj(window), nothing, 0
     for data in stream:
-        while data:
+        piece = b""
+        while data or (len(piece) == CHUNK and not inflater.eof):
             if inflater.eof:
                 if window != 31 or data[0] != 0x1F:
                     break  # Stray bytes after a whole stream, which browsers ignore too.
-                inflater = zlib_ng.decompressobj(window)
-            yield inflater.decompress(data, CHUNK)
+                inflater, checksum, size = zlib_ng.decompressobj(window), nothing, 0
+            yield (piece := inflater.decompress(data, CHUNK))
+            checksum, size = add(piece, checksum), size + len(piece)
             data = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
-    if not inflater.eof:
-        yield inflater.flush()
-    if not inflater.eof:
-        raise EOFError
+    if inflater.eof:
+        return
+    # Some servers leave the trailer out. If the one that they owe ends the stream, none of its data is missing.
+    trailer = {31: struct.pack("<II", checksum, size % 2**32), 15: checksum.to_bytes(4)}.get(window, b"")
+    if not _ends_with(inflater, trailer):
+        is_begun = any(_ends_with(inflater, trailer[at:]) for at in range(1, len(trailer)))
+        raise _NoChecksumError if is_begun else EOFError
+
+
+def _ends_with(inflater: Any, rest: bytes) -> bool:
+    trial = inflater.copy()
+    with suppress(*_ERRORS):
+        return not trial.decompress(rest) and trial.eof and not trial.unused_data
+    return False
 
 
 def _gzip(start: bytes, stream: Iterator[bytes]) -> Iterator[bytes]:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-_STATUS = re.compile(rb"HTTP/\d(?:\.\d)? +(\d{3})(?!\d)")
+_STATUS = re.compile(rb"HTTP(?:/[\d.]*)?(?:[ \t]+(\d{3})(?!\d)|[ \t]*(?:OK)?[ \t]*\r?\n)", re.IGNORECASE)
 _END = re.compile(rb"\n\r?\n")
 _MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+", re.ASCII)
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
@@ -76,18 +76,31 @@ class Head:
         """The promised length of the body, or None where chunks or the end of the connection give it."""
         if self.status in (204, 304) or self.status < 200:
             return 0
+        return None if self.chunked else self.content_length
+
+    @property
+    def content_length(self) -> int | None:
+        """Browsers pass over one that is no number, but refuse two that differ."""
         values = set(self.tokens("content-length"))
-        if self.chunked or not values:
-            return None
-        value = values.pop()
-        if values or not (value.isascii() and value.isdigit() and len(value) < 20):
+        if len(values) > 1:
             raise MessageError("the Content-Length is not one number")
-        return int(value)
+        value = next(iter(values), "")
+        return int(value) if value.isascii() and value.isdigit() and len(value) < 20 else None
+
+    @property
+    def least_length(self) -> int:
+        """What a Content-Length such as `512;` or `+512` still promises."""
+        number = re.match(r"""[+"']?0*([0-9]{1,20})""", self.get("content-length") or "")
+        return int(number[1]) if number else 0
+
+    @property
+    def is_http_1_1(self) -> bool:
+        return self.raw[:8].upper() == b"HTTP/1.1"
 
 
 def head_length(data: bytes | bytearray) -> int | None:
     """Where the head ends, or None if more bytes are needed."""
-    if not data.startswith(b"HTTP/"[: len(data)]):
+    if data[:5].upper() not in (b"HTTP/"[: len(data)], b"HTTP "):
         raise MessageError("the answer is not HTTP")
     end = _END.search(data)
     return end.end() if end else None
@@ -107,7 +120,7 @@ def parse_head(raw: bytes) -> Head:
         if colon:  # Browsers pass over a line without one.
             values = fields.setdefault(name.strip().lower(), [])
             values.append(value.strip(" \t\r"))
-    return Head(raw, int(status[1]), fields)
+    return Head(raw, int(status[1] or 200), fields)
 
 
 def sendable(value: str) -> str:

@@ -17,6 +17,7 @@ CODERS = {
     "zstd": zstd.compress,
     "gzip, br": lambda data: brotli.compress(gzip.compress(data)),
 }
+TRAILERS = {"gzip": 8, "deflate": 4}
 
 
 def head(*lines):
@@ -42,7 +43,7 @@ def test_any_body_survives_coding_chunking_and_splitting(body, coding, chunk, sp
 @pytest.mark.parametrize("coding", CODERS)
 def test_a_coded_body_cut_anywhere_is_an_error(coding):
     raw = CODERS[coding](b"Some words. " * 30)
-    for length in range(1, len(raw)):
+    for length in set(range(1, len(raw))) - {len(raw) - TRAILERS.get(coding, 0)}:
         with pytest.raises(MessageError):
             list(decode(head(f"Content-Encoding: {coding}"), [raw[:length]]))
 
@@ -70,7 +71,8 @@ def test_garbage_gives_bytes_or_a_message_error(raw, coding, is_chunked):
     [
         ("Content-Length: 5", b"abc"),
         ("Content-Length: 3, 4", b"abcd"),
-        ("Content-Length: -3", b"abc"),
+        ("Content-Length: +5", b"abc"),
+        ("Content-Length: 5;", b"abc"),
         ("Transfer-Encoding: chunked", b"3\r\nabc\r\n"),
         ("Transfer-Encoding: chunked", b"3\r\nabcd\r\n0\r\n\r\n"),
         ("Transfer-Encoding: chunked", b"<html>\n"),
@@ -89,3 +91,35 @@ def test_what_browsers_forgive_is_forgiven():
 
 def test_joined_gzip_members_are_one_body():
     assert b"".join(decode(head("Content-Encoding: gzip"), [gzip.compress(b"a") + gzip.compress(b"b")])) == b"ab"
+
+
+@given(st.binary(max_size=200), st.sampled_from(list(TRAILERS)), st.sampled_from([0, 9]), st.integers(1, 50))
+def test_only_the_checksum_may_be_missing(body, coding, level, split):
+    raw = CODERS[coding](body, level)
+    for length in range(1, len(raw)):
+        stream = decode(head(f"Content-Encoding: {coding}", f"Content-Length: {length}"), pieces(raw[:length], split))
+        if length >= len(raw) - TRAILERS[coding]:
+            assert b"".join(stream) == body
+        else:
+            with pytest.raises(MessageError):
+                list(stream)
+
+
+def test_a_large_body_may_lack_its_checksum_but_not_have_a_wrong_one():
+    raw = gzip.compress(bytes(1 << 22))
+    assert sum(map(len, decode(head("Content-Encoding: gzip"), [raw[:-8]]))) == 1 << 22
+    with pytest.raises(MessageError, match="damaged"):
+        list(decode(head("Content-Encoding: gzip"), [raw[:-8] + bytes(8)]))
+
+
+@pytest.mark.parametrize("split", [1, 3, 100])
+def test_http_1_0_that_announces_chunks_is_read_with_or_without_them(split):
+    def read(raw, more=b""):
+        old = parse_head(b"HTTP/1.0 200 OK\r\nTransfer-Encoding: chunked\r\n%b\r\n" % more)
+        return b"".join(decode(old, pieces(raw, split)))
+
+    for body in (b"<p>One\ntwo", b"bad day", b"\r\n<p>"):
+        assert read(body) == read(chunked(body, 4)) == body
+    for cut in [(chunked(b"<p>Whole", 4)[:20],), (b"1f",), (b"<p>Cut", b"Content-Length: 20\r\n")]:
+        with pytest.raises(MessageError, match="cut short"):
+            read(*cut)
