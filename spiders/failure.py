@@ -9,6 +9,7 @@ from harvester.harvest.observation import Problem
 
 NOT_NOW = (408, 425, 429)
 """The 4xx that another try may cure."""
+_NO_ISSUER = (2, 20, 21)  # OpenSSL's codes for a chain that leads to no trusted root.
 
 
 class FetchError(Exception):
@@ -22,10 +23,16 @@ class FetchError(Exception):
 
 def from_os_error(error: OSError) -> FetchError:
     if isinstance(error, ssl.SSLCertVerificationError):
-        return FetchError(f"the certificate is not trusted: {error.verify_message}")
+        cause = (
+            "the server does not send its intermediate certificate, which browsers make up for, or its authority is"
+            " a private one; give that certificate with --ca-file"
+            if error.verify_code in _NO_ISSUER
+            else error.verify_message
+        )
+        return FetchError(f"the certificate is not trusted: {cause}")
     if isinstance(error, ssl.SSLError):
         return FetchError(f"TLS failed: {(error.reason or 'no reason given').lower().replace('_', ' ')}", passing=True)
     if isinstance(error, socket.gaierror):
         return FetchError("the host name does not resolve", passing=error.errno == socket.EAI_AGAIN)
-    reason = os.strerror(error.errno) if error.errno else "the connection was lost"
+    reason = os.strerror(error.errno) if error.errno else "the connection failed or was lost"
     return FetchError(reason[0].lower() + reason[1:], passing=True)

@@ -1,4 +1,4 @@
-"""Which HTTP proxy, if any, a host is reached through."""
+"""Which proxy, if any, a host is reached through."""
 
 import base64
 import os
@@ -10,6 +10,7 @@ from harvester.errors import UsageError
 from harvester.urls import split_origin
 
 _LOOPBACK = ("localhost", "127.", "[::1]")
+_SOCKS = {"socks": "SOCKS5", "socks5": "SOCKS5", "socks5h": "SOCKS5", "socks4": "SOCKS4", "socks4a": "SOCKS4"}
 
 
 @dataclass(frozen=True)
@@ -17,19 +18,26 @@ class Proxy:
     host: str
     port: int
     headers: dict[str, str] = field(repr=False)
+    socks: str = ""
+    """The version of SOCKS, if it speaks that and not HTTP."""
+    login: tuple[str | None, str | None] = field(default=(None, None), repr=False)
 
 
-def parse_proxy(url: str) -> Proxy:
+def parse_proxy(url: str, source: str = "a proxy") -> Proxy:
     try:
         parts = urlsplit(url if "://" in url else f"http://{url}")
-        if parts.scheme != "http" or not parts.hostname:
+        if parts.scheme not in ("http", *_SOCKS) or not parts.hostname:
             raise ValueError
-        port = parts.port or 80
+        port = parts.port or (80 if parts.scheme == "http" else 1080)
     except ValueError:
         raise UsageError(
-            "a proxy must be given as http://HOST:PORT, with user:password@ before the host if need be"
+            f"{source} must be given as http://HOST:PORT or socks5://HOST:PORT,"
+            " with user:password@ before the host if need be"
         ) from None
-    login = base64.b64encode(f"{unquote(parts.username or '')}:{unquote(parts.password or '')}".encode()).decode()
+    user, password = unquote(parts.username or ""), unquote(parts.password or "")
+    if parts.scheme in _SOCKS:
+        return Proxy(parts.hostname, port, {}, _SOCKS[parts.scheme], (user or None, password or None))
+    login = base64.b64encode(f"{user}:{password}".encode()).decode()
     return Proxy(parts.hostname, port, {"Proxy-Authorization": f"Basic {login}"} if parts.username else {})
 
 
@@ -45,10 +53,11 @@ class Proxies:
         if self._named or not self._usual:
             return self._named
         scheme, host, port = split_origin(origin)
+        name = scheme if scheme in self._usual else "all"
         if (
-            scheme not in self._usual
+            name not in self._usual
             or host.startswith(_LOOPBACK)
             or proxy_bypass_environment(f"{host}:{port}", self._usual)
         ):
             return None
-        return parse_proxy(self._usual[scheme])
+        return parse_proxy(self._usual[name], f"${name.upper()}_PROXY")

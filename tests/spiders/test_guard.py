@@ -64,11 +64,11 @@ def test_one_private_seed_opens_nothing_else_to_a_public_one():
 def test_every_connection_goes_to_an_address_that_the_guard_gave(monkeypatch):
     opened = []
 
-    async def refuse(address, port, **options):
-        opened.append(address)
+    async def refuse(targets, **options):
+        opened.extend(target[4][0] for target in targets)
         raise ConnectionRefusedError
 
-    monkeypatch.setattr(asyncio, "open_connection", refuse)
+    monkeypatch.setattr("spiders.connections.start_connection", refuse)
     connections = Connections(guard(["http://site.test/"], {"site.test": [PUBLIC], "inner.test": ["10.0.0.1"]}), None)
     with pytest.raises(FetchError):
         asyncio.run(connections.get("http://inner.test"))
