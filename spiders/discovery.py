@@ -158,8 +158,8 @@ class Discovery:
             self._traps.cut_off(url, cause, is_guess=not categoriser.is_ruled(url))
             return
         categoriser.take_turn(url)
-        is_related = "?" in url or category or (not is_embedded and categoriser.is_doubtful(url, parent))
-        notes = way._replace(category=category, of=parent if is_related else None) if is_related else way
+        is_related = "?" in url or category or is_embedded or categoriser.is_doubtful(url, parent)
+        notes = way._replace(category=category, of=parent) if is_related else way
         self._planner.take_new(self._ledger.add(url, notes))
 
     def _relate(self, known: Known, parent: str, *, is_alternate: bool) -> None:

@@ -8,7 +8,7 @@ from typing import cast
 from scrapy import Request
 from scrapy.http import Response
 
-from harvester.changes.compare import GONE, REFUSED, Held, contradicts, describe, unusable
+from harvester.changes.compare import GONE, REFUSED, conditions, contradicts, describe, unusable
 from harvester.errors import Remark
 from harvester.harvest.context import Harvest, StoppedError
 from harvester.harvest.loop import sized
@@ -19,6 +19,7 @@ from harvester.urls import origin_of, site_of
 from spiders.client import Sending, request_headers
 from spiders.door import Door
 from spiders.failure import NOT_NOW, FetchError
+from spiders.fetch.headers import BrowserHeaders
 from spiders.handler import WireRequest, WireResponse
 from spiders.outages import Outages
 from spiders.pace import Pace, retry_after
@@ -31,6 +32,7 @@ class Fetcher:
         self._harvest, self._download = harvest, download
         settings = self._settings = harvest.settings
         self._headers = request_headers(settings.contact)
+        self._browser_headers = BrowserHeaders(harvest)
         self._door = Door(settings, harvest.credentials)
         self._paces: dict[str, Pace] = defaultdict(lambda: Pace(settings.concurrency, settings.delay, harvest.stop))
         self._told_of_echo = False
@@ -40,30 +42,37 @@ class Fetcher:
     def pace(self, url: str) -> Pace:
         return self._paces[site_of(url)]
 
-    async def observe(self, url: str, *, conditional: bool = True, withdrawn: bool = False) -> Observation:
-        """Raises StoppedError if the run ends first. Of what is `withdrawn`, a refusal too means that it is gone."""
+    async def observe(
+        self, url: str, *, conditional: bool = True, withdrawn: bool = False, like: str | None = None
+    ) -> Observation:
+        """Raises StoppedError if the run ends first. Of what is `withdrawn`, a refusal too means that it is gone.
+
+        `like` is a known URL whose headers are sent in place of this one's.
+        """
         held = await self._harvest.ledger.held(url)
         trusting = conditional and not self._settings.full and origin_of(url) not in self._harvest.distrusted
-        conditions = _conditions(held) if held and trusting else {}
+        headers = self._browser_headers.of(like or url, await self._harvest.ledger.held(like) if like else held)
         try:
-            received = await self._fetch(url, conditions, withdrawn=withdrawn)
+            received = await self._fetch(
+                url, headers | (conditions(held) if held and trusting else {}), withdrawn=withdrawn
+            )
             if held and (
                 received.status in GONE or (received.status == 304 and contradicts(held, received.exchange.head))
             ):
                 received.exchange.close()
-                received = await self._fetch(url, {"Cache-Control": "no-cache"})
+                received = await self._fetch(url, headers | {"Cache-Control": "no-cache"})
         except FetchError as error:
             return Observation(url, self._harvest.run.clock.now(), held, problem=error.problem)
         return Observation(url, received.exchange.time, held, received, soft_gone=received.status in REFUSED)
 
-    async def _fetch(self, url: str, conditions: dict[str, str], *, withdrawn: bool = False) -> Received:
+    async def _fetch(self, url: str, headers: dict[str, str], *, withdrawn: bool = False) -> Received:
         tries, last = 0, None
         while True:
             try:
                 if last:
                     await self._harvest.stop.sleep(min(30.0, 0.25 * 4 ** (tries - 1)))
                 await self._outages.wait_if_doubtful(url)
-                received = await self._once(url, conditions, withdrawn=withdrawn)
+                received = await self._once(url, headers, withdrawn=withdrawn)
             except StoppedError:
                 if last and self.pace(url).is_paused:  # The site has had its say, and it was no.
                     raise last from None
@@ -82,11 +91,11 @@ class Fetcher:
         (await self._once(url, {})).exchange.close()
         self.pace(url).recover()
 
-    async def _once(self, url: str, conditions: dict[str, str], *, withdrawn: bool = False) -> Received:
-        exchange = await self.exchange(url, conditions)
+    async def _once(self, url: str, headers: dict[str, str], *, withdrawn: bool = False) -> Received:
+        exchange = await self.exchange(url, headers)
         head = exchange.head
         try:
-            reason = unusable(head, conditional=any(name.startswith("If-") for name in conditions))
+            reason = unusable(head, conditional=any(name.startswith("If-") for name in headers))
             if reason and not (withdrawn and head.status in REFUSED):
                 raise FetchError(reason, passing=head.status >= 500 or head.status in NOT_NOW, status=head.status)
             weight = exchange.length * (50 if head.codings else 1)
@@ -99,7 +108,7 @@ class Fetcher:
                 error if isinstance(error, FetchError) else FetchError(str(error), passing="cut" in str(error))
             ) from None
 
-    async def exchange(self, url: str, conditions: dict[str, str], sending: Sending | None = None) -> Exchange:
+    async def exchange(self, url: str, headers: dict[str, str], sending: Sending | None = None) -> Exchange:
         harvest, pace = self._harvest, self.pace(url)
         async with pace.turn():
             if harvest.progress.requests == self._settings.budget:
@@ -107,7 +116,7 @@ class Fetcher:
             harvest.stop.check()
             harvest.progress.requests += 1
             started, (public, secret) = time.monotonic(), self._door.headers(url)
-            response = await self._download(WireRequest(url, self._headers | public | conditions, secret, sending))
+            response = await self._download(WireRequest(url, self._headers | headers | public, secret, sending))
             outcome = cast("WireResponse", response).outcome
             if isinstance(outcome, FetchError):
                 harvest.stop.check()
@@ -134,8 +143,3 @@ class Fetcher:
                 self._told_of_waits.add(site)
                 harvest.warn((str if seconds >= _LONG_WAIT else Remark)(f"{url}: {reason} (Retry-After); waiting"))
         pace.pause(seconds)
-
-
-def _conditions(held: Held) -> dict[str, str]:
-    conditions = {"If-None-Match": held.etag, "If-Modified-Since": held.last_modified}
-    return {name: value for name, value in conditions.items() if value}

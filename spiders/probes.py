@@ -62,19 +62,18 @@ class Probes:
         ):
             async with self._turn:
                 if key not in self._probes:
-                    self._probes[key] = await self._probe(
-                        self._address(url, f"harvester-probe-{secrets.token_hex(6)}")[0], key
-                    )
+                    address = self._address(url, f"harvester-probe-{secrets.token_hex(6)}")[0]
+                    self._probes[key] = await self._probe(address, key, url)
         return self._probes.get(key) or Probe(key)
 
     def _address(self, url: str, nonsense: str) -> tuple[str, str]:
         roots = [target_of(root) for root in self._harvest.scope.roots if target_of(url).startswith(target_of(root))]
         return probe_for(url, max(roots, key=len, default="/"), nonsense)
 
-    async def _probe(self, url: str, key: str) -> Probe:
+    async def _probe(self, url: str, key: str, like: str) -> Probe:
         if self._harvest.scope.excludes(url):
             return Probe(key)
-        observation = await self._robots.observe(url)
+        observation = await self._robots.observe(url, like=like)
         gist = received_gist(self._harvest, observation)
         observation.close()
         if gist is None or gist.is_shell or (gist.leads_to and not gist.says_not_found):

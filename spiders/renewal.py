@@ -60,7 +60,7 @@ class Renewal:
         if address is None or not self._harvest.scope.tracks(address, known.notes):
             return None
         answer, held = (
-            await self._robots.observe(address, conditional=False),
+            await self._robots.observe(address, conditional=False, like=known.url),
             await self._harvest.ledger.held(known.url),
         )
         if answer.is_gone:  # A deletion needs the held address's own answer, which by now is mostly a refusal.

@@ -73,11 +73,13 @@ class Robots:
         self._erasures = in_force(harvest.index.site(), "erasure")
         self._locks = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
-    async def observe(self, url: str, *, conditional: bool = True, withdrawn: bool = False) -> Observation:
+    async def observe(
+        self, url: str, *, conditional: bool = True, withdrawn: bool = False, like: str | None = None
+    ) -> Observation:
         """Asks for a URL, if that is allowed."""
         if refusal := _ERASED if self.is_erased(url) else (await self.rules(url)).refusal(url):
             return Observation(url, self._harvest.run.clock.now(), None, problem=refusal)
-        return await self._fetcher.observe(url, conditional=conditional, withdrawn=withdrawn)
+        return await self._fetcher.observe(url, conditional=conditional, withdrawn=withdrawn, like=like)
 
     def is_erased(self, url: str) -> bool:
         return any(order.names(url) for order in self._erasures)

@@ -23,6 +23,8 @@ async def visit_seed(seed: str, harvest: Harvest, listings: Listings) -> list[Ob
             refused = Observation(url, harvest.run.clock.now(), None)
             refused.refuse(f"the seed {seed} now redirects to this other site; to follow it, add it to the seeds")
             return refused
+        if not was_sitemap:
+            scope.admit(url)  # So that it is asked for as a page.
         observation = await listings.observe(url)
         refuse_if_gate(harvest, observation)
         return observation

@@ -12,6 +12,7 @@ from harvester.http.head import Head
 
 GONE = (404, 410)
 REFUSED = (401, 403)
+_CODING_MARK = re.compile(r'(?:[-;](?:gzip|br|zstd|deflate))+(?="$)')
 _TIME_AND_SIZE = re.compile(r'(?:W/)?"([0-9a-f]{8})-[0-9a-f]+"')
 
 
@@ -108,6 +109,15 @@ def validators(head: Head) -> tuple[str | None, str | None]:
         return etag, modified
     timed = _TIME_AND_SIZE.fullmatch(etag or "")
     return None if timed and int(timed[1], 16) == edited else etag, None
+
+
+def conditions(held: Held) -> dict[str, str]:
+    """Apache adds -gzip or -br to the tag of a body that it compresses, and then knows only the tag without it."""
+    etag = held.etag or ""
+    tags = ", ".join(dict.fromkeys((_CODING_MARK.sub("", etag), etag)))
+    return {
+        name: value for name, value in (("If-None-Match", tags), ("If-Modified-Since", held.last_modified)) if value
+    }
 
 
 def contradicts(held: Held, head: Head) -> bool:
