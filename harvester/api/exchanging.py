@@ -1,6 +1,6 @@
 """What goes out of an archive, what comes in, and what is taken down."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,7 +16,7 @@ from harvester.errors import UsageError
 if TYPE_CHECKING:
     from harvester.exchange.export import Export
     from harvester.exchange.importing import Import
-    from harvester.exchange.takedown import Reach
+    from harvester.exchange.takedown import Reach, RowReach
     from harvester.snapshot.writer import Snapshot
 
 
@@ -72,17 +72,34 @@ class Exchanging(Databases):
 
         return import_files(self._layout, list(map(Path, files)), progress)
 
-    def restrict(self, target: str, reason: str, start: When = None, end: When = None) -> "tuple[Order, Reach]":
+    def restrict(
+        self, target: str, reason: str, start: When = None, end: When = None, *, all_addresses: bool = False
+    ) -> "tuple[Order, Reach]":
         """Hides a URL or a pattern, or only its versions that stood in a span, from every reader and export."""
-        made = self._order("restriction", target, reason, start, end, lambda reach: True)
+        made = self._order("restriction", target, reason, start, end, lambda reach: True, all_addresses)
         assert made
         return made
 
     def erase(
-        self, target: str, reason: str, start: When = None, end: When = None, *, confirm: "Callable[[Reach], bool]"
+        self,
+        target: str,
+        reason: str,
+        start: When = None,
+        end: When = None,
+        *,
+        confirm: "Callable[[Reach], bool]",
+        all_addresses: bool = False,
     ) -> "tuple[Order, Reach] | None":
         """Removes the bytes for good, if `confirm` agrees once it has seen what that covers."""
-        return self._order("erasure", target, reason, start, end, confirm)
+        return self._order("erasure", target, reason, start, end, confirm, all_addresses)
+
+    def erase_rows(
+        self, table: str, where: Mapping[str, object], reason: str, *, confirm: "Callable[[RowReach], bool]"
+    ) -> "tuple[Order, RowReach] | None":
+        """As `erase`, for every stored row of a table whose columns have those values."""
+        from harvester.exchange.takedown import erase_rows
+
+        return erase_rows(self._layout, table, where, reason, confirm)
 
     def hold(self, reason: str, target: str = "*") -> "Order":
         """Forbids erasure until it is lifted."""
@@ -102,10 +119,17 @@ class Exchanging(Databases):
             return all_orders(reader.index.site())
 
     def _order(
-        self, kind: str, target: str, reason: str, start: When, end: When, confirm: "Callable[[Reach], bool]"
+        self,
+        kind: str,
+        target: str,
+        reason: str,
+        start: When,
+        end: When,
+        confirm: "Callable[[Reach], bool]",
+        all_addresses: bool = False,
     ) -> "tuple[Order, Reach] | None":
         from harvester.exchange.takedown import draft_order, make_order
 
         with self._reader() as reader:
             draft = draft_order(reader, kind, target, reason, start, end)
-        return make_order(self._layout, draft, confirm)
+        return make_order(self._layout, draft, confirm, all_addresses=all_addresses)

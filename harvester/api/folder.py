@@ -38,6 +38,13 @@ class Folder:
     def _reader(self, *, rebuild: bool = False) -> Iterator[Reader]:
         with closing(Reader(self._layout, rebuild=rebuild)) as reader:
             self.damage = [message for _, message in reader.index.damage()]
+            unread = reader.index.unread()
             for message in self.damage:
-                self._warn(f"{message}; answers from that run on may be incomplete: run `harvester verify`")
-            yield reader
+                advice = "; answers from that run on may be incomplete: run `harvester verify`"
+                self._warn(message + advice * (message not in unread))
+            try:
+                yield reader
+            finally:
+                for message in sorted(reader.index.doubted):
+                    self.damage.append(message)
+                    self._warn(message)

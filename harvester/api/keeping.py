@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
 from harvester.api.folder import Folder
+from harvester.archive.index import open_index
 from harvester.archive.reader import Reader
 from harvester.archive.views import Run
 from harvester.arguments import OnProgress
@@ -61,8 +62,8 @@ class Keeping(Folder):
             raise UsageError("a head hash has 64 hex digits")
         found = verify(self._layout, lodged, progress)
         if not found.unrepaired:
-            with closing(Reader(self._layout)) as reader:
-                sound = index_agrees(self._layout, reader.index)
+            with closing(open_index(self._layout)) as index:
+                sound = index_agrees(self._layout, index)
             if not sound:
                 Reader(self._layout, rebuild=True).close()
                 self._warn("the index did not agree with the log, and has been remade")

@@ -15,12 +15,14 @@ from pathlib import Path
 from typing import Any
 
 from harvester.archive import log
-from harvester.archive.caches import forget_texts
+from harvester.archive.erasures import Erasures
 from harvester.archive.journal import Journal, read_journal
 from harvester.archive.layout import Layout, run_number
 from harvester.archive.lock import TAKEN_OVER
-from harvester.archive.manifest import Manifest, read_head, read_manifest
+from harvester.archive.manifest import Manifest, read_head, read_manifest, sound_manifest
+from harvester.archive.order_log import read_orders
 from harvester.archive.records import Place
+from harvester.archive.restrictions import KEY, to_log
 from harvester.archive.warc_reading import scan
 from harvester.errors import BusyError, DamageError
 from harvester.files import link_exclusively, sha256_of, sync
@@ -32,10 +34,11 @@ def commit(layout: Layout, folder: Path, journal: Journal) -> Manifest:
     logs = _write_log(folder, journal)
     targets = {path: layout.warcs / path.name for path in warcs} | {path: layout.log / path.name for path in logs}
     files = {
-        target.relative_to(layout.root).as_posix(): {"bytes": path.stat().st_size, "sha256": sha256_of(path)}
+        layout.name_of(target): {"bytes": path.stat().st_size, "sha256": sha256_of(path)}
         for path, target in targets.items()
     }
-    manifest = _manifest(journal, files)
+    orders = journal.site.get(KEY) or to_log(read_orders(layout, journal.header["number"] - 1))
+    manifest = _manifest(journal, files, orders)
     draft = folder / "manifest.json"
     draft.write_bytes(manifest.to_bytes())
     layout.warcs.mkdir(exist_ok=True)
@@ -81,28 +84,20 @@ def recover(layout: Layout) -> list[Manifest]:
             continue
         _withdraw(layout, folder)
         journal = read_journal(folder, {path.name: _sound_length(path) for path in folder.glob("*.warc.gz")})
-        # An import has its files still, and is simply made again.
-        journal = journal if journal and journal.header["kind"] != "import" else None
+        # Any other kind of run counts only whole, and is simply made again.
+        journal = journal if journal and journal.header["kind"] == "crawl" else None
         if journal and journal.header["previous"] == (head and head.digest) and not journal.is_empty:
             recovered.append(commit(layout, folder, journal))
         else:
             shutil.rmtree(folder)
-    if head := read_head(layout):
-        remove_retired(layout, head)
+    read_head(layout)
+    Erasures(layout).remove_retired()
     return recovered
 
 
-def remove_retired(layout: Layout, manifest: Manifest) -> None:
-    """The last step of an erasure. It follows the commit, so every writer makes sure of it first."""
-    if manifest.erasure:
-        for name in manifest.erasure["retired"]:
-            (layout.warcs / Path(name).name).unlink(missing_ok=True)
-        sync(layout.warcs)
-        forget_texts(layout, before=manifest.run)
-
-
 def _is_committed(layout: Layout, folder: Path, number: int) -> bool:
-    return any(Path(name).name.startswith(folder.name) for name in read_manifest(layout, number).files)
+    manifest = sound_manifest(layout, number)
+    return not manifest or any(Path(name).name.startswith(folder.name) for name in manifest.files)
 
 
 def _withdraw(layout: Layout, folder: Path) -> None:
@@ -153,7 +148,7 @@ def _write_log(folder: Path, journal: Journal) -> list[Path]:
     return [path for suffix, path in paths.items() if wanted[suffix]] + [folder / name for name in journal.logs]
 
 
-def _manifest(journal: Journal, files: dict[str, dict[str, Any]]) -> Manifest:
+def _manifest(journal: Journal, files: dict[str, dict[str, Any]], orders: list[dict[str, Any]]) -> Manifest:
     header, ending = journal.header, journal.ending
     counts = dict(journal.counts())
     # Without its last line, a journal shows only the requests that led to an entry or a confirmation.
@@ -175,4 +170,5 @@ def _manifest(journal: Journal, files: dict[str, dict[str, Any]]) -> Manifest:
         erasure=ending.get("erasure"),
         last_entry=journal.last_entry,
         files=files,
+        orders=orders,
     )

@@ -155,6 +155,9 @@ class Journal:
         self.logs += [name for name in sizes if name not in self.warc_ends]
         self.latest = max(self.latest, datetime.fromisoformat(time))
 
+    def _take_whole(self, name: str) -> None:
+        self.logs.append(name)
+
     def _take_closed(self, worker: int) -> None:
         self.closed.add(worker)
 

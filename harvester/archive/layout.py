@@ -57,10 +57,13 @@ class Layout:
     def last_number(self) -> int:
         """The last run, even if its manifest is lost and only its other log files tell of it."""
         last = max(self.run_numbers(), default=0)
-        for path in self.log.glob(f"{run_id(last + 1)}-*"):
-            if not self.is_under_way(path):
-                return last + 1
+        while not all(map(self.is_under_way, self.log.glob(f"{run_id(last + 1)}-*"))):
+            last += 1
         return last
+
+    def name_of(self, path: Path) -> str:
+        """As a manifest gives it."""
+        return path.relative_to(self.root).as_posix()
 
     def run_of(self, path: Path) -> int | None:
         return run_number(path.name.partition("-")[0])

@@ -2,17 +2,18 @@
 
 import gzip
 import json
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import accumulate, pairwise, repeat
 from pathlib import Path
 from typing import Any
 
 from harvester.archive.layout import Layout
-from harvester.archive.manifest import Manifest
+from harvester.archive.manifest import Manifest, sound_manifest
 from harvester.archive.records import Check, How
 from harvester.errors import DamageError
 from harvester.files import sha256_of
@@ -27,6 +28,8 @@ ROWS = ".rows.jsonl.gz"
 _SECOND = timedelta(seconds=1)
 _PER_LINE = 50_000
 
+Lines = Iterator[dict[str, Any]]
+
 to_line = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -40,6 +43,10 @@ class CheckGroup:
     urls: list[str]
     seconds: list[int]
     """Whole seconds after the run's start, so that a check never seems to lie before its run."""
+
+    def without(self, entries: range) -> "CheckGroup":
+        kept = [pair for pair in zip(self.entries, self.seconds, strict=False) if pair[0] not in entries]
+        return self if self.urls else replace(self, entries=[n for n, _ in kept], seconds=[at for _, at in kept])
 
 
 @contextmanager
@@ -64,11 +71,13 @@ def write_lines(path: Path, lines: Iterable[dict[str, Any]]) -> None:
             write(line)
 
 
-def read_lines(layout: Layout, manifest: Manifest, suffix: str) -> Iterator[dict[str, Any]]:
+def read_lines(layout: Layout, manifest: Manifest, suffix: str) -> Lines:
     """The lines of one of a run's files, which must first match its hash."""
-    name = manifest.file(suffix)
-    if name is None:
-        return
+    if name := manifest.file(suffix):
+        yield from read_file(layout, manifest, name)
+
+
+def read_file(layout: Layout, manifest: Manifest, name: str) -> Lines:
     path = layout.root / name
     if not path.is_file():
         raise DamageError(f"{path} is missing", path)
@@ -78,6 +87,30 @@ def read_lines(layout: Layout, manifest: Manifest, suffix: str) -> Iterator[dict
         # One call for many lines takes half the time.
         while lines := file.readlines(1 << 18):
             yield from json.loads(b"[%b]" % b",".join(lines))
+
+
+def read_unlisted(path: Path) -> list[dict[str, Any]]:
+    """Without a manifest, only gzip's own checksum vouches for a file."""
+    with suppress(FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error, ValueError):
+        if data := path.read_bytes():
+            return [json.loads(line) for line in (gzip.decompress(data) if path.suffix == ".gz" else data).splitlines()]
+    raise DamageError(f"{path} is {'damaged' if path.exists() else 'missing'}", path)
+
+
+def site_notes(layout: Layout, number: int, manifest: Manifest | None) -> dict[str, Any] | None:
+    """What one run noted of the whole archive, or None if that cannot be read."""
+    with suppress(DamageError):
+        for path in (path for path in layout.files_of(number) if path.name.endswith(NOTES)):
+            lines = read_lines(layout, manifest, NOTES) if manifest else read_unlisted(path)
+            return {line["site"]: line["value"] for line in lines if "site" in line}
+    return None
+
+
+def entry_lines(layout: Layout, before: int) -> Lines:
+    """Those that can be read, of the runs before that one."""
+    for manifest in filter(None, (sound_manifest(layout, number) for number in range(1, before))):
+        with suppress(DamageError):
+            yield from (line for line in read_lines(layout, manifest, CHANGES) if "record" in line)
 
 
 def pack_checks(

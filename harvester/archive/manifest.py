@@ -29,12 +29,14 @@ class Manifest:
     losses: list[dict[str, Any]] = field(default_factory=list)
     """The damage that a repair found."""
     erasure: dict[str, Any] | None = None
-    """Its `reason`, the WARC files `retired`, and the ids of the `records` erased and of those `promoted`."""
+    """Its `reason`, the files `replaced`, and the ids of the `records` erased, `promoted`, and found `lost`."""
     last_entry: int = 0
     files: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Path within the archive to its `bytes` and `sha256`."""
     digest: str = ""
     """The SHA-256 of the manifest file, once read."""
+    orders: list[dict[str, Any]] | None = None
+    """All so far. None in a manifest of the first release."""
 
     @property
     def run(self) -> str:
@@ -55,18 +57,28 @@ def _sealed(data: dict[str, Any]) -> bytes:
     return json.dumps(data | {"seal": seal}, indent=1).encode() + b"\n"
 
 
+def _unsealed(data: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in data.items() if key != "seal"}
+
+
+def _is_flipped(version: int, data: dict[str, Any]) -> bool:
+    """One flipped bit can make our format's number look like a later one. The seal then fits ours."""
+    sealed = json.loads(_sealed(_unsealed(data) | {"format": FORMAT}))
+    return (version ^ FORMAT).bit_count() == 1 and bool(sealed["seal"] == data.get("seal"))
+
+
 def read_manifest(layout: Layout, number: int) -> Manifest:
     path = layout.manifest(number)
     try:
         raw = path.read_bytes()
         data = json.loads(raw)
-        whole = _sealed({key: value for key, value in data.items() if key != "seal"}) == raw
+        whole = _sealed(_unsealed(data)) == raw
         version = int(data["format"])
     except FileNotFoundError:
         raise DamageError(f"{path} is missing", path) from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError):
         raise DamageError(f"{path} is damaged", path) from None
-    if version > FORMAT:
+    if version > FORMAT and not _is_flipped(version, data):
         raise HarvesterError(
             f"{layout.root} is in archive format {version}, and this release reads up to format {FORMAT}; "
             "upgrade Harvester" + ("" if whole else f" (or {path.name} is damaged)")
@@ -76,6 +88,13 @@ def read_manifest(layout: Layout, number: int) -> Manifest:
     known = {key.name: data[key.name] for key in fields(Manifest) if key.name in data}
     known |= {key: datetime.fromisoformat(data[key]) for key in ("started", "finished")}
     return Manifest(**known, digest=hashlib.sha256(raw).hexdigest())
+
+
+def sound_manifest(layout: Layout, number: int) -> Manifest | None:
+    try:
+        return read_manifest(layout, number)
+    except DamageError:
+        return None
 
 
 def read_head(layout: Layout) -> Manifest | None:

@@ -12,7 +12,7 @@ from harvester.archive.index.visible import VisibleIndex
 from harvester.archive.layout import Layout, run_id, run_number
 from harvester.archive.records import How
 from harvester.archive.views import Capture, Change, Run
-from harvester.errors import NotHeldError, UsageError
+from harvester.errors import DamageError, NotHeldError, UsageError
 from harvester.times import EPOCH, TICK, asked_time, shown
 from harvester.urls import has_scheme, normalise, parse_url
 
@@ -174,9 +174,9 @@ class Reader:
                 raise NotHeldError(f"{place[1]} was retired by the erasure {erasure}; find the capture by URL or hash")
             row = self.index.by_place(PurePath(place[1]).name, int(place[2]))
         elif digest := _SHA256.fullmatch(key):
-            row = self.index.by_sha256(digest[1].lower())
+            row = self._with_body(f"sha256:{digest[1].lower()}", at)
         elif digest := _SHA1.fullmatch(key):
-            row = next(iter(self.index.by_payload(f"sha1:{digest[1].upper()}")), None)
+            row = self._with_body(f"sha1:{digest[1].upper()}", at)
         elif key.lower().startswith(("sha256:", "sha1:")):
             raise UsageError(f'"{key}" is not a hash: sha256: takes 64 hex digits, and sha1: takes 32 of Base32')
         else:
@@ -187,6 +187,12 @@ class Reader:
             raise NotHeldError(f"{key} was first captured at {shown(row.entry.time)}, after {shown(at)}")
         return row
 
+    def _with_body(self, digest: str, at: datetime) -> Row | None:
+        """The first that can be read, of those made by then."""
+        return min(
+            self.index.with_body(digest), key=lambda row: (row.entry.time > at, not row.body_place), default=None
+        )
+
     def held_url(self, text: str) -> str:
         """A URL typed without its scheme means whichever form is held."""
         url = parse_url(text)
@@ -195,6 +201,8 @@ class Reader:
 
     def standing(self, url: str, at: datetime) -> Row:
         row = self.index.at(url, at)
+        if row and (doubt := self.index.doubt_about(row, at)):
+            raise DamageError(f"{url} cannot be given as of {shown(at)}: {doubt}")
         if row is None or row.entry.kind == "deleted":
             later = [] if row else self.index.versions(url)
             how = "is shown from" if any(order.names(url) for order in self.index.orders) else "was first captured at"

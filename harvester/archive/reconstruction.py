@@ -1,21 +1,52 @@
-"""A run's change entries, worked out again from its WARC records, for when its part of the log is lost."""
+"""A run's changes for when their file or its manifest is lost: from a spare, or worked out from the WARC records."""
 
 import hashlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import xxhash
 
+from harvester.archive import log
+from harvester.archive.erasures import Erasures
+from harvester.archive.manifest import Manifest
 from harvester.archive.records import Entry
+from harvester.archive.spares import read_spare
 from harvester.archive.warc_reading import Record, open_warc, read_record, salvage
 from harvester.archive.warc_store import ENTRY, NOT_FOUND
+from harvester.errors import DamageError
 from harvester.http.codings import decode
 from harvester.urls import join
 
 FindOriginal = Callable[[str], Entry | None]
 """From a record id to its entry."""
+
+
+def lost_changes(
+    erasures: Erasures, number: int, manifest: Manifest | None, last_entry: int, find_original: FindOriginal
+) -> list[dict[str, Any]]:
+    """The lines of its changes, as far as they can be had. `last_entry` is that of the run before."""
+    if (spare := read_spare(erasures.layout, "changes", number)) is not None:
+        return spare
+    found: dict[str, Entry] = {}
+    warcs = [path for path in erasures.paths(number, manifest) if path.is_file()]
+    for entry in entries_in(warcs, last_entry, lambda record: found.get(record) or find_original(record)):
+        found[entry.record] = entry
+    for path in () if manifest else erasures.layout.files_of(number):
+        # Without its manifest the file is believed if it agrees with every record.
+        with suppress(DamageError, KeyError, TypeError, ValueError):
+            lines = log.read_unlisted(path) if path.name.endswith(log.CHANGES) else []
+            logged = {_facts(Entry.from_json(line)) for line in lines if "move" not in line}
+            if logged and logged >= set(map(_facts, found.values())):
+                return lines
+    return [entry.to_json() for entry in found.values()]
+
+
+def _facts(entry: Entry) -> tuple[object, ...]:
+    return entry.record, entry.url, entry.time, entry.status, entry.sha256
 
 
 def entries_in(paths: list[Path], last_entry: int, find_original: FindOriginal) -> Iterator[Entry]:

@@ -1,14 +1,19 @@
-"""Puts damage on record, in a run of its own. It removes and rewrites nothing."""
+"""Puts damage on record, in a run of its own. It rewrites nothing, and removes only what an erasure has retired."""
 
 from contextlib import closing, suppress
 from dataclasses import replace
 
+from harvester.archive import log
 from harvester.archive.commit import commit_finished, recover
+from harvester.archive.erasures import Erasures
 from harvester.archive.index import Index, open_index
+from harvester.archive.index.building import changes_lost_by
 from harvester.archive.layout import Layout
 from harvester.archive.lock import writer_lock
-from harvester.archive.manifest import Manifest, read_head, read_manifest
+from harvester.archive.manifest import Manifest, read_head, read_manifest, sound_manifest
+from harvester.archive.restrictions import KEY, to_log
 from harvester.archive.run import RunWriter
+from harvester.archive.spares import read_spare, write_spare
 from harvester.archive.verification import Verification, verify
 from harvester.errors import DamageError
 from harvester.times import EPOCH, stamp
@@ -22,8 +27,11 @@ def repair(layout: Layout) -> Verification:
     with writer_lock(layout):
         with suppress(DamageError):
             recover(layout)
+        (erasures := Erasures(layout)).remove_retired()
         found = verify(layout, None)
-        if not found.unrepaired:
+        head = sound_manifest(layout, erasures.last)
+        is_exposed = bool(head and head.orders is None and erasures.orders)  # The first release stored them once.
+        if not (found.unrepaired or is_exposed):
             return found
         losses = [
             {
@@ -38,11 +46,38 @@ def repair(layout: Layout) -> Verification:
             run = RunWriter(layout, _head(layout, index), "repair", {}, {})
             if any(each.file.startswith("log/") for each in found.unrepaired):
                 _forget_hints(run, index)
+            _keep_spares(run, index, erasures, found)
+        run.log_site(KEY, to_log(erasures.orders))
         run.end("complete", {}, [], losses)
         manifest = commit_finished(layout, run.folder)[0]
     for each in found.unrepaired:
         each.repaired_in = manifest.run
     return replace(found, head=manifest.digest)
+
+
+def _keep_spares(run: RunWriter, index: Index, erasures: Erasures, found: Verification) -> None:
+    """So that the next damage again finds two sources for every fact."""
+    hit = {each.file for each in found.damage}
+    for number in range(1, run.number):
+        manifest = sound_manifest(erasures.layout, number)
+        names = set(manifest.files if manifest else ())
+        if erasure := erasures.by_run.get(number):
+            if manifest is None or read_spare(erasures.layout, "erasure", number) is None:
+                write_spare(run, "erasure", number, [erasure])
+        elif not manifest or any(name in hit or name in erasures.replaced for name in names):
+            keep_changes(run, index, erasures, number)
+
+
+def keep_changes(run: RunWriter, index: Index, erasures: Erasures, number: int) -> None:
+    """Makes sure of a spare of the changes of a run whose WARC files can no longer stand in for them."""
+    layout, manifest = erasures.layout, sound_manifest(erasures.layout, number)
+    name = manifest and manifest.file(log.CHANGES)
+    if (manifest and not name) or read_spare(layout, "changes", number) is not None:
+        return
+    if manifest and name and erasures.is_whole(name):
+        write_spare(run, "changes", number, log.read_file(layout, manifest, name))
+    else:
+        write_spare(run, "changes", number, changes_lost_by(index, erasures, number))
 
 
 def _head(layout: Layout, index: Index) -> Manifest | None:

@@ -4,11 +4,12 @@ import os
 import secrets
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from harvester.archive import log
 from harvester.archive.journal import JournalWriter
 from harvester.archive.layout import Layout, run_id
 from harvester.archive.manifest import Manifest
@@ -69,6 +70,12 @@ class RunWriter:
     def log_file(self, name: str, size: int) -> None:
         """For a WARC file that was written whole, and has no new entry."""
         self._journal.add("file", name, size)
+
+    def log_whole(self, suffix: str, lines: Iterable[dict[str, Any]]) -> str:
+        """Writes a further file of the log, and returns its path within the archive."""
+        log.write_lines(path := self.folder / f"{self.folder.name}{suffix}", lines)
+        self._journal.add("whole", path.name)
+        return f"log/{path.name}"
 
     def log_closed(self, worker: int) -> None:
         """The worker will write no more."""

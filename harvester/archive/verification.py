@@ -9,9 +9,11 @@ from datetime import datetime
 from pathlib import Path
 
 from harvester.archive import log
+from harvester.archive.erasures import WARC, Erasures
 from harvester.archive.layout import Layout, run_id
-from harvester.archive.manifest import Manifest, read_manifest
+from harvester.archive.manifest import Manifest, sound_manifest
 from harvester.archive.records import Entry, Rendering
+from harvester.archive.restrictions import unread
 from harvester.archive.warc_reading import Record, open_warc, read_record, salvage, seek_member
 from harvester.arguments import OnProgress
 from harvester.errors import DamageError
@@ -46,6 +48,8 @@ class Erasure:
     records: int
     finished: bool
     """False while a retired file is still there; the next writer removes it."""
+    rows: int = 0
+    """Of the database."""
 
 
 @dataclass
@@ -58,6 +62,8 @@ class Verification:
     erasures: list[Erasure] = field(default_factory=list)
     lodged_at: str | None = None
     """The run whose manifest has the hash that the user gave."""
+    unreadable_orders: list[str] = field(default_factory=list)
+    """What is in force in their place."""
 
     @property
     def unrepaired(self) -> list[Damage]:
@@ -65,8 +71,8 @@ class Verification:
 
 
 def verify(layout: Layout, lodged: str | None, progress: OnProgress = None) -> Verification:
-    verifier, last = _Verifier(layout), layout.last_number()
-    verifier.read_erasures(last)
+    erasures = Erasures(layout)
+    verifier, last = _Verifier(erasures), erasures.last
     for number in range(1, last + 1):
         verifier.check_run(number)
         if progress:
@@ -74,7 +80,7 @@ def verify(layout: Layout, lodged: str | None, progress: OnProgress = None) -> V
     verifier.check_strays(last)
     result = verifier.result
     for damage in result.damage:
-        damage.repaired_in = verifier.recorded.get((damage.file, damage.sha256))
+        damage.repaired_in = damage.repaired_in or verifier.recorded.get((damage.file, damage.sha256))
     if lodged:
         result.lodged_at = verifier.digests.get(lodged)
         if result.lodged_at is None:
@@ -83,53 +89,43 @@ def verify(layout: Layout, lodged: str | None, progress: OnProgress = None) -> V
 
 
 class _Verifier:
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
-        self.result = Verification()
+    def __init__(self, erasures: Erasures) -> None:
+        self._erasures, self._layout = erasures, erasures.layout
+        self.result = Verification(unreadable_orders=unread(erasures.orders))
         self.digests: dict[str, str] = {}
         self.recorded: dict[tuple[str, str | None], str] = {}
         self._previous: Manifest | None = None
-        self._named: set[str] = set()
+        self._named = set(erasures.replaced)
         self._bodies: dict[str, str] = {}
         """Each sound full or derived record's id, to the SHA-256 of its decoded body."""
+        self._damaged: dict[str, Damage | None] = {}
         self._lost: dict[int, Damage] = {}
         self._lost_derived: set[str] = set()
-        self._retired: set[str] = set()
         self._erased: set[str] = set()
-        self._rehoused: dict[str, tuple[str, ...]] = {}
-
-    def read_erasures(self, last: int) -> None:
-        """Earlier runs' records may now lie in an erasure's files."""
-        replacements = []
-        for number in range(1, last + 1):
-            with suppress(DamageError):
-                manifest = read_manifest(self._layout, number)
-                if erasure := manifest.erasure:
-                    retired = {f"warcs/{name}" for name in erasure["retired"]}
-                    finished = not any((self._layout.root / name).exists() for name in retired)
-                    self.result.erasures.append(
-                        Erasure(manifest.run, erasure["reason"], len(erasure["records"]), finished)
-                    )
-                    self._retired |= retired
-                    self._erased.update(erasure["records"])
-                    replacements += [name for name in manifest.files if name.endswith(".warc.gz")]
-        for name in set(replacements) - self._retired:
-            if (self._layout.root / name).is_file():
-                self._rehoused.update(self._sound_records(self._layout.root / name))
+        self._given_up: dict[str, Damage] = {}
+        """Records that were lost already when an erasure replaced their file."""
+        for number, erasure in erasures.by_run.items():
+            run, finished = run_id(number), not any((self._layout.root / name).exists() for name in erasure["replaced"])
+            told = Erasure(run, erasure["reason"], len(erasure["records"]), finished, erasure.get("rows", 0))
+            self.result.erasures.append(told)
+            self._erased.update(erasure["records"])
+            for loss in erasure["lost"]:
+                damage = Damage(loss["file"], "was damaged or missing when it was retired", run, repaired_in=run)
+                self.result.damage.append(damage)
+                self._given_up = dict.fromkeys(loss["records"], damage) | self._given_up
 
     def check_run(self, number: int) -> None:
         path, previous = self._layout.manifest(number), self._previous
         self.result.runs += 1
         self.result.head = sha256_of(path) if path.is_file() else None
-        self._named.add(self._name(path))
-        try:
-            manifest = self._previous = read_manifest(self._layout, number)
-        except DamageError:
-            self._previous, files = None, self._layout.files_of(number)
-            self._named.update(map(self._name, files))
-            self._note(path, number).touches += _captures_in(files)
-            for warc in (each for each in files if each.name.endswith(".warc.gz")):
-                dict(self._sound_records(warc))  # Later revisits may rest on these.
+        self._named.add(self._layout.name_of(path))
+        manifest = self._previous = sound_manifest(self._layout, number)
+        # An erasure's files are read with the runs whose records they hold.
+        warcs = [] if number in self._erasures.by_run else self._erasures.paths(number, manifest)
+        records = {key: value for warc in warcs if warc.is_file() for key, value in self._sound_records(warc)}
+        if manifest is None:
+            self._named.update(map(self._layout.name_of, self._layout.files_of(number)))
+            self._note(path, number).touches += _captures_in(warcs)
             return
         self.digests[manifest.digest] = run_id(number)
         self.recorded |= {(loss["file"], loss["sha256"]): run_id(number) for loss in manifest.losses}
@@ -137,23 +133,23 @@ class _Verifier:
             self._note(
                 self._layout.manifest(max(1, number - 1)), number, "is not the manifest that the next run followed"
             )
-        self._check_files(manifest)
+        self._check_files(manifest, warcs, records)
 
-    def _check_files(self, manifest: Manifest) -> None:
-        damaged: dict[str, Damage] = {}
-        records: dict[str, tuple[str, ...]] = {}
-        warcs = [self._layout.root / name for name in manifest.files if name.endswith(".warc.gz")]
-        for name, expected in manifest.files.items():
-            path = self._layout.root / name
-            self._named.add(name)
-            if name in self._retired:
-                continue
+    def _damage_to(self, name: str, manifest: Manifest) -> Damage | None:
+        if name not in self._damaged:
             self.result.files += 1
-            if not path.is_file() or sha256_of(path) != expected["sha256"]:
-                damaged[name] = self._note(path, manifest.number)
-            if path in warcs and path.is_file() and not manifest.erasure:
-                records |= self._sound_records(path)
-        blamed = next((each for name, each in damaged.items() if name.endswith(".warc.gz")), None)
+            path, owner = self._layout.root / name, manifest if name in manifest.files else self._erasures.owner(name)
+            is_whole = path.is_file() and (owner is None or sha256_of(path) == owner.files[name]["sha256"])
+            self._damaged[name] = None if is_whole else self._note(path, self._layout.run_of(path) or manifest.number)
+        return self._damaged[name]
+
+    def _check_files(self, manifest: Manifest, warcs: list[Path], records: dict[str, tuple[str, ...]]) -> None:
+        self._named.update(manifest.files)
+        homes = map(self._erasures.home, manifest.files)
+        damaged = {name: damage for name in homes if (damage := self._damage_to(name, manifest))}
+        if manifest.kind == "lift" and manifest.orders is None and (notes := manifest.file(log.NOTES)) in damaged:
+            damaged[str(notes)].problem += ", so the order that it lifted may be in force again"
+        blamed = next((each for name, each in damaged.items() if name.endswith(WARC)), None)
         if manifest.file(log.RENDERINGS) not in damaged:
             self._check_renderings(manifest, is_explained=bool(blamed))
         if (changes := manifest.file(log.CHANGES)) in damaged:
@@ -161,7 +157,9 @@ class _Verifier:
             return
         for line in log.read_lines(self._layout, manifest, log.CHANGES):
             if "move" not in line and not self._is_backed(entry := Entry.from_json(line), records):
-                damage = self._lost.get(entry.original or 0) or blamed
+                holder = records.get(entry.record, ("",))[-1]
+                damage = self._given_up.get(entry.record) or self._lost.get(entry.original or 0) or blamed
+                damage = damage or self._given_up.get(holder) or self._lost_with(holder)
                 if damage is None:
                     blamed = damage = self._note(
                         self._layout.root / str(changes), manifest.number, "names a record that is not there"
@@ -169,18 +167,23 @@ class _Verifier:
                 damage.touches.append(Touched(entry.url, entry.time))
                 self._lost[entry.n] = damage
 
+    def _lost_with(self, record: str) -> Damage | None:
+        """An original whose own entry is lost too can be laid only to some earlier damage."""
+        return next(iter(self.result.damage), None) if record and record not in self._bodies else None
+
     def _check_renderings(self, manifest: Manifest, *, is_explained: bool) -> None:
         """A loss is told once, though later renderings that came out the same name that record too."""
         lines = (line for line in log.read_lines(self._layout, manifest, log.RENDERINGS) if "dom" in line)
         parts = (part for line in lines for part in Rendering.from_json(line).parts)
-        lost = {part.record for part in parts if self._bodies.get(part.record) != part.sha256} - self._erased
+        lost = {part.record for part in parts if self._bodies.get(part.record) != part.sha256}
+        lost = {record for record in lost if record not in self._erased and record not in self._given_up}
         if lost - self._lost_derived and not is_explained:
             path = self._layout.root / str(manifest.file(log.RENDERINGS))
             self._note(path, manifest.number, "names a record that is not there")
         self._lost_derived |= lost
 
     def _is_backed(self, entry: Entry, records: dict[str, tuple[str, ...]]) -> bool:
-        found = records.get(entry.record) or self._rehoused.get(entry.record)
+        found = records.get(entry.record)
         if found is None:
             return entry.record in self._erased
         url, date, payload, holder = found
@@ -213,18 +216,18 @@ class _Verifier:
             if (
                 number
                 and number <= last
-                and self._name(path) not in self._named
+                and self._layout.name_of(path) not in self._named
                 and not self._layout.is_under_way(path)
             ):
                 self._note(path, number, "belongs to no committed run")
 
-    def _name(self, path: Path) -> str:
-        return path.relative_to(self._layout.root).as_posix()
-
     def _note(self, path: Path, number: int, problem: str | None = None) -> Damage:
         digest = sha256_of(path) if path.is_file() else None
         damage = Damage(
-            self._name(path), problem or ("has been altered" if digest else "is missing"), run_id(number), digest
+            self._layout.name_of(path),
+            problem or ("has been altered" if digest else "is missing"),
+            run_id(number),
+            digest,
         )
         self.result.damage.append(damage)
         return damage
@@ -259,7 +262,7 @@ def _feeding(update: Callable[[bytes], None], chunks: Iterator[bytes]) -> Iterat
 
 
 def _captures_in(paths: list[Path]) -> Iterator[Touched]:
-    for path in (each for each in paths if each.name.endswith(".warc.gz")):
+    for path in paths:
         with suppress(DamageError):
             for record, _ in salvage(path):
                 if record.get("WARC-Type") in ("response", "revisit"):

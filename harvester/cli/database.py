@@ -1,16 +1,20 @@
 from json import dumps
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from harvester.cli.bars import counting_bar
 from harvester.cli.options import ArchiveOption, At, From, Json, To, open_archive, read_status
 from harvester.cli.output import emit, say, table, warn
-from harvester.errors import Exit
+from harvester.cli.redact import DECLINED, Reason, Yes, agrees
+from harvester.errors import Exit, UsageError
 from harvester.reports.wording import counted
 from harvester.times import shown
 
-database = typer.Typer(help="Restore the site's database, or list its changes.", rich_markup_mode=None)
+if TYPE_CHECKING:
+    from harvester.exchange.takedown import RowReach
+
+database = typer.Typer(help="Restore the site's database, list its changes, or erase rows.", rich_markup_mode=None)
 
 
 @database.command()
@@ -50,11 +54,50 @@ def changes(
         emit(found)
     else:
         rows = (
-            (each.run, shown(each.time), each.table, each.kind, _told(each.values, each.rows) or each.reason)
+            (each.run, shown(each.time), each.table, each.kind, each.reason or _told(each.values, each.rows))
             for each in found
         )
         table(("RUN", "SEEN", "TABLE", "CHANGE", "WHAT"), rows, "no changes")
     return read_status(opened)
+
+
+@database.command()
+def erase(
+    name: Annotated[str, typer.Argument(metavar="TABLE")],
+    where: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN=VALUE", help="Only rows with this value. Repeatable: all must hold."),
+    ] = None,
+    all_rows: Annotated[bool, typer.Option("--all-rows", help="Every row of the table.")] = False,
+    reason: Reason = None,
+    yes: Yes = False,
+    archive: ArchiveOption = None,
+    json: Json = False,
+) -> int:
+    """Remove rows from every reading for good, and keep them out of later ones."""
+    from harvester.archive.views import to_json
+
+    if bool(where) == all_rows:
+        raise UsageError("give either --where COLUMN=VALUE or --all-rows")
+    values = {column: value for column, sign, value in (each.partition("=") for each in where or ()) if sign}
+    if len(values) < len(where or ()):
+        raise UsageError("--where takes COLUMN=VALUE, and each column only once")
+
+    def confirm(reach: "RowReach") -> bool:
+        warn(f"to be erased: {counted(reach.rows, 'row')} of {name}; such rows will never be stored again")
+        if reach.other_versions:
+            warn(f"{counted(reach.other_versions, 'other version')} of them will stay; to reach all, erase by the key")
+        return agrees(reach.given_up, yes=yes)
+
+    made = open_archive(archive).erase_rows(name, values, reason or "", confirm=confirm)
+    if made is None:
+        raise UsageError(DECLINED)
+    order, reach = made
+    if json:
+        emit([to_json(order) | to_json(reach)])
+    else:
+        say(f"Erased {counted(reach.rows, 'row')} of {name} in run {order.id}.")
+    return 0
 
 
 def _told(values: object, rows: int) -> str:

@@ -1,4 +1,5 @@
 import sys
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,8 +13,11 @@ if TYPE_CHECKING:
     from harvester.archive.restrictions import Order
     from harvester.exchange.takedown import Reach
 
+DECLINED = "nothing was erased; to go ahead, answer yes or give --yes"
+
 Target = Annotated[str | None, typer.Argument(metavar="[URL|PATTERN]")]
 Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Kept in the log for good.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Erase without asking.")]
 Lift = Annotated[str | None, typer.Option(metavar="ID", help="Lift this one.")]
 
 
@@ -23,28 +27,35 @@ def redact(
     start: From = None,
     to: Annotated[str | None, typer.Option(metavar="TIME", help="Only versions that stood by this time.")] = None,
     erase: Annotated[bool, typer.Option("--erase", help="Remove the bytes for good.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", help="Erase without asking.")] = False,
+    yes: Yes = False,
     lift: Lift = None,
     archive: ArchiveOption = None,
     json: Json = False,
+    all_addresses: Annotated[
+        bool, typer.Option("--all-addresses", help="Also the same page's other and former addresses.")
+    ] = False,
 ) -> int:
     """Hide captures from every reader and export, or erase them. With no argument, list what has been."""
     opened = open_archive(archive)
     if lift:
         return show([opened.lift(lift)], json=json)
-    if not (target or reason or start or to or erase):
+    if not (target or reason or start or to or erase or all_addresses):
         return show([order for order in opened.orders() if order.kind != "hold"], json=json)
     if not target and (erase or not (start or to)):
         raise UsageError("name a URL or a pattern; '*' means all")
+    asked = target or "*", reason or "", start, to
     if erase:
-        made = opened.erase(target or "*", reason or "", start, to, confirm=lambda reach: _confirm(reach, yes=yes))
+        confirm = partial(_confirm, is_widened=all_addresses, yes=yes)
+        made = opened.erase(*asked, confirm=confirm, all_addresses=all_addresses)
     else:
-        made = opened.restrict(target or "*", reason or "", start, to)
+        made = opened.restrict(*asked, all_addresses=all_addresses)
+        _name_others(made[1], is_widened=all_addresses, fate="is still shown")
     if made is None:
-        raise UsageError("nothing was erased; to go ahead, answer yes or give --yes")
+        raise UsageError(DECLINED)
     order, reach = made
     if json:
-        emit([order], captures=sum(reach.captures.values()), sharing=reach.sharing)
+        more = {"sharing": reach.sharing, "other_addresses": reach.addresses, "current": reach.current}
+        emit([order], captures=sum(reach.captures.values()), **more)
     else:
         what = f"{counted(sum(reach.captures.values()), 'capture')} of {counted(len(reach.captures), 'URL')}"
         say(
@@ -53,15 +64,38 @@ def redact(
     return 0
 
 
-def _confirm(reach: "Reach", *, yes: bool) -> bool:
+def _name_others(reach: "Reach", *, is_widened: bool, fate: str) -> None:
+    for url, why in reach.addresses.items():
+        warn(f"another address, {'covered too' if is_widened else f'which {fate}'}: {url} ({why})")
+    others = [url for url in reach.sharing if url not in reach.addresses and url not in reach.captures]
+    for url in others:
+        warn(f"once had the same body, which {fate} there: {url}")
+    if (reach.addresses or others) and not is_widened:
+        warn("to cover those too, give --all-addresses")
+
+
+def _confirm(reach: "Reach", *, is_widened: bool, yes: bool) -> bool:
     for url, count in reach.captures.items():
         warn(f"to be erased: {counted(count, 'capture')} of {url}")
-    for url in reach.sharing:
-        warn(f"has the same body, and keeps it unless you erase it too: {url}")
+    _name_others(reach, is_widened=is_widened, fate="stays")
+    warn(
+        f"{counted(reach.current, 'current page')} will vanish from the archive; "
+        "every URL that the erasure names will never be harvested again"
+    )
+    return agrees(reach.given_up, yes=yes)
+
+
+def agrees(given_up: list[str], *, yes: bool) -> bool:
+    for name in given_up:
+        warn(f"{name} is damaged or missing, and cannot be restored after this; if you have a backup, use it first")
     if yes or not sys.stdin.isatty():
         return yes
     warn("this cannot be undone; type yes to go ahead")
     return sys.stdin.readline().strip().lower() == "yes"
+
+
+def _target(order: "Order") -> str:
+    return " ".join([order.target, *order.addresses, *order.twins, *(f"{column}=…" for column in order.where)])
 
 
 def show(orders: "list[Order]", *, json: bool) -> int:
@@ -69,7 +103,7 @@ def show(orders: "list[Order]", *, json: bool) -> int:
         emit(orders)
     else:
         rows = (
-            (o.id, o.kind, f"lifted in {o.lifted}" if o.lifted else "in force", o.target, o.start, o.end, o.reason)
+            (o.id, o.kind, f"lifted in {o.lifted}" if o.lifted else "in force", _target(o), o.start, o.end, o.reason)
             for o in orders
         )
         table(("ID", "KIND", "STATE", "TARGET", "FROM", "TO", "REASON"), rows, "there are none")

@@ -33,10 +33,13 @@ def verify(
         say(f"Checked {checked}" + ("." if found.unrepaired else f": no {'new ' * bool(found.damage)}damage."))
         for erasure in found.erasures:
             unfinished = "" if erasure.finished else " Not finished: the next crawl or `repair` removes the old files."
-            say(f'Run {erasure.run} erased {counted(erasure.records, "capture")}: "{erasure.reason}".{unfinished}')
+            what = counted(erasure.rows, "row") if erasure.rows else counted(erasure.records, "capture")
+            say(f'Run {erasure.run} erased {what}: "{erasure.reason}".{unfinished}')
         if found.lodged_at:
             say(f"The lodged hash is that of run {found.lodged_at}, and vouches for the archive up to there.")
         say(f"Head: {found.head or 'none'}")
+    for message in found.unreadable_orders:
+        warn(message)
     if any(damage.run for damage in found.unrepaired):
         warn("the archive is damaged; restore those files from a backup, or else run `harvester repair`")
     return Exit.FAILED if found.unrepaired else Exit.DONE

@@ -7,9 +7,10 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
+from harvester.archive.erasures import Erasures
 from harvester.archive.layout import Layout
 from harvester.database import history
-from harvester.database.rows import each_hash, hash_of
+from harvester.database.rows import each_hash, is_erased, stored_hash
 from harvester.errors import DamageError, NotHeldError
 
 _AT_ONCE = 200_000
@@ -40,11 +41,12 @@ def database_changes(
         raise NotHeldError("the archive holds no database by then; record one with `harvester crawl --database URL`")
     if table and not any(table in reading.tables for reading in past):
         raise NotHeldError(f'the archive holds no table "{table}"')
+    erasures = Erasures(layout)
     for number, reading in enumerate(past, 1):
         if reading.time > start:
             found = _of_reading(layout, reading, state, by_row)
             chosen = (change for change in found if table in (None, change.table) or change.table is None)
-            yield from _with_values(layout, past[:number], chosen) if values else chosen
+            yield from _with_values(erasures, past[:number], chosen) if values else chosen
         state.take(reading)
 
 
@@ -69,14 +71,18 @@ def _of_reading(layout: Layout, reading: history.Reading, state: history.State, 
         yield from (change(name, kind, rows=1, hash=each.hex()) for each in each_hash(hashes))
 
 
-def _with_values(layout: Layout, past: list[history.Reading], changes: Iterator[RowChange]) -> Iterator[RowChange]:
+def _with_values(erasures: Erasures, past: list[history.Reading], changes: Iterator[RowChange]) -> Iterator[RowChange]:
     """A deleted row's values lie with the reading that inserted it."""
     while batch := list(islice(changes, _AT_ONCE)):
         wanted, found = {bytes.fromhex(each.hash) for each in batch if each.hash}, dict[str, bytes]()
         tables = {each.table or "" for each in batch if each.hash}
         for reading in reversed(past):
-            for _, lines in history.stored_lines(layout, reading, tables) if len(found) < len(wanted) else ():
-                found |= {own.hex(): line for line in lines if (own := hash_of(line)) in wanted}
+            for _, lines in history.stored_lines(erasures, reading, tables) if len(found) < len(wanted) else ():
+                found |= {own.hex(): line for line in lines if (own := stored_hash(line)) in wanted}
         if len(found) < len(wanted):
             raise DamageError("some rows are missing from the archive; run `harvester verify`")
-        yield from (replace(each, values=json.loads(found[each.hash])) if each.hash else each for each in batch)
+        yield from (_told(each, found[each.hash]) if each.hash else each for each in batch)
+
+
+def _told(change: RowChange, line: bytes) -> RowChange:
+    return replace(change, reason="the row is erased") if is_erased(line) else replace(change, values=json.loads(line))

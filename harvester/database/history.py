@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from harvester.archive import log
+from harvester.archive.erasures import Erasures
 from harvester.archive.layout import Layout
-from harvester.archive.manifest import Manifest, read_manifest
+from harvester.archive.manifest import Manifest, read_manifest, sound_manifest
 from harvester.archive.warc_reading import open_warc, read_record
 from harvester.database.rows import RowSet, each_hash, total_of
 from harvester.database.schema import Surroundings, Table
@@ -16,6 +17,10 @@ from harvester.errors import DamageError
 
 VALUES = "-database.warc.gz"
 TABLE_FIELD = "Harvester-Table"
+
+
+def address_of(table: str) -> str:
+    return f"urn:harvester:database:{quote(table, safe='')}"
 
 
 @dataclass(frozen=True)
@@ -100,16 +105,13 @@ def readings(layout: Layout, until: datetime | None = None, *, whole: bool = Fal
     return found[::-1]
 
 
-def has_lost_values(layout: Layout, history: list[Reading]) -> bool:
+def has_lost_values(erasures: Erasures, history: list[Reading]) -> bool:
     """Whether a repair has put on record that rows which these readings stored are lost."""
     files = {name for reading in history for name in reading.manifest.files if name.endswith((VALUES, log.ROWS))}
-    for number in range(history[0].manifest.number + 1, layout.last_number() + 1) if files else ():
-        try:
-            if any(loss["file"] in files for loss in read_manifest(layout, number).losses):
-                return True
-        except DamageError:
-            continue
-    return False
+    losses = [loss for erasure in erasures.by_run.values() for loss in erasure["lost"]]
+    for number in range(history[0].manifest.number + 1, erasures.last + 1) if files else ():
+        losses += manifest.losses if (manifest := sound_manifest(erasures.layout, number)) else []
+    return any(erasures.first_name(loss["file"]) in files for loss in losses)
 
 
 def state_after(history: list[Reading]) -> State:
@@ -143,11 +145,11 @@ def hashes_after(layout: Layout, history: list[Reading], state: State, names: Co
     return found
 
 
-def stored_lines(layout: Layout, reading: Reading, names: Collection[str]) -> Iterator[tuple[str, list[bytes]]]:
+def stored_lines(erasures: Erasures, reading: Reading, names: Collection[str]) -> Iterator[tuple[str, list[bytes]]]:
     """The rows that a reading inserted, a record at a time."""
     if not (name := reading.manifest.file(VALUES)) or not reading.tables.keys() & names:
         return
-    with open_warc(layout.root / name) as file:
+    with open_warc(erasures.layout.root / erasures.home(name)) as file:
         while file.peek(1):
             record = read_record(file)
             block, table = b"".join(record.block), unquote(record.get(TABLE_FIELD) or "")

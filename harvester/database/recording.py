@@ -10,13 +10,15 @@ from typing import Any, Protocol
 
 import sqlalchemy as sa
 
+from harvester.archive.erasures import Erasures
 from harvester.archive.layout import Layout
 from harvester.archive.run import RunWriter
 from harvester.config.settings import Settings
 from harvester.database import history
 from harvester.database.connecting import TROUBLE, connected, reason_of, source_url
 from harvester.database.dialects import dialect_of
-from harvester.database.rows import SIZE, RowSet, hash_of, line_of, total_of
+from harvester.database.erasing import covers
+from harvester.database.rows import SIZE, RowSet, hash_of, line_of, stub_of, total_of
 from harvester.database.schema import Table, label_of
 from harvester.database.storing import Store
 from harvester.errors import DamageError, Remark
@@ -57,6 +59,7 @@ class Recorder:
         self._url, self._exclude = source_url(settings), settings.database_exclude
         self._dialect = dialect_of(self._url)
         self._trouble = (*TROUBLE, self._url.get_dialect().import_dbapi().Error, _RefusedError)
+        self._erasures = Erasures(layout)
         self._used: set[str] = set()
         self._result = Recorded()
 
@@ -76,7 +79,7 @@ class Recorder:
     def _look_back(self) -> None:
         try:
             past = history.readings(self._layout)
-            if history.has_lost_values(self._layout, past):
+            if history.has_lost_values(self._erasures, past):
                 raise DamageError("rows that were stored are lost")
             self._state = state = history.state_after(past)
             held = {name: self._hashes.get(name) for name in state.tables}
@@ -172,11 +175,14 @@ class Recorder:
         names, left = [column.name for column in columns], RowSet(self._old.pop(name, b""))
         query = f"SELECT {', '.join(map(self._dialect.selected, columns)) or 1} FROM {self._dialect.source(table)}"
         every, inserted = bytearray(), bytearray()
+        erasing = [
+            each for each in self._erasures.orders if (each.kind, each.target) == ("erasure", history.address_of(name))
+        ]
         for line in self._lines(db, query, names):
             every += (own := hash_of(line))
             if not left.take(own):
                 inserted += own
-                store.add(name, line)
+                store.add(name, stub_of(line) if erasing and any(covers(each, line) for each in erasing) else line)
         deleted, held = bytes(left), self._state.tables.get(name)
         is_reshaped = not held or held.table != table
         if not (inserted or deleted or is_reshaped):

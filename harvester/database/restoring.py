@@ -1,6 +1,7 @@
 """Writes the database as of a time into an SQLite file, or into an empty database."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from harvester.archive.erasures import Erasures
 from harvester.archive.layout import Layout
 from harvester.arguments import OnProgress
 from harvester.config.secrets import read_secret
@@ -17,7 +19,7 @@ from harvester.database import history
 from harvester.database.connecting import TROUBLE, connected, parsed, reason_of
 from harvester.database.dialects import dialect_of
 from harvester.database.portable import for_sqlite, portable, refuse_misfits
-from harvester.database.rows import RowSet, hash_of, values_of
+from harvester.database.rows import RowSet, is_erased, stored_hash, values_of
 from harvester.database.schema import Table
 from harvester.errors import DamageError, HarvesterError, NotHeldError, UsageError
 from harvester.files import new_output
@@ -94,15 +96,18 @@ class _Writer:
         put_off = self._attempt(self._before)
         for statement in (each for table in self._made.values() for each in table.create):
             db.exec_driver_sql(statement)
+        erasures, erased = Erasures(layout), Counter[str]()
         for reading in past:
-            for name, lines in history.stored_lines(layout, reading, wanted):
-                rows = [values_of(line) for line in lines if wanted[name].take(hash_of(line))]
+            for name, lines in history.stored_lines(erasures, reading, wanted):
+                standing = [line for line in lines if wanted[name].take(stored_hash(line))]
+                rows = [values_of(line) for line in standing if not is_erased(line)]
+                erased[name] += len(standing) - len(rows)
                 self._insert(self._tables[name], rows)
                 result.rows += len(rows)
                 if progress:
                     progress(result.rows, total)
-        if result.rows != total:
-            raise DamageError(f"{total - result.rows:,} rows are missing from the archive; run `harvester verify`")
+        if missing := total - result.rows - erased.total():
+            raise DamageError(f"{missing:,} rows are missing from the archive; run `harvester verify`")
         rest = [*put_off, *(each for table in self._made.values() for each in table.finish), *self._after]
         # A reference or a view may need what comes after it.
         while rest and len(failed := self._attempt(rest)) < len(rest):
@@ -112,6 +117,7 @@ class _Writer:
         ]
         db.exec_driver_sql("COMMIT")
         result.problems += self._gaps()
+        result.problems += [f"the table {name} lacks erased rows: {count:,}" for name, count in (+erased).items()]
         result.remarks += self._remarks()
         return result
 

@@ -46,6 +46,19 @@ def hash_of(line: bytes) -> bytes:
     return blake2b(line, digest_size=SIZE).digest()
 
 
+def stub_of(line: bytes) -> bytes:
+    """What is stored for an erased row: its hash, as a JSON string."""
+    return b'"%b"' % hash_of(line).hex().encode()
+
+
+def is_erased(line: bytes) -> bool:
+    return line.startswith(b'"')
+
+
+def stored_hash(line: bytes) -> bytes:
+    return bytes.fromhex(line[1:-1].decode()) if is_erased(line) else hash_of(line)
+
+
 def each_hash(hashes: bytes) -> Iterator[bytes]:
     return (hashes[at : at + SIZE] for at in range(0, len(hashes), SIZE))
 

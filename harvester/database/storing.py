@@ -10,7 +10,7 @@ from urllib.parse import quote
 from harvester.archive import log
 from harvester.archive.run import RunWriter
 from harvester.archive.warc_writing import RecordWriter, new_record_id
-from harvester.database.history import TABLE_FIELD, VALUES
+from harvester.database.history import TABLE_FIELD, VALUES, address_of
 from harvester.database.rows import SIZE
 from harvester.errors import HarvesterError, one_line
 from harvester.files import sync
@@ -85,7 +85,7 @@ class Store:
                 "WARC-Type": "resource",
                 "WARC-Record-ID": new_record_id(),
                 "WARC-Date": stamp(self._time),
-                "WARC-Target-URI": f"urn:harvester:database:{quote(table, safe='')}",
+                "WARC-Target-URI": address_of(table),
                 TABLE_FIELD: quote(table, safe=""),
                 "Content-Type": "application/jsonl",
             }

@@ -1,72 +1,95 @@
-"""Writes, under new names, the WARC files that are to take the place of those with erased records."""
+"""Finds every record of the captures that an order covers, and takes them out of the WARC files."""
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Set
+from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
-from typing import IO, Any
 
+from harvester.archive import log
 from harvester.archive.bodies import Bodies
+from harvester.archive.erasures import Erasures
 from harvester.archive.index import Index, Row
-from harvester.archive.layout import Layout
+from harvester.archive.manifest import sound_manifest
 from harvester.archive.records import Rendering
-from harvester.archive.run import RunWriter
-from harvester.archive.warc_reading import open_warc, read_record, scan
+from harvester.archive.replacing import Replacer
+from harvester.archive.restrictions import Order
+from harvester.archive.warc_reading import Record, salvage
 from harvester.archive.warc_writing import RecordWriter
-from harvester.errors import DamageError
 from harvester.exchange.warcs import as_response
-from harvester.files import CHUNK
 
 
-def replace_warcs(layout: Layout, index: Index, run: RunWriter, rows: list[Row]) -> dict[str, Any]:
-    """Returns what the manifest says of it. A revisit that rests on an erased record becomes a full one first."""
-    erased = {row.entry.record for row in rows}
-    numbers = {row.entry.n for row in index.with_records(erased)}
-    promoted = {
-        row.entry.record: row for row in index.resting_on(numbers) if row.entry.record not in erased and row.place
-    }
-    shown = _derived_from(index, rows)
-    erased |= shown.keys()
-    files = sorted(
-        {row.place.file for row in (*rows, *promoted.values()) if row.place} | set(filter(None, shown.values()))
-    )
-    if any(row.place is None for row in rows):
-        raise DamageError("a damaged WARC file may still hold part of that; restore it, or remove it yourself")
-    for number, name in enumerate(files, 1):
-        target = run.folder / f"{run.folder.name}-{number:03}.warc.gz"
-        with target.open("xb") as file:
-            RecordWriter(file).write_info(target.name, run.started, {"description": f"Replaces {name}"})
-            _copy(layout.warcs / name, file, erased, promoted, Bodies(layout.warcs))
-            run.log_file(target.name, file.tell())
-    return {"retired": files, "records": sorted(erased), "promoted": sorted(promoted)}
+class CaptureErasure:
+    """A revisit that rests on an erased record is `promoted` to a full one."""
+
+    def __init__(self, erasures: Erasures, index: Index, order: Order, rows: list[Row]) -> None:
+        self._erasures, self._index, self._order = erasures, index, order
+        self._bodies = Bodies(erasures.layout.warcs)
+        self._named = {record for (record,) in index.ask("SELECT record FROM entries UNION SELECT record FROM derived")}
+        erased = {row.entry.record for row in rows}
+        resting = index.resting_on({row.entry.n for row in index.with_records(erased)})
+        self.promoted = {
+            row.entry.record: row for row in resting if row.entry.record not in erased and row.place and row.body_place
+        }
+        homes = {row.entry.record: (row.run, row.place and row.place.file) for row in (*rows, *self.promoted.values())}
+        homes |= _derived_from(index, rows)
+        self.records = homes.keys() - self.promoted.keys()
+        files = {f"warcs/{file}" for _, file in homes.values() if file}
+        # Part of a lost record may be left in a damaged file, and all of it in one that comes back from a backup.
+        unplaced = {name for run, file in set(homes.values()) if not file for name in self._warcs_of(run)}
+        files |= {name for name in unplaced if not erasures.is_whole(name) or self._holds_any(name)}
+        self.files = sorted(files | {name for name in self._with_unnamed_records() if self._holds_any(name)})
+
+    def carry_out(self, replacer: Replacer) -> None:
+        for name in self.files:
+            replacer.warc(name, self._edit)
+
+    def _edit(self, record: Record, out: RecordWriter) -> bool:
+        if row := self.promoted.get(record.get("WARC-Record-ID") or ""):
+            body = partial(self._bodies.raw, row)
+            out.write(as_response(record), record.split()[0].raw, body, sum(map(len, body())))
+        return bool(row) or self._is_erased(record)
+
+    def _is_erased(self, record: Record) -> bool:
+        ids = {record.get("WARC-Record-ID"), record.get("WARC-Concurrent-To")}
+        if ids & self._named:
+            return bool(ids & self.records)
+        return self._order.names(record.get("WARC-Target-URI") or "") and record.get("WARC-Type") != "warcinfo"
+
+    def _warcs_of(self, run: int) -> list[str]:
+        names = self._erasures.homes(run, sound_manifest(self._erasures.layout, run))
+        return [name for name in names if not self._erasures.first_name(name).endswith("-database.warc.gz")]
+
+    def _holds_any(self, name: str) -> bool:
+        path = self._erasures.layout.root / name
+        return path.is_file() and any(self._is_erased(record) for record, _ in salvage(path))
+
+    def _with_unnamed_records(self) -> Iterator[str]:
+        """A lost worker leaves records that the log does not name, and so does a lost part of the log."""
+        counts, above = dict(self._index.ask("SELECT run, count(*) FROM entries WHERE n > 0 GROUP BY run")), 0
+        for run in range(1, self._erasures.last + 1):
+            manifest = sound_manifest(self._erasures.layout, run)
+            renderings = manifest and manifest.file(log.RENDERINGS)
+            is_told = manifest and counts.get(run, 0) == manifest.last_entry - above
+            if run not in self._erasures.by_run and not (
+                is_told and (not renderings or self._erasures.is_whole(renderings))
+            ):
+                yield from self._warcs_of(run)
+            above = manifest.last_entry if manifest else above
 
 
-def _derived_from(index: Index, rows: list[Row]) -> dict[str, str | None]:
-    """The renderings that may show those captures, each record with its file."""
+def _derived_from(index: Index, rows: list[Row]) -> dict[str, tuple[int, str | None]]:
+    """The renderings that may show those captures, each record with its run and file."""
     lives = defaultdict(list)
     for row in rows:
         lives[row.entry.url].append((row.entry.time, row.until))
-    found = {}
-    for (data,) in index.ask("SELECT data FROM renderings"):
+    found, first_runs = {}, dict[str, int]()
+    for run, data in index.ask("SELECT run, data FROM renderings ORDER BY n"):
         made = Rendering.from_json(json.loads(data))
+        for part in made.parts:
+            first_runs.setdefault(part.record, run)
         spans = (span for url in (made.url, *made.loaded) for span in lives.get(url, ()))
         if any(first <= made.time and (until is None or made.time < until) for first, until in spans):
             for part in made.parts:
-                [(found[part.record],)] = index.ask("SELECT file FROM derived WHERE record = ?", part.record)
+                [(file,)] = index.ask("SELECT file FROM derived WHERE record = ?", part.record)
+                found[part.record] = first_runs[part.record], file
     return found
-
-
-def _copy(source: Path, out: IO[bytes], erased: Set[str], promoted: Mapping[str, Row], bodies: Bodies) -> None:
-    with open_warc(source) as file:
-        for record, length in scan(source):
-            record_id = record.get("WARC-Record-ID") or ""
-            if record.get("WARC-Type") == "warcinfo" or {record_id, record.get("WARC-Concurrent-To")} & erased:
-                continue
-            file.seek(record.offset)
-            if row := promoted.get(record_id):
-                head, size = read_record(file).split()[0].raw, sum(map(len, bodies.raw(row)))
-                RecordWriter(out).write(as_response(record), head, partial(bodies.raw, row), size)
-                continue
-            while length:
-                length -= out.write(file.read(min(length, CHUNK)))

@@ -2,19 +2,22 @@
 
 import json
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from harvester.archive import log
+from harvester.archive.erasures import Erasures
 from harvester.archive.index import checks
 from harvester.archive.index.entries import add_entry
 from harvester.archive.index.queries import Index
 from harvester.archive.layout import Layout, run_id
-from harvester.archive.manifest import Manifest, read_manifest
-from harvester.archive.reconstruction import entries_in
+from harvester.archive.manifest import Manifest, read_manifest, sound_manifest
+from harvester.archive.reconstruction import lost_changes
 from harvester.archive.records import Entry, How, Place, Rendering
 from harvester.archive.warc_reading import salvage
 from harvester.errors import DamageError
@@ -24,45 +27,63 @@ from harvester.times import to_micros
 _GAPS = (How.FAILED, How.ABSENT, How.EXCLUDED)
 
 
-def add_run(db: sqlite3.Connection, layout: Layout, number: int, places: Mapping[str, Place] | None = None) -> None:
+def add_run(db: sqlite3.Connection, erasures: Erasures, number: int, places: Mapping[str, Place] | None = None) -> None:
     """`places` spares the run's own writer a scan of the WARCs. Damage is noted, and the rest is indexed."""
+    layout = erasures.layout
     path = layout.manifest(number)
     db.execute("INSERT INTO runs (number, digest) VALUES (?, ?)", (number, sha256_of(path) if path.is_file() else ""))
     try:
         manifest = read_manifest(layout, number)
+        _add_summary(db, manifest)
     except DamageError as error:
         _note(db, number, error)
-        _add_from_warcs(db, number, layout.files_of(number))
+        manifest = None
+    places = _find_places(erasures.paths(number, manifest)) if places is None else places
+    if erasure := erasures.by_run.get(number):
+        _add_erasure(db, erasure, places)
+    elif manifest is None:
+        _add_lost_changes(db, erasures, number, None, places)
+    if manifest is None:
         return
-    _add_summary(db, manifest)
-    warcs = [layout.root / name for name in manifest.files if name.endswith(".warc.gz")]
-    if manifest.erasure:
-        _add_erasure(db, manifest.erasure, _find_places(warcs))
-    places = _find_places(warcs) if places is None else places
     try:
-        _add_changes(db, layout, manifest, places)
+        _add_changes(db, log.read_lines(layout, manifest, log.CHANGES), number, places)
     except DamageError as error:
         _note(db, number, error)
-        _add_from_warcs(db, number, warcs)
-    for add in (_add_checks, _add_notes, partial(_add_renderings, places)):
+        _add_lost_changes(db, erasures, number, manifest, places)
+    for add in (
+        partial(_add_checks, db, layout, manifest),
+        partial(_add_notes, db, erasures.notes(manifest)),
+        partial(_add_renderings, places, db, layout, manifest),
+    ):
         try:
-            add(db, layout, manifest)
+            add()
         except DamageError as error:
             _note(db, number, error)
     db.executemany("DELETE FROM damage WHERE file = ?", [(Path(loss["file"]).name,) for loss in manifest.losses])
 
 
+def changes_lost_by(index: Index, erasures: Erasures, number: int) -> list[dict[str, Any]]:
+    above = _last_entry_before(index, erasures.layout, number)
+    return lost_changes(erasures, number, sound_manifest(erasures.layout, number), above, index.by_record)
+
+
+def _last_entry_before(index: Index, layout: Layout, number: int) -> int:
+    previous = sound_manifest(layout, number - 1)
+    [(indexed,)] = index.ask("SELECT coalesce(max(n), 0) FROM entries WHERE run < ?", number)
+    return max(int(indexed), previous.last_entry if previous else 0)
+
+
 def _add_erasure(db: sqlite3.Connection, erasure: dict[str, Any], places: Mapping[str, Place]) -> None:
-    """In an index that is being remade, the retired files are gone already, and their records have no place yet."""
+    """In an index that is being remade, the records have been found in their new files already."""
     retired, erased, promoted = (set(erasure[name]) for name in ("retired", "records", "promoted"))
     for n, record, file in db.execute("SELECT n, record, file FROM entries").fetchall():
-        if file is None or file in retired:
+        if file in retired:
             place = places.get(record) or (None, None, None)
             db.execute("UPDATE entries SET file = ?, offset = ?, length = ? WHERE n = ?", (*place, n))
         if record in erased or record in promoted:
             db.execute("UPDATE entries SET original = NULL, erased = ? WHERE n = ?", (record in erased or None, n))
     for record, file in db.execute("SELECT record, file FROM derived").fetchall():
-        if file is None or file in retired:
+        if file in retired:
             place = places.get(record) or (None, None, None)
             db.execute("UPDATE derived SET file = ?, offset = ?, length = ? WHERE record = ?", (*place, record))
     for n, data in db.execute("SELECT n, data FROM renderings").fetchall():
@@ -74,18 +95,28 @@ def _note(db: sqlite3.Connection, number: int, error: DamageError) -> None:
     db.execute("INSERT INTO damage VALUES (?, ?, ?)", (number, error.path.name if error.path else "", str(error)))
 
 
-def _add_from_warcs(db: sqlite3.Connection, number: int, files: list[Path]) -> None:
-    warcs = [path for path in files if path.name.endswith(".warc.gz") and path.is_file()]
-    index, places, last = Index(db), _find_places(warcs), None
-    entries: dict[str, Entry] = {}
-    for entry in entries_in(warcs, index.last_entry(), lambda record: entries.get(record) or index.by_record(record)):
-        entries[entry.record], last = entry, max(entry.time, last or entry.time)
-        add_entry(db, entry, number, places.get(entry.record))
-    if last:
-        times = to_micros(min(entry.time for entry in entries.values())), to_micros(last) + 1
+def _add_lost_changes(
+    db: sqlite3.Connection, erasures: Erasures, number: int, manifest: Manifest | None, places: Mapping[str, Place]
+) -> None:
+    index = Index(db)
+    above, lines = _last_entry_before(index, erasures.layout, number), changes_lost_by(index, erasures, number)
+    _add_changes(db, lines, number, places)
+    times = [to_micros(datetime.fromisoformat(line["time"])) for line in lines if "time" in line]
+    if manifest and len(times) < manifest.last_entry - above:
+        start = 0 if manifest.kind == "import" else to_micros(manifest.started)
+        db.execute("INSERT INTO doubts VALUES (?, ?, ?, ?)", (number, above, manifest.last_entry, start))
+    if times and not manifest:
         summary = json.dumps({"kind": "crawl", "outcome": "damaged", "counts": {}, "alarms": []})
-        query = "UPDATE runs SET started = ?, finished = ?, summary = ? WHERE number = ? AND summary IS NULL"
-        db.execute(query, (*times, summary, number))
+        # An import's entries are older than its run.
+        [(before,)] = index.ask("SELECT coalesce(max(finished), 0) FROM runs")
+        query = "UPDATE runs SET started = ?, finished = ?, summary = ? WHERE number = ?"
+        db.execute(query, (max(before, min(times)), max(before, *times) + 1, summary, number))
+
+
+def _misnumbered(db: sqlite3.Connection) -> list[range]:
+    """With some of its entries missing, a run's others were numbered anew. Only runs after the repair know them so."""
+    query = "SELECT above, last FROM doubts WHERE run IN (SELECT run FROM damage WHERE file LIKE ?)"
+    return [range(above + 1, last + 1) for above, last in db.execute(query, (f"%{log.CHANGES}",))]
 
 
 def _add_summary(db: sqlite3.Connection, manifest: Manifest) -> None:
@@ -113,20 +144,29 @@ def _find_places(warcs: list[Path]) -> dict[str, Place]:
     return places
 
 
-def _add_changes(db: sqlite3.Connection, layout: Layout, manifest: Manifest, places: Mapping[str, Place]) -> None:
-    for line in log.read_lines(layout, manifest, log.CHANGES):
-        if "move" in line:
+def _add_changes(
+    db: sqlite3.Connection, lines: Iterable[dict[str, Any]], number: int, places: Mapping[str, Place]
+) -> None:
+    unsure = _misnumbered(db)
+    for line in lines:
+        if "move" not in line:
+            entry = Entry.from_json(line)
+            if entry.original and any(entry.original in each for each in unsure):
+                # No entry has the number 0, so with that the body reads as lost.
+                same = Index(db).by_payload(entry.payload)
+                entry = replace(entry, original=next((row.entry.n for row in same), 0))
+            add_entry(db, entry, number, places.get(entry.record))
+        elif not any(n in each for n in line["move"] for each in unsure):
             old, new = line["move"]
             db.execute("UPDATE entries SET moved_to = ? WHERE n = ?", (new, old))
             db.execute("UPDATE entries SET moved_from = ? WHERE n = ?", (old, new))
-        else:
-            entry = Entry.from_json(line)
-            add_entry(db, entry, manifest.number, places.get(entry.record))
 
 
 def _add_checks(db: sqlite3.Connection, layout: Layout, manifest: Manifest) -> None:
     started, run = to_micros(manifest.started), manifest.number
     groups = [log.unpack_checks(line) for line in log.read_lines(layout, manifest, log.CHECKS)]
+    for unsure in _misnumbered(db):
+        groups = [group.without(unsure) for group in groups]
     db.executemany("INSERT INTO checks VALUES (?, ?, ?)", ((b, run, data) for b, data in checks.pack(groups).items()))
     for group in groups:
         times = [started + seconds * 10**6 for seconds in group.seconds]
@@ -151,8 +191,8 @@ def _add_gap(db: sqlite3.Connection, key: object, time: int, run: int, group: lo
         db.execute("INSERT OR REPLACE INTO gaps VALUES (?, ?, ?, ?, ?, ?)", values)
 
 
-def _add_notes(db: sqlite3.Connection, layout: Layout, manifest: Manifest) -> None:
-    for line in log.read_lines(layout, manifest, log.NOTES):
+def _add_notes(db: sqlite3.Connection, lines: log.Lines) -> None:
+    for line in lines:
         if "site" in line:
             db.execute("INSERT OR REPLACE INTO site VALUES (?, ?)", (line["site"], log.to_line(line["value"])))
         else:

@@ -8,7 +8,9 @@ from harvester.archive import log
 from harvester.archive.index.queries import Index
 from harvester.archive.layout import Layout
 from harvester.archive.manifest import read_manifest
+from harvester.archive.order_log import read_orders
 from harvester.archive.records import Entry
+from harvester.archive.restrictions import KEY, to_log
 from harvester.errors import DamageError
 from harvester.times import to_micros
 
@@ -16,6 +18,8 @@ from harvester.times import to_micros
 def index_agrees(layout: Layout, index: Index) -> bool:
     try:
         if index.damage() or not index.is_sound():
+            return False
+        if index.site().get(KEY) != to_log(read_orders(layout, max(index.run_numbers(), default=0))):
             return False
         for run in index.run_numbers():
             with suppress(DamageError):  # A loss that is on record leaves nothing to compare with.

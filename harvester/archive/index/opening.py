@@ -5,14 +5,17 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from harvester.archive import log
 from harvester.archive.caches import cache_folders
 from harvester.archive.disposable import discard
+from harvester.archive.erasures import Erasures
 from harvester.archive.index import schema
 from harvester.archive.index.building import add_run
 from harvester.archive.index.queries import Index
 from harvester.archive.layout import Layout
-from harvester.archive.manifest import read_head
+from harvester.archive.manifest import read_head, sound_manifest
 from harvester.archive.records import Place
+from harvester.archive.restrictions import KEY, to_log
 from harvester.errors import DamageError
 from harvester.files import sha256_of
 
@@ -52,19 +55,33 @@ def _levelled(path: Path | None, layout: Layout, rebuild: bool, hints: Hints) ->
     # No WAL: it does not work on shared or read-only storage.
     db = sqlite3.connect(path or "", timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
     try:
-        if rebuild or _indexed(db, layout) != layout.last_number():
+        erasures = Erasures(layout)
+        if rebuild or _indexed(db, layout) != erasures.last or not _has_the_orders(db, erasures):
             db.execute("PRAGMA cache_size = -32000")
             db.execute("BEGIN IMMEDIATE")
             done = None if rebuild else _indexed(db, layout)  # Again: another process may have got there first.
             if done is None:
                 _start_over(db)
-            for number in range((done or 0) + 1, layout.last_number() + 1):
-                add_run(db, layout, number, hints.get(number))
+            erasures = Erasures(layout)
+            for number in range((done or 0) + 1, erasures.last + 1):
+                add_run(db, erasures, number, hints.get(number))
+            db.execute("INSERT OR REPLACE INTO site VALUES (?, ?)", (KEY, log.to_line(to_log(erasures.orders))))
             db.execute("COMMIT")
+            if max(erasures.by_run, default=0) > (done or 0):
+                db.execute("VACUUM")  # Free pages may still hold erased words.
     except BaseException:
         db.close()
         raise
     return db
+
+
+def _has_the_orders(db: sqlite3.Connection, erasures: Erasures) -> bool:
+    """Damage to the index must not lift one. After a run of the first release, finding them costs too much."""
+    head = sound_manifest(erasures.layout, erasures.last)
+    if head and head.orders is None:
+        return True
+    stored = db.execute("SELECT CAST(value AS BLOB) FROM site WHERE key = ?", (KEY,)).fetchone()
+    return bool(stored == (log.to_line(to_log(erasures.orders)).encode(),))
 
 
 def _indexed(db: sqlite3.Connection, layout: Layout) -> int | None:

@@ -84,10 +84,12 @@ class Index(RunQueries, CheckQueries, PlanningQueries):
     def by_place(self, file: str, offset: int) -> Row | None:
         return self._one("e.file = :file AND e.offset = :offset AND e.n > 0", file=file, offset=offset)
 
-    def by_sha256(self, sha256: str) -> Row | None:
-        """The first capture with that body."""
-        where = "substr(e.sha256, 1, 12) = :start AND +e.sha256 = :all ORDER BY e.file IS NULL, e.time"
-        return self._one(where, start=sha256[:12], all=sha256)
+    def with_body(self, digest: str) -> list[Row]:
+        """Every capture with a `sha256:` of its body or a `sha1:` of its payload, oldest first."""
+        label, _, value = digest.partition(":")
+        if label == "sha1":
+            return self._all("substr(e.payload, 6, 10) = ? AND +e.payload = ? ORDER BY e.time", value[:10], digest)
+        return self._all("substr(e.sha256, 1, 12) = ? AND +e.sha256 = ? ORDER BY e.time", value[:12], value)
 
     def by_payload(self, payload: str) -> list[Row]:
         """The full records with that payload digest, oldest first."""

@@ -2,10 +2,28 @@
 
 import json
 from datetime import datetime
+from itertools import dropwhile
+from typing import NamedTuple
 
 from harvester.archive.index.base import Queries
+from harvester.archive.layout import run_id
 from harvester.archive.views import Gap, Run
 from harvester.times import from_micros, to_micros
+
+
+class Doubt(NamedTuple):
+    """A run logged changes from `start` to `finished` that are lost, with their records."""
+
+    run: str
+    start: datetime
+    finished: datetime
+    settled: datetime | None
+
+    def lasts(self, at: datetime) -> bool:
+        return self.settled is None or at < self.settled
+
+    def __str__(self) -> str:
+        return f"some changes of run {self.run} are lost, so what stood from then on is not known in full"
 
 
 class RunQueries(Queries):
@@ -37,6 +55,17 @@ class RunQueries(Queries):
 
     def damage(self) -> list[tuple[int, str]]:
         return self._db.execute("SELECT run, message FROM damage").fetchall()
+
+    def doubts(self) -> list[Doubt]:
+        """Each lasts until a harvest after the next repair has asked for every URL."""
+        found = self.ask("SELECT run, start FROM doubts")
+        runs, doubts = self.runs() if found else [], []
+        for number, start in found:
+            later = dropwhile(lambda run: run.kind != "repair", (run for run in runs if run.run > run_id(number)))
+            ends = (run.finished for run in later if run.is_good and not run.deferred)
+            [(finished,)] = self.ask("SELECT finished FROM runs WHERE number = ?", number)
+            doubts.append(Doubt(run_id(number), from_micros(start), from_micros(finished), next(ends, None)))
+        return doubts
 
     def run_numbers(self) -> list[int]:
         return [number for (number,) in self._db.execute("SELECT number FROM runs ORDER BY number").fetchall()]

@@ -42,6 +42,9 @@ CREATE TABLE derived (record TEXT PRIMARY KEY, file TEXT, offset INTEGER, length
 -- `rest` is JSON, and the same for most URLs.
 CREATE TABLE notes (url TEXT PRIMARY KEY, lastmod TEXT, etag TEXT, last_modified TEXT, rest TEXT) WITHOUT ROWID;
 CREATE TABLE site (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+-- Runs whose changes are lost in part. They had the entries above `above`, up to `last`, and none before `start`.
+CREATE TABLE doubts (run INTEGER PRIMARY KEY, above INTEGER NOT NULL, last INTEGER NOT NULL, start INTEGER NOT NULL);
 CREATE TABLE damage (run INTEGER NOT NULL, file TEXT NOT NULL, message TEXT NOT NULL)
 """
 

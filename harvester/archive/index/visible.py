@@ -9,14 +9,52 @@ from harvester.archive.index.planning import Standing
 from harvester.archive.index.queries import Index
 from harvester.archive.index.rows import Row
 from harvester.archive.records import Notes
-from harvester.archive.restrictions import Order, in_force
+from harvester.archive.restrictions import Order, in_force, unread
 from harvester.archive.views import Gap
+from harvester.times import EPOCH
 
 
 class VisibleIndex(Index):
     def __init__(self, index: Index) -> None:
         super().__init__(index._db)
-        self.orders = in_force(self.site(), "restriction", "erasure")
+        self.orders = in_force(super().site(), "restriction", "erasure")
+        self.doubted: set[str] = set()
+        """Why answers given so far may be wrong."""
+        self._doubts = self.doubts()
+
+    def unread(self) -> list[str]:
+        return unread([order for order in self.orders if order.kind == "restriction"])
+
+    def damage(self) -> list[tuple[int, str]]:
+        return super().damage() + [(0, message) for message in self.unread()]
+
+    def site(self) -> dict[str, Any]:
+        site = super().site()
+        suggested = site.get("suggested_noise", {}).items()
+        shown = {rule: url for rule, url in suggested if not any(order.names(url) for order in self.orders)}
+        return site | {"suggested_noise": shown}
+
+    def doubt_about(self, row: Row | None, at: datetime) -> str | None:
+        """A lost change may lie between the last sight of that state and that time."""
+        for doubt in (each for each in self._doubts if each.start <= at):
+            seen = self.last_checks(row, at)[0] if row else None
+            if seen < (doubt.start if doubt.start > EPOCH else min(at, doubt.finished)) if seen else doubt.lasts(at):
+                return str(doubt)
+        return None
+
+    def at(self, url: str, at: datetime) -> Row | None:
+        row = super().at(url, at)
+        if self._doubts and (doubt := self.doubt_about(row, at)):
+            self.doubted.add(doubt)
+        return row
+
+    def state(self, at: datetime) -> Iterator[Row]:
+        self.doubted.update(str(each) for each in self._doubts if each.start <= at and each.lasts(at))
+        return super().state(at)
+
+    def between(self, start: datetime, end: datetime) -> Iterator[Row]:
+        self.doubted.update(str(each) for each in self._doubts if each.start <= end and each.lasts(start))
+        return super().between(start, end)
 
     def withholder(self, url: str, at: datetime) -> Order | None:
         """The order that hides what stood at the URL then."""
@@ -48,6 +86,9 @@ class VisibleIndex(Index):
 
     def by_payload(self, payload: str) -> list[Row]:
         return list(self._shown(super().by_payload(payload)))
+
+    def with_body(self, digest: str) -> list[Row]:
+        return list(self._shown(super().with_body(digest)))
 
     def walk(self, *arguments: Any, **options: Any) -> Iterator[Row]:
         return self._shown(super().walk(*arguments, **options))
