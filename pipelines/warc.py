@@ -60,7 +60,7 @@ class WriteWarc(Pipeline):
             location=None if item.soft_gone else received.location,
             coding=exchange.head.coding,
             original=original.entry.n if original else None,
-            extent=item.extent if verdict is Verdict.MODIFIED else None,
+            extent=item.extent if verdict in (Verdict.MODIFIED, Verdict.ADDED) else None,
             reading=exchange.head.reading,
             plumbing=known.notes.role == Role.PLUMBING,
         )

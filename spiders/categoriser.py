@@ -22,6 +22,7 @@ class Categoriser:
         self._rules = Rules((), None)
         self._families = Families(lambda url: self._ledger.get(url) is not None)
         self._taken: Counter[str] = Counter()
+        self._were_pages: list[Known] = []
         self.is_starting_over = False
         """The rules have changed, or the archive has no categories yet, so all that is held is being judged."""
 
@@ -31,6 +32,7 @@ class Categoriser:
         self.is_starting_over = self._ledger.site(_SIGNATURE) != self._signature()
         for known in self._ledger:
             if self.is_starting_over and known.notes.role != Role.PLUMBING:
+                self._were_pages += [known] * (known.live and not known.notes.category)
                 steady = known.notes.steady or known.notes.nesting > 0  # Until a page is found to embed it.
                 self._ledger.note(known, category=self._by_rule(known), copy=False, steady=steady, unread=known.live)
             elif known.notes.category and self.is_named(known):
@@ -44,8 +46,7 @@ class Categoriser:
 
     def take_stock(self) -> None:
         """Call once all that is held has been judged."""
-        if self.is_starting_over and self._ledger.site(_SIGNATURE) is None and self._harvest.run.number > 1:
-            self._tell_of_tools()
+        self._tell_of_new_tools()
         self._ledger.note_site(_SIGNATURE, self._signature())
         self.is_starting_over, self._families = False, Families(lambda url: self._ledger.get(url) is not None)
         self._taken.clear()
@@ -55,11 +56,11 @@ class Categoriser:
             if known.live and known.notes.role == Role.PAGE and ("?" in known.url or known.notes.of):
                 self.count(known)
 
-    def _tell_of_tools(self) -> None:
+    def _tell_of_new_tools(self) -> None:
         """Their owner has so far heard of their changes, and no longer will."""
-        held = Counter(
-            family_of(each.url) for each in self._ledger if each.live and each.notes.category == Category.TOOL
-        )
+        tools_now = (each.url for each in self._were_pages if each.notes.category == Category.TOOL)
+        held = Counter(family_of(url) for url in tools_now if not self._rules(url, users_only=True))
+        self._were_pages = []
         if held:
             self._harvest.warn(
                 f"{held.total():,} of the held URLs, such as {', '.join(name for name, _ in held.most_common(3))},"

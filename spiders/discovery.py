@@ -18,7 +18,7 @@ from spiders.planner import Planner
 from spiders.traps import Traps
 
 _LOGOUT = re.compile(r"\b(?:log|sign)[_-]?(?:out|off)\b", re.IGNORECASE)
-_NO_PICTURE = re.compile(r"\?|\.(?:css|m?js)$")
+_NO_PICTURE = re.compile(r"(?<!\.jpg)(?<!\.jpeg)(?<!\.png)(?<!\.webp)\?|\.(?:css|m?js)$")
 
 
 class Discovery:

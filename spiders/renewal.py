@@ -8,7 +8,7 @@ from harvester.archive.categories import OCCASIONAL
 from harvester.archive.records import How
 from harvester.changes.compare import compare
 from harvester.changes.noise.addresses import ORPHANED, SUPERSEDED, is_signed, unsigned
-from harvester.changes.versions import NOISE, extent
+from harvester.changes.versions import CONTENT, NOISE, extent
 from harvester.content.links import links_of
 from harvester.families import parameters
 from harvester.harvest.context import Harvest
@@ -28,12 +28,15 @@ class Renewal:
         self._harvest, self._robots, self._ask = harvest, robots, ask
         self._held: dict[str, list[str]] = {}
         self._fresh: dict[str, tuple[float, list[str]]] = {}
+        self._forerunners: dict[str, str] | None = None
         self._again: list[Known] = []
         self.outdated: set[str] = set()
         """Pages that have to be stored again, though they differ only in signatures, to name what is new."""
 
     async def observe(self, known: Known) -> Observation:
         page = self._harvest.ledger.get(known.notes.of or "") if known.standing and "?" in known.url else None
+        if known.standing is None and is_signed(known.url):
+            return self._beside_its_forerunner(await self._ask(known))
         if page is None or known.notes.listed or known.notes.category in OCCASIONAL:
             return await self._ask(known)
         if is_signed(known.url):
@@ -52,6 +55,17 @@ class Renewal:
         if renewed and (renewed.received or not answer.is_gone):
             answer.close()
             return renewed
+        return answer
+
+    def _beside_its_forerunner(self, answer: Observation) -> Observation:
+        """A new signature on a held file is no new file, so it gets an extent, as a modification has."""
+        ledger = self._harvest.ledger
+        if self._forerunners is None:
+            signed = sorted((each.standing.n, each.url) for each in ledger if each.standing and is_signed(each.url))
+            self._forerunners = {unsigned(url): url for _, url in signed}
+        last = ledger.get(self._forerunners.get(unsigned(answer.url), ""))
+        if answer.received and last and last.live and (stored := ledger.stored(last)):
+            answer.extent = NOISE if stored.entry.sha256 == answer.received.digests.sha256 else CONTENT
         return answer
 
     async def _by_new_address(self, known: Known, page: Known) -> Observation | None:

@@ -1,5 +1,6 @@
 """Decides which new links of a page are followed, so that a site that makes up URLs cannot keep a harvest going."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
@@ -53,7 +54,7 @@ class Traps:
         weight = self._weight(parent, family, body, generates=generates, strict=descends and not generates)
         weight = min(weight, _DOUBTFUL) if fruitful and not traps.is_growing(parent.url) else weight
         if not fruitful and traps.is_pagination(parent.url) and self._repeats_a_page(family, links, body):
-            weight = _PAST_THE_END
+            family, weight = re.sub(r"\d+", "#", parent.url), _PAST_THE_END  # Other lists keep their allowance.
         limit = self._harvest.settings.limits.trap_urls
         room = max(0, int((limit - self._spent[family]) / weight)) if weight else len(suspect)
         if cut := set(suspect[room:]):
@@ -66,9 +67,9 @@ class Traps:
         return [url for url in new if url not in cut], weight >= 1
 
     def _repeats_a_page(self, family: str, links: Iterable[str], body: bytes) -> bool:
-        """In its text, and in all that it names apart from other pages of its list."""
+        """In its text and scripts, and in all that it names apart from other pages of its list."""
         others = frozenset(url for url in links if traps.family(url, False) != family)
-        seen, page = self._wordings[family], hash((traps.wording(body)[0], others))
+        seen, page = self._wordings[family], hash((traps.wording(body)[0], others, *traps.scripts(body)))
         is_repeated = page in seen
         seen.add(page)
         return is_repeated

@@ -141,7 +141,7 @@ class Reader:
             sha256=None if gone else entry.sha256,
             location=entry.location,
             from_=old.url if old else None,
-            extent=(entry.extent or "content") if entry.kind == "modified" else None,
+            extent=(entry.extent or "content") if entry.kind == "modified" else entry.extent,
             plumbing=entry.plumbing,
             category=self.category(row, of_change=True).value,
         )

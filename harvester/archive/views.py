@@ -85,7 +85,7 @@ class Change:
     from_: str | None = None
     """The old URL of a move."""
     extent: str | None = None
-    """Of a modification: content, layout or noise."""
+    """Of a modification, or of a held file's new signed address: content, layout or noise."""
     plumbing: bool = False
     """True for robots.txt, sitemaps and the feeds that are read for hints."""
     category: str = "page"

@@ -28,7 +28,9 @@ _DATES = re.compile(
 )
 _RETURNS = re.compile(r"(?:return|back|came)[_-]?(?:to|ur[il]|from|path)(?:query)?|uenc", re.IGNORECASE).fullmatch
 # A tax return is no way back, so these need an address too, which may be in Base64.
-_RETURNS_TO = re.compile(r"(?:return|referr?er)=(?:/|%(?:25)*2F|https?[:%]|aHR0c|aW5kZXg|L[2-3w-z][\w%-]{6})").match
+_RETURNS_TO = re.compile(
+    r"(?:return|referr?er)=(?:.*(?:/|%(?:25)*[23]F|\.(?:php|aspx?|html?|jsp|cgi)\b)|aHR0c|aW5kZXg|L[2-3w-z][\w%-]{6})"
+).match
 _MAY_RETURN = re.compile(
     r"source|next|back|from|ref|continue|destination|redirect(?:[_-]?(?:to|ur[il]))?|goto|origin", re.IGNORECASE
 ).fullmatch
@@ -87,6 +89,10 @@ def wording(body: bytes) -> tuple[int, int]:
     """Hashes of a page's text: as it is, and without its numbers and the names of days and months."""
     text = b" ".join(_NOT_TEXT.sub(b" ", body).split())
     return xxhash.xxh3_64_intdigest(text), xxhash.xxh3_64_intdigest(b" ".join(_DATES.sub(b"", text).split()))
+
+
+def scripts(body: bytes) -> list[bytes]:
+    return [match[0] for match in _NOT_TEXT.finditer(body) if match[1]]
 
 
 def token_names(url: str) -> list[str]:

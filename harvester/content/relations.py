@@ -11,7 +11,9 @@ from harvester.http.head import Head
 _BODY = re.compile(r"<body[\s>]", re.IGNORECASE)
 _TWINS = {"shortlink", "amphtml", "search", "wlwmanifest", "https://api.w.org/", "service", "sitemap"}
 _FOR_PEOPLE = ("", "text/html", "application/xhtml+xml", "application/pdf")
-_IS_DOWNLOAD = re.compile(r"text/(?:csv|tab-)|application/(?:vnd\.(?:ms-|openxml|oasis)|msword|rtf|epub|zip)").match
+_IS_DOWNLOAD = re.compile(
+    r"audio/|video/|text/(?:csv|tab-)|application/(?:vnd\.(?:ms-|openxml|oasis)|msword|rtf|epub|zip)"
+).match
 _FEEDS = ("application/rss+xml", "application/atom+xml")
 
 
@@ -43,15 +45,14 @@ def relations_of(url: str, head: Head, body: bytes) -> Relations:
                 found.robots.update(re.findall(r"\w+", values.get("content", "").lower()))
             elif name == "link" and values.get("href") and (target := resolve(values["href"])):
                 is_own = target.partition("?")[0] == url.partition("?")[0]
-                is_offered = not is_own and bool(end and f'href="{values["href"]}"' in text.text[end.end() :])
-                is_download = is_offered or (not is_own and bool(_IS_DOWNLOAD(values.get("type", "").lower())))
+                is_download = not is_own and bool(_IS_DOWNLOAD(values.get("type", "").lower()))
                 _take_link(found, target.partition("#")[0], values, is_download=is_download)
     found.alternates -= {url, found.canonical}
     return found
 
 
 def _take_link(found: Relations, url: str, values: dict[str, str], *, is_download: bool) -> None:
-    """`is_download`: it is a file of its own that readers are offered."""
+    """`is_download`: it is a spreadsheet or the like, at a path of its own."""
     relations, kind = values.get("rel", "").lower().split(), values.get("type", "").lower().partition(";")[0]
     for relation in relations:
         found.named.setdefault(relation, url)

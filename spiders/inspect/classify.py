@@ -21,7 +21,7 @@ from spiders.plan.tools import Evidence, Wording
 _MOST_SHOWN = 1_000_000
 _UNLISTED = {"noindex", "nofollow"}
 _FEW_PICTURES = 3
-_IS_ICON = re.compile(r"icon|\.(?:gif|svg)$", re.IGNORECASE).search
+_IS_ICON = re.compile(r"(?<![a-z])icon|\.(?:gif|svg)$", re.IGNORECASE).search
 _IS_FRONT = re.compile(r"(?:(?:index|default)\.\w+)?(?:\?.*)?", re.IGNORECASE).fullmatch
 _TELLING = (b"canonical", b"noindex", b"NOINDEX")
 
@@ -96,10 +96,15 @@ class Classifier:
         if (signs or varies or has_field or robots) and (usual := self._usual(of or self._harvest.platform.home)):
             signs += len((robots | ({"nofollow"} if url in usual.unendorsed else set())) - usual.robots)
             has_field &= not usual.has_password_field
-        parent = self._ledger.get(of or "")
-        if signs == 1 and tools.may_be_a_name(url, of) and not (parent and parent.notes.category == Category.TOOL):
-            signs = 0
         return signs, varies, has_field
+
+    def _is_a_name(self, known: Known, wording: Wording) -> bool:
+        """Whether the one sign in its address is none, since it neither comes from a tool nor repeats its parent."""
+        parent, usual = self._ledger.get(known.notes.of or ""), self._usual(known.notes.of)
+        is_a_view = (parent and parent.notes.category == Category.TOOL) or (
+            usual and tools.repeats(wording, usual.wording)
+        )
+        return tools.may_be_a_name(known.url, known.notes.of) and not is_a_view
 
     def _judge(self, known: Known, head: Head, body: bytes, new: Novelties, relations: Relations) -> None:
         categoriser, url = self._categoriser, known.url
@@ -109,18 +114,19 @@ class Classifier:
             self._ledger.note(known, category=None)
             return
         page = Page(decode_text(body, head.charset).text)
+        wording = Wording.of(page)
         found = Evidence(
-            signs=signs,
+            signs=0 if signs == 1 and self._is_a_name(known, wording) else signs,
             varies=varies,
             is_dated=tools.is_dated_view(url) and not tools.starts_at_an_instant(url, known.notes.of),
-            steps_on=tools.steps_on(url, known.notes.of or url) and not relations.robots & _UNLISTED,
-            has_own_picture=_has_own_picture(page, new.pictures),
+            is_arrangement=tools.is_arrangement(url) and not relations.robots & _UNLISTED,
+            has_own_picture=not categoriser.combines(url) and _has_own_picture(page, new.pictures),
             asks_for_password=has_field
             and any(each.get("type", "").lower() == "password" for each in page.main.iter()),
             new_pages=sum(not (categoriser.by_rule(each) or categoriser.is_doubtful(each, url)) for each in new.links)
             + bool(new.pictures),
             new_variations=sum(tools.is_variation(each, url) for each in new.links),
-            wording=Wording.of(page),
+            wording=wording,
         )
         if usual := self._usual(known.notes.of or self._harvest.platform.home):
             self._show(usual.wording)
@@ -145,7 +151,7 @@ class Classifier:
         answer = known.url, version.head, version.body
         page = Page(decode_text(version.body, version.head.charset).text)
         wording = Wording.of(page)
-        substance = Substance.of(page, wording)
+        substance = Substance.of(known.url, page, wording)
         if known.notes.category == Category.TOOL:  # Only a page can show what is usual on this site.
             usual = self._usual(home) if url != home else None
             return _Usual(wording, substance, *(usual[2:] if usual else (set(), set(), False, False)))

@@ -3,11 +3,13 @@
 import re
 from dataclasses import dataclass
 
+from harvester.changes.noise.addresses import unsigned
 from harvester.content.page import Page
+from harvester.urls import join
 from spiders.plan.tools import Wording
 
 _A_NOTICE, _A_PARAGRAPH = 12, 60
-_IS_FILE = re.compile(r"[^?#:]*\.(?!html?$|php$|aspx?$|jsp$)[a-z]\w{1,3}", re.IGNORECASE).fullmatch
+_IS_FILE = re.compile(r"[^/]/[^/#]*\.(?!html?$|php$|aspx?$|jsp$)[a-z]\w{1,3}$", re.IGNORECASE).search
 
 
 @dataclass(frozen=True)
@@ -16,13 +18,13 @@ class Substance:
     title: str
     language: str
     parts: frozenset[str]
-    """The names of what its main text embeds, and of the files that it offers."""
+    """What its main text embeds, and the files that it offers."""
 
     @classmethod
-    def of(cls, page: Page, wording: Wording) -> "Substance":
+    def of(cls, url: str, page: Page, wording: Wording) -> "Substance":
         embeds = page.main.xpath(".//*[not(self::script)]/@src | .//@data-src | .//object/@data")
-        names = [str(each).rpartition("/")[2] for each in (*embeds, *page.main.xpath(".//a/@href"))]
-        parts = frozenset([*names[: len(embeds)], *filter(_IS_FILE, names[len(embeds) :])])
+        offered = filter(_IS_FILE, (join(url, each) or "" for each in page.main.xpath(".//a/@href")))
+        parts = frozenset([*(unsigned(join(url, each) or each) for each in embeds), *offered])
         return cls(wording.exact, page.title, page.root.get("lang", ""), parts)
 
 
@@ -31,7 +33,6 @@ def is_copy(one: Substance, original: Substance, *, may_be_a_shell: bool) -> boo
     size = len(one.runs)
     if not size or one.language != original.language or not one.parts <= original.parts:
         return False
-    if size <= _A_PARAGRAPH and (may_be_a_shell or one.title != original.title):
+    if (size <= _A_PARAGRAPH and may_be_a_shell) or original.title not in (one.title or original.title):
         return False
-    missing, added = len(original.runs - one.runs), len(one.runs - original.runs)
-    return missing <= size / 20 and added <= max(size / 10, min(_A_NOTICE, size / 2))
+    return original.runs <= one.runs and size - len(original.runs) <= max(size / 10, min(_A_NOTICE, size / 2))

@@ -16,8 +16,7 @@ _TRIES_ACROSS_PAGES = 8
 _TRIES_OF_A_CALENDAR = 60
 _TRIES_OF_ALL_MIXTURES = 20
 _JOINER = re.compile(r"[+,;]|%2[BC]", re.IGNORECASE)
-_LIST_JOINER = re.compile(r"[,;|~+]|%(?:2[BC]|7C|3B)", re.IGNORECASE)
-_LONGEST_LIST = 12
+_LIST_JOINER = re.compile(r"[,;|~+]|%(?:2[0BC]|7C|3B)", re.IGNORECASE)
 _IS_WORDED = re.compile(r"[^\d/]").search
 _COMBINED = "(combined)"
 _NESTED = "(nested)"
@@ -69,19 +68,17 @@ class Families:
             return Family(re.sub(r"\d+", "#", path_of(url)), found | self._lists_in_query(url))
         if verb := verb_in_path(url):
             # What /product/7/history yields says nothing of /about/history.
-            section = [*verb.before[:-1][:1], *"*" * bool(verb.before)]
+            section = [*(re.sub(r"\d+", "#", each) for each in verb.before[:-1][:2]), *"*" * bool(verb.before)]
             return Family("/".join([origin_of(url), *section]), frozenset([f"/{verb.word}"]))
         mixture = self._mixture_in_path(url) if "?" not in url else None
         return Family("/".join(url.split("/")[:4]), frozenset([mixture])) if mixture else None
 
     def _lists_in_query(self, url: str) -> set[str]:
-        """As in ?tags=red,large beside ?tags=red."""
+        """As in ?tags=red,large beside ?tags=red and ?tags=large."""
         for name, value in options(url):
-            if joiner := _LIST_JOINER.search(value):
-                parts = value.split(joiner[0])[:_LONGEST_LIST]
-                shorter = (joiner[0].join(parts[:at] + parts[at + 1 :]) for at in range(len(parts)))
-                if any(self._is_known(url.replace(f"{name}={value}", f"{name}={each}")) for each in shorter):
-                    return {_COMBINED}
+            alone = [url.replace(f"{name}={value}", f"{name}={each}") for each in _LIST_JOINER.split(value)]
+            if len(alone) > 1 and all(map(self._is_known, alone)):
+                return {_COMBINED}
         return set()
 
     def _mixture_in_path(self, url: str) -> str | None:
@@ -105,9 +102,10 @@ class Families:
         if len(folders) < 4 or one == other or not (_IS_WORDED(one) and _IS_WORDED(other)):
             return None
         start = "/".join(folders)
-        if self._is_known(f"{start}/{other}/{one}{end}"):
+        come_alone = self._is_known(f"{start}/{other}{end}") and self._is_known(f"{start}/{one}{end}")
+        if self._is_known(f"{start}/{other}/{one}{end}") and (come_alone or width == 1):
             return _COMBINED
-        if not (self._is_known(f"{start}/{other}{end}") and self._is_known(f"{start}/{one}{end}")):
+        if not come_alone:
             return None
         is_third = len(folders) > 3 + width and self._is_known(f"{'/'.join(folders[:-width])}/{one}/{other}{end}")
         return _COMBINED if is_third else _NESTED

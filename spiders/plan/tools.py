@@ -28,6 +28,7 @@ _IS_OPTION = re.compile(
     re.IGNORECASE,
 ).fullmatch
 _MAY_NAME_A_PAGE = re.compile(r"q|rev|revision|version", re.IGNORECASE).fullmatch
+_IS_A_SEARCH = re.compile(r"(?!/(?:index\.php)?\?).*[?&]q=(?![^&]*(?:/|%2F))", re.IGNORECASE).match
 _MAY_NAME_A_SECTION = re.compile(r"register|history|revisions?|versions|compare|print|share", re.IGNORECASE).fullmatch
 IS_SWITCH = re.compile(r"action|act|do|cmd|op|task|mode|view|option|module|format|tab|func", re.IGNORECASE).fullmatch
 """Parameters whose value says what kind of page is meant."""
@@ -49,6 +50,9 @@ _FEW, _A_PARAGRAPH = 12, 60
 _MANY_PAGES = 3
 _FORM_WORDS = 80
 _SETTINGS_WORDS = 300
+_MANY_FIGURES = 3
+_CELLS = ".//text()[ancestor::td|ancestor::dd|ancestor::p][not(ancestor::a|ancestor::form|parent::script)]"
+_OUTSIDE_FORMS = ".//text()[not(ancestor::a|ancestor::form|parent::script|parent::style|parent::title)]"
 _CONTROLS = ".//select or .//input[not(@type='hidden' or @type='submit')]"
 
 
@@ -83,21 +87,19 @@ def _telling_options(url: str) -> list[str]:
 def may_be_a_name(url: str, parent: str | None) -> bool:
     """Whether its words are also those of real pages, as in /history/1066 and /download?version=2."""
     verb, own = verb_in_path(url), _segments(target_of(path_of(parent or url)))
-    is_of_parent = verb and parent and own and own[-1] in verb.after
+    is_of_parent = verb and own and own[-1] in verb.after and verb.word not in own
+    if _IS_A_SEARCH(target_of(url)):
+        return False
     if verb and not (_MAY_NAME_A_SECTION(verb.word) and verb.after and not is_of_parent):
         return False
     names = _telling_options(url)
     return bool(verb or names) and all(map(_MAY_NAME_A_PAGE, names))
 
 
-def steps_on(url: str, parent: str) -> bool:
-    """Whether it only raises a number in its parent's query, as a list does that has its own word for a page."""
-    ours, theirs = dict(parameters(url)), dict(parameters(parent))
-    changed = [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
-    if path_of(url) != path_of(parent) or len(changed) != 1 or _IS_OPTION(changed[0]):
-        return False
-    old, new = theirs.get(changed[0], "0"), ours.get(changed[0], "")
-    return old.isdecimal() and new.isdecimal() and (len(old), old) < (len(new), new)
+def is_arrangement(url: str) -> bool:
+    """Whether its address at most sorts or filters. A history's or a calendar's figures are no content."""
+    words = (value if IS_SWITCH(name) else name for name, value in options(url))
+    return not (verb_in_path(url) or any(map(_IS_VERB, words)) or is_dated_view(url))
 
 
 def is_next_page(url: str, parent: str) -> bool:
@@ -170,7 +172,10 @@ class Wording:
     exact: frozenset[int]
     loose: frozenset[int]
     """Without numbers and dates."""
+    figures: tuple[frozenset[int], ...]
+    """The runs of each cell or paragraph that has a number in it."""
     words: int
+    words_outside_forms: int
 
     @classmethod
     def of(cls, page: Page) -> "Wording":
@@ -179,7 +184,10 @@ class Wording:
         ]
         bare = ([word for word in piece if word.isalpha() and not _IS_MONTH_OR_DAY(word)] for piece in pieces)
         exact, loose = (frozenset(run for piece in each for run in _runs(piece)) for each in (pieces, bare))
-        return cls(exact, loose, sum(map(len, pieces)))
+        cells = (WORD.findall(text.casefold()) for text in page.main.xpath(_CELLS))
+        figures = tuple(frozenset(_runs(cell)) for cell in cells if not all(map(str.isalpha, cell)))
+        outside = sum(len(WORD.findall(text)) for text in page.main.xpath(_OUTSIDE_FORMS))
+        return cls(exact, loose, figures, sum(map(len, pieces)), outside)
 
 
 def _runs(words: list[str]) -> list[int]:
@@ -193,7 +201,7 @@ class Evidence:
     varies: bool
     """It is the view that links to it, with other options."""
     is_dated: bool
-    steps_on: bool
+    is_arrangement: bool
     has_own_picture: bool
     asks_for_password: bool
     new_pages: int
@@ -206,12 +214,12 @@ def is_tool(found: Evidence, shown: Set[int]) -> bool:
     """`shown` holds the runs of words that the site has shown before. The more signs, the more news it takes."""
     # A post that its blog's home page quotes in full has nothing new either, but it leads to no more of its kind.
     signs = found.signs + (found.varies and (found.signs > 0 or found.new_variations > 1))
-    exactly_new = len(found.wording.exact - shown)
-    if found.asks_for_password and found.wording.words <= _FORM_WORDS and (signs or exactly_new <= _FEW):
+    is_a_login = found.asks_for_password and found.wording.words <= _FORM_WORDS
+    if is_a_login and (signs or found.wording.words_outside_forms <= _FEW):
         return found.new_pages < _MANY_PAGES
     if not signs or found.new_pages >= (1 if signs == 1 else _MANY_PAGES) or found.has_own_picture:
         return False
-    if found.steps_on and exactly_new > max(_FEW, len(found.wording.exact) / 2):  # A list of figures.
+    if found.is_arrangement and sum(not cell <= shown for cell in found.wording.figures) >= _MANY_FIGURES:
         return False
     runs = found.wording.exact if signs == 1 and not found.is_dated else found.wording.loose
     new = len(runs - shown)
@@ -221,3 +229,9 @@ def is_tool(found: Evidence, shown: Set[int]) -> bool:
         return new <= 1
     is_little, is_lesser = new <= _FEW, new * 2 <= len(runs)
     return (is_little and is_lesser) if signs == 1 else is_lesser or (is_little and not found.new_pages)
+
+
+def repeats(one: Wording, other: Wording) -> bool:
+    """As an old revision or a print view does its page. Short pages are alike by their template alone."""
+    shared = len(one.exact & other.exact)
+    return shared > _A_PARAGRAPH and shared * 5 >= max(len(one.exact), len(other.exact)) * 4

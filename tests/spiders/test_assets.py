@@ -148,3 +148,15 @@ def test_a_signed_document_is_followed_as_it_changes_goes_and_returns(driver, si
     assert (night(), night()) == (["deleted"], [])
     bucket.pixels = "a new plan"
     assert sorted(night() + night()) == ["added", "modified"]
+
+
+def test_a_signed_document_is_no_news_when_only_its_page_is_edited(driver, site):
+    bucket, text = Bucket(site, KNOWN.replace("map.png", "plan.csv")), ["First"]
+    site["/"] = lambda hit: links(bucket.address(), text=text[0])
+    driver.crawl()
+    text[0] = "Second"
+    driver.crawl()
+    assert driver.archive.summary().headline == "1 page modified"
+    bucket.pixels = "a new plan"
+    driver.crawl()
+    assert "1 document modified" in driver.archive.summary().headline

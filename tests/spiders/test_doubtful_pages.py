@@ -21,7 +21,9 @@ def assert_all_are_pages(driver, site):
     assert set(categories(driver).values()) <= {"page", "asset"}
 
 
-@pytest.mark.parametrize("form", ["/register/{}", "/history/{}.html", "/?q=node/{}", "/download?version={}"])
+@pytest.mark.parametrize(
+    "form", ["/register/{}", "/history/{}.html", "/?q=node/{}", "/download?version={}", "/n?name=Oak+{}"]
+)
 def test_a_word_in_the_address_does_not_make_tools_of_short_pages(driver, site, form):
     pages = {form.format(n): f"{NOTICE}<p>Total</p><p>{n * 7919}</p>" for n in range(30)}
     site.update(pages, **{"/": links("/download", *pages), "/download": NOTICE + links(*pages)})
@@ -36,11 +38,12 @@ def test_a_page_with_a_picture_of_its_own_is_a_page(driver, site):
 
 def test_a_sorted_list_of_figures_is_followed_whatever_it_calls_a_page(driver, site):
     for n in range(1, 31):
-        rows = "".join(f"<tr><td>{n * 100 + row}</td><td>{n * row * 31}.50</td></tr>" for row in range(20))
-        site[f"/rates?sort=date&sivu={n}"] = f"<table>{rows}</table>" + links(f"?sort=date&sivu={min(n + 1, 30)}")
+        rows = "".join(f"<tr><td>{n * 100 + row}</td><td>{n * row * 31}.50</td></tr>" for row in range(5))
+        site[f"/rates?sort=date&sivu={n}"] = f"{NOTICE}<table>{rows}</table>" + links(
+            f"?sort=date&sivu={min(n + 1, 30)}"
+        )
     site["/"] = links("/rates?sort=date&sivu=1")
-    driver.crawl()
-    assert driver.state() == site.truth()
+    assert_all_are_pages(driver, site)
 
 
 def test_the_tools_of_one_section_hide_no_page_of_another(driver, site, prose):
@@ -71,13 +74,13 @@ def test_a_short_page_with_a_login_box_is_a_page_from_when_it_has_a_text(driver,
     assert categories(driver)["/b"] == "page"
 
 
-@pytest.mark.parametrize(
-    ("kind", "path", "body"), [("text/csv", "/prices.csv", ""), ("application/json", "/d.json", links("/d.json"))]
-)
-def test_a_download_that_is_also_named_as_an_alternate_is_a_document(driver, site, kind, path, body):
-    site.update({"/": f'<link rel="alternate" type="{kind}" href="{path}">{body}', path: "1,2"})
+def test_a_spreadsheet_that_is_named_as_an_alternate_is_a_document(driver, site):
+    tags = (
+        '<link rel="alternate" type="text/csv" href="/a.csv"><link rel="alternate" type="text/calendar" href="/a.ics">'
+    )
+    site.update({"/": tags + links("/a.csv", "/a.ics"), "/a.csv": "1,2", "/a.ics": "BEGIN"})
     driver.crawl()
-    assert categories(driver)[path] == "document"
+    assert categories(driver) == {"/": "page", "/a.csv": "document", "/a.ics": "alternate"}
 
 
 @pytest.mark.parametrize(
@@ -85,6 +88,8 @@ def test_a_download_that_is_also_named_as_an_alternate_is_a_document(driver, sit
     [
         ("{text}<video src='/a.mp4'>", "{text}<video src='/b.mp4'>"),
         ("{text}<a href='/a.zip'>Get it</a>", "{text}<a href='/b.zip'>Get it</a>"),
+        ("{text}<img src='/1/big.jpg'>", "{text}<img src='/2/big.jpg'>"),
+        ("{text}<p>Price 20</p>", "{text}<p>Price 45</p>"),
         ("<html lang='en'>{text}", "<html lang='de'>{text}"),
         ("<p>It opens on Monday at nine, as it always has</p>", "<p>It opens on Friday at nine, as it always has</p>"),
         ("<title>One</title><p>Loading the page now</p>", "<title>Two</title><p>Loading the page now</p>"),
@@ -121,3 +126,11 @@ def test_a_book_whose_pages_differ_only_in_their_scans_is_followed_to_its_end(dr
         site[f"/{n}.png"] = f"scan {n}"
     site["/"] = links("/book?page=1")
     assert_all_are_pages(driver, site)
+
+
+def test_old_revisions_that_repeat_their_page_are_tools(driver, site, prose):
+    views = [f"/a?rev={n}" for n in range(30)]
+    site.update(dict.fromkeys(["/a", *views], prose()), **{"/": links("/a")})
+    site["/a"] += f"<nav>{links(*views)}</nav>"
+    driver.crawl()
+    assert [category for path, category in categories(driver).items() if "?" in path] == ["tool"] * 6

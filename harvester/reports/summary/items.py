@@ -56,18 +56,20 @@ def label_of(category: str, kind: str, extent: str | None, is_redirect: bool) ->
     """As far as the index tells. A listing is known only by reading it."""
     if category not in (*TOLD, Category.ASSET):
         return UNTOLD
-    if kind == "modified" and extent == NOISE:
+    if kind in ("modified", "added") and extent == NOISE:
         return NOISE
     if category == Category.ASSET:
         return ASSET
     if is_redirect and kind != "moved":
         return REDIRECT
+    if kind == "added" and extent:  # A held file has changed, and come under a new signature.
+        return "modified"
     return LAYOUT if kind == "modified" and extent == LAYOUT else kind
 
 
 def single(change: Change) -> Item:
     """Unfolded, whatever its category."""
-    label = change.extent if change.extent in (LAYOUT, NOISE) else change.kind
+    label = change.extent if change.extent in (LAYOUT, NOISE) else change.extent and "modified"
     return Item(label or change.kind, [change], note="" if change.category in TOLD else change.category)
 
 
