@@ -221,3 +221,40 @@ def test_twins_are_counted(old, new):
     rows = RowSet(b"".join(hashes[each] for each in old))
     assert Counter(each for each in new if not rows.take(hashes[each])) == Counter(new) - Counter(old)
     assert Counter(map(hashes.index, each_hash(bytes(rows)))) == Counter(old) - Counter(new)
+
+
+def test_erased_rows_leave_every_reading_and_stay_out(driver, live):
+    def erase(*where):
+        return driver.command("database", "erase", "users", *where, "--reason", "Request", "--yes")
+
+    change(live, "insert into users values ('quill', 'first-secret')")
+    driver.crawl(database=f"sqlite:///{live}")
+    change(live, "update users set password = 'second-secret' where name = 'quill'")
+    driver.crawl()
+    hold = driver.archive.hold("Case 17")
+    assert "Case 17" in erase("--where", "name=quill").err
+    driver.archive.lift(hold.id, kind="hold")
+    refusals = [
+        erase(*each).status for each in ([], ["--where", "nmae=quill"], ["--where", "name"], ["--where", "name=x"])
+    ]
+    assert refusals == [2, 2, 2, 1]
+    assert "1 other version" in erase("--where", "password=first-secret").err
+    assert "Erased 1 row" in erase("--where", "name=quill").out
+    assert driver.crawl().run.rows_deleted == 0
+    change(live, "update users set password = 'third-secret' where name = 'quill'")
+    driver.crawl()
+    assert not any(word in everything_in(driver.path) for word in ("quill", "first-sec", "second-sec", "third-sec"))
+    for at in ("r1", "latest"):
+        out, said = restored(driver, at, status=3)
+        assert (len(dump(out)[0]["users"]), len(dump(out)[0]["item"])) == (1, 4)
+        assert "users lacks erased rows: 1" in said
+    told = [each.reason for each in driver.archive.database_changes(table="users", values=True) if each.hash]
+    assert (told.count("the row is erased"), told.count(None), driver.archive.verify().damage) == (5, 1, [])
+    assert_warcio_check(*driver.warcs())
+
+    # A file that is lost after the erasure, and then given up by another, has the database stored afresh.
+    next(driver.path.glob("warcs/r000005*")).unlink()
+    driver.archive.repair()
+    assert erase("--all-rows").status == 1
+    assert (driver.crawl().run.rows_inserted > 4, erase("--all-rows").status) == (True, 0)
+    assert (len(dump(restored(driver, status=3)[0])[0]["item"]), driver.archive.verify().unrepaired) == (4, [])

@@ -2,7 +2,7 @@ import pytest
 
 from harvester import NotHeldError
 from tests.support.driver import assert_warcio_check, everything_in
-from tests.support.server import links
+from tests.support.server import links, redirect
 
 WORD = "zebrawood"
 
@@ -109,3 +109,43 @@ def test_a_hold_forbids_erasure_until_it_is_lifted(held):
     assert held.command("hold", "--lift", hold["id"]).status == 0
     assert held.command(*erase).status == 0
     assert held.command("redact", "/other").status == 2
+
+
+def test_a_hash_finds_a_visible_twin(held, site):
+    held.archive.restrict(site.origin + "/person", "Request")
+    twin = held.captures()["/copy"]
+    assert {held.archive.find(key).url for key in (f"sha256:{twin.sha256}", twin.digest)} == {twin.url}
+
+
+def test_a_takedown_names_and_reaches_the_other_and_former_addresses(driver, site):
+    def page(token, more=""):
+        words = " ".join(f"{WORD}{n}" for n in range(60))
+        return f'<html><head><title>Jane</title><meta name="x" content="{token}"></head><body><p>{words}{more}</p>'
+
+    same = ["/jane", "/jane/?from=home", "/jane/index.html", "/mirror", "/old"]
+    site.update(
+        {"/": links("/old", "/removed", "/reused"), "/old": page(1), "/removed": "gone soon", "/reused": "soon"}
+    )
+    driver.crawl()
+    site["/"] = links("/jane/", "/jane/?page=2", "/removed", "/reused", *same)
+    site.update({"/old": redirect("/jane/"), "/jane": redirect("/jane/"), "/removed": redirect("/jane/")})
+    site.update(dict.fromkeys(("/jane/", "/jane/index.html", "/mirror", "/reused"), page(1)))
+    site.update({"/jane/?from=home": page(2), "/jane/?page=2": "<p>Another list"})
+    driver.crawl()
+    site["/reused"] = "<p>Something else"
+    driver.crawl()
+    url, asked = site.origin + "/jane/", ("--reason", "Request")
+    said = driver.command("redact", url, *asked, "--json")
+    assert sorted(map(driver.short, said.rows[0]["other_addresses"])) == same
+    assert ("/mirror" in said.err, "--all-addresses" in said.err, "/mirror" in driver.state()) == (True, True, True)
+
+    declined = driver.command("redact", url, *asked, "--erase", "--all-addresses")
+    assert (declined.status, "4 current pages will vanish" in declined.err) == (2, True)
+    assert "never be harvested again" in declined.err
+    assert driver.command("redact", url, *asked, "--erase", "--all-addresses", "--yes").status == 0
+    site["/reused"] = "<p>And again"
+    site.asked()
+    assert (driver.crawl(full=True).status, set(site.asked()) & {"/jane/", *same}) == (0, set())
+    assert WORD not in everything_in(driver.path)
+    assert set(driver.state()) == {"/", "/jane/?page=2", "/reused"}
+    assert (driver.archive.cat(site.origin + "/reused", "r1"), driver.archive.verify().damage) == (b"soon", [])
