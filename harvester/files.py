@@ -3,13 +3,15 @@
 import codecs
 import errno
 import hashlib
+import io
+import json
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Protocol
+from typing import IO, Protocol
 
 from harvester.errors import UsageError
 
@@ -88,21 +90,26 @@ def new_output(target: Path, *, folder: bool = False, replace: bool = False) -> 
             draft.unlink(missing_ok=True)
 
 
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("windows-1252", _as_windows_1252)
+
+
+def as_text(file: IO[bytes]) -> IO[str]:
+    """A file as people save it: UTF-8, UTF-16, UTF-32 or Windows-1252, with or without a mark, with any line ends.
+
+    JSON's rule for telling these apart is exact. Detectors that guess read some passwords as Chinese.
+    """
+    encoding = json.detect_encoding(file.read(4))
+    file.seek(0)
+    return io.TextIOWrapper(file, encoding, "windows-1252")
+
+
 def read_users_text(path: Path) -> str:
-    """Reads UTF-8, UTF-16, UTF-32 or Windows-1252, with or without a byte-order mark, with any line ends."""
-    data = path.read_bytes()
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encodings = ["utf-32"]
-    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif b"\0" in data[:2]:
-        encodings = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    else:
-        encodings = ["utf-8", "cp1252"]
-    for encoding in encodings:
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
-    raise UsageError(f"{path} is not a text file; save it as UTF-8")
+    text = as_text(io.BytesIO(path.read_bytes())).read()  # It may be a pipe, in which one cannot go back.
+    if "\0" in text:
+        raise UsageError(f"{path} is not a text file; save it as UTF-8")
+    return text.lstrip("\ufeff").rstrip("\x1a")

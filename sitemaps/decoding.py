@@ -1,23 +1,17 @@
 """A file's bytes to text, going by the bytes alone, since names and media types are often wrong."""
 
 import codecs
-import re
+import json
 import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain
+
+from w3lib.encoding import html_body_declared_encoding
 
 from sitemaps.entries import DamagedSitemapError
 
 _GZIP = b"\x1f\x8b"
 _PIECE = 1 << 16
-_DECLARED = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.-]+)""")
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
@@ -80,22 +74,6 @@ def _inflate(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _encoding(start: bytes) -> str:
-    for mark, name in _MARKS:
-        if start.startswith(mark):
-            return name
-    if len(start) >= 4 and b"\0\0" in (start[0:4:2], start[1:4:2]):
-        return "utf-16-be" if start[0] == 0 else "utf-16-le"
-    if declared := _DECLARED.match(start):
-        name = declared[1].decode()
-        try:
-            # The declaration was just read as ASCII, so an encoding that reads it otherwise is a false claim.
-            if declared[0].decode(name, "sitemaps-windows-1252") == declared[0].decode() and not _is_western(name):
-                return name
-        except (LookupError, UnicodeError):
-            pass
-    return "utf-8"
-
-
-def _is_western(name: str) -> bool:
-    """Files that claim these are as often UTF-8, and the fallback of the UTF-8 decoder reads the rest."""
-    return codecs.lookup(name).name in ("ascii", "iso8859-1", "cp1252")
+    """Files that claim a Western encoding are as often UTF-8, and the UTF-8 decoder's fallback reads the rest."""
+    declared = html_body_declared_encoding(start.lstrip())
+    return json.detect_encoding(start) if declared in (None, "utf-8", "cp1252", "replacement") else str(declared)

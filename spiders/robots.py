@@ -1,6 +1,7 @@
 """robots.txt, as RFC 9309 has it."""
 
 import asyncio
+import io
 import re
 import time
 from collections import defaultdict
@@ -12,6 +13,7 @@ from datetime import datetime, timedelta
 from harvester.archive.records import How
 from harvester.archive.restrictions import in_force
 from harvester.errors import DamageError, Remark
+from harvester.files import as_text
 from harvester.harvest.context import Harvest
 from harvester.harvest.observation import Observation, Problem
 from harvester.http.exchange import Exchange
@@ -57,7 +59,7 @@ def rule_lines(body: Iterator[bytes]) -> list[str]:
         data += chunk
     if len(data) > _MOST_BYTES:
         data = data[:_MOST_BYTES].rpartition(b"\n")[0]
-    text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8", "replace")
+    text = as_text(io.BytesIO(data)).read()
     lines = (line.partition("#")[0].replace("\ufeff", "").strip() for line in re.split(r"[\r\n]", text))
     return [line for line in lines if line]
 

@@ -58,7 +58,8 @@ class Rewriter:
         try:
             return page.encode(self._text.encoding, "surrogateescape")
         except UnicodeEncodeError:
-            return page.encode(self._text.encoding, "xmlcharrefreplace")
+            # Browsers read more than Python's codecs can write. A byte-order mark outranks every label.
+            return page.removeprefix("\ufeff").encode("utf-8-sig", "replace")
 
     def raw_text(self, tag: markup.Tag, text: str) -> str:
         return self._in_css(text) if tag.name == "style" else text

@@ -1,15 +1,18 @@
 """Which bodies are pages or style sheets, and their text as a browser would read it."""
 
-import codecs
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from w3lib.encoding import resolve_encoding
+from frostwork.encoding import resolve_label
+from w3lib.encoding import html_body_declared_encoding, html_encoding, resolve_encoding, to_unicode
 
 Syntax = Literal["html", "svg", "css"]
 
 HTML = ("text/html", "application/xhtml+xml")
+EDITION = 2
+"""Raise it when bytes come to be read otherwise, so that cached results are made again."""
 LARGEST_PARSED = 50_000_000
 """The largest body that a reader parses. A harvest goes by `limits.page_size`."""
 
@@ -22,12 +25,9 @@ _SYNTAXES: dict[str | None, Syntax] = {
 _LOOKS_HTML = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html|head|body|script|title|h1|div|p|a|!--)[\s>]", re.IGNORECASE
 )
-_DECLARED_FIRST = re.compile(rb"""(?:\s*<\?xml[^>]*?encoding\s*=\s*["']|@charset ")([\w.:-]+)""")
-_META = re.compile(
-    rb"""<(?:!--.*?(?:-->|\Z)|meta\s[^<>]*?charset\s*=\s*["']?\s*([\w.:-]+))""", re.IGNORECASE | re.DOTALL
-)
+_SHEETS_LABEL = re.compile(rb'@charset "([\w.:-]+)"')
+_XHTML = re.compile(rb"(?is)<\?xml[^>]*+>(?=(?:\s|<!--.*?-->)*+<(?:!doctype html|html|head|meta)\b)")
 _SCRIPT_TYPE = re.compile(r"(?:text|application)/(?:x-)?(?:java|ecma)script|module|", re.IGNORECASE)
-_MARKS = ((codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,37 +51,24 @@ def syntax_of(mime: str | None, body: bytes, url: str = "") -> Syntax | None:
 
 
 def decode_text(body: bytes, charset: str | None) -> Text:
-    """In a browser's order: byte-order mark, HTTP header, the document's own word, and last a guess."""
-    for mark, name in _MARKS:
-        if body.startswith(mark):
-            return Text(body.decode(name, "surrogateescape" if name == "utf-8" else "replace"), name, name)
-    if text := _decoded(body, charset):
-        return text
-    if text := _as_declared(body, 4096):
-        return text
-    try:
-        return Text(body.decode(), "utf-8", "utf-8")
-    except UnicodeDecodeError:
-        # A browser starts again when it meets a late <meta>.
-        guess = Text(body.decode("cp1252", "surrogateescape"), "cp1252", "windows-1252")
-        return _as_declared(body, len(body)) or guess
+    """In a browser's order: byte-order mark, HTTP header, the document's own word, and last Firefox's guess."""
+    label = resolve_encoding(charset or "") or _overlooked_label(body)
+    encoding = html_encoding(label and f"charset={label}", body)
+    if encoding == "replacement":  # A browser shows nothing of such a page, but its edits still have to be seen.
+        encoding = "utf-8"
+    text = to_unicode(body, encoding)
+    if "\ufffd" in text:
+        with suppress(UnicodeError):
+            text = body.decode(encoding, "surrogateescape")
+    return Text(text, encoding, (resolve_label(encoding) or encoding).lower())
 
 
-def _as_declared(body: bytes, within: int) -> Text | None:
-    match = _DECLARED_FIRST.match(body) or next((each for each in _META.finditer(body, 0, within) if each[1]), None)
-    declared = match[1] if match else b""
-    return None if declared.lower().startswith((b"utf-16", b"utf-32")) else _decoded(body, declared.decode())
-
-
-def _decoded(body: bytes, label: str | None) -> Text | None:
-    encoding = label and resolve_encoding(label)
-    if not label or not encoding or encoding in ("utf-7", "unicode-escape", "raw-unicode-escape"):
-        return None
-    try:
-        text = body.decode(encoding, "surrogateescape")
-    except (LookupError, UnicodeError):
-        return None
-    return Text(text, encoding, {"utf-8": "utf-8", "cp1252": "windows-1252"}.get(encoding, label))
+def _overlooked_label(body: bytes) -> str | None:
+    """w3lib knows no style sheets, and lets an XML declaration outrank a page's <meta>."""
+    if sheet := _SHEETS_LABEL.match(body):
+        return html_body_declared_encoding(b"<meta charset=%b>" % sheet[1])
+    declaration = _XHTML.match(body)
+    return html_body_declared_encoding(body[declaration.end() :]) if declaration else None
 
 
 def is_text(mime: str | None) -> bool:

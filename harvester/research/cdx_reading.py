@@ -7,10 +7,11 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, cast
 
 from harvester.errors import UsageError
 from harvester.exchange.foreign import date_of, plain_digest
+from harvester.files import as_text
 from harvester.times import to_micros
 from harvester.urls import normalise
 
@@ -77,10 +78,7 @@ def is_wgets(path: Path) -> bool:
 def _opened(path: Path) -> IO[str]:
     with path.open("rb") as file:
         start = file.read(2)
-    if start == b"\x1f\x8b":
-        return gzip.open(path, "rt", encoding="utf-8", errors="replace")
-    # PowerShell saves a redirected output as UTF-16.
-    return path.open(encoding="utf-16" if start in (b"\xff\xfe", b"\xfe\xff") else "utf-8", errors="replace")
+    return as_text(cast("IO[bytes]", gzip.open(path)) if start == b"\x1f\x8b" else path.open("rb"))
 
 
 def _fields(text: str, letters: str) -> dict[str, str]:

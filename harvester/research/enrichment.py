@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
 
+from harvester.content.text import EDITION
 from harvester.errors import HarvesterError, UsageError
 from harvester.http.head import MessageError
 from harvester.research.documents import Document, charset_of
@@ -42,6 +43,7 @@ class Enrichment(Generic[T_co]):
         """The media type and charset are always part of it: they decide how the bytes are read."""
         function = self.function
         own = f"{_module_of(function)}.{getattr(function, '__qualname__', '')}\n{self.name}\n{self.version}\n"
+        own += f"{EDITION}\n"
         keys = [f"{own}{item.dom_sha256 or item.sha256}\n{item.mime}\n{charset_of(item)}" for item in items]
         if "url" in self.uses:
             keys = [f"{key}\n{item.url}" for key, item in zip(keys, items, strict=True)]

@@ -30,7 +30,7 @@ CREATE TABLE texts (id INTEGER PRIMARY KEY, key TEXT UNIQUE, problem TEXT, passi
 CREATE INDEX texts_with_problems ON texts (passing) WHERE problem NOT NULL;
 CREATE TABLE urls (key TEXT, url TEXT, PRIMARY KEY (key, url)) WITHOUT ROWID;
 CREATE VIRTUAL TABLE words USING fts5(tokens, content='', columnsize=0, tokenize="ascii tokenchars '{_MARKS}'");
-CREATE TABLE /* edition 2 */ done (feed TEXT PRIMARY KEY, n INTEGER, record TEXT)
+CREATE TABLE /* edition 3 */ done (feed TEXT PRIMARY KEY, n INTEGER, record TEXT)
 """
 _FEEDS = {
     "entries": f"SELECT {COLUMNS} FROM entries e LEFT JOIN entries o ON o.n = e.original WHERE e.kind != 'deleted'"

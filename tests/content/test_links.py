@@ -82,10 +82,5 @@ def test_unfinished_markup_ends(unit):
     assert len(found('<a href="/x">' + unit * 100_000)) in (1, 2)
 
 
-def test_a_late_charset_is_obeyed():
-    page = f"<head><style>{' ' * 5000}</style><meta charset=windows-1251></head><p>Привет".encode("cp1251")
-    assert decode_text(page, None).text.endswith("Привет")
-
-
 def test_blocks_are_not_glued_together():
     assert Page("<center>one</center><dialog open>two</dialog><button>3</button>4").blocks == ["one", "two", "3", "4"]

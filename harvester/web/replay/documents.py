@@ -3,6 +3,7 @@
 import html
 import json
 import re
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime
@@ -47,8 +48,9 @@ def rewritten(visit: Visit, row: Row, head: Head, at: datetime) -> tuple[bytes, 
         if syntax == "html"
         else ""
     )
-    kind = "text/css; charset=utf-8" if syntax == "css" else f"{mime or 'text/html'}; charset={text.label}"
-    return page.rewritten(syntax, first, head.get("refresh")), kind
+    body = page.rewritten(syntax, first, head.get("refresh"))
+    label = "utf-8" if syntax == "css" or body.startswith(BOM_UTF8) else text.label
+    return body, f"{mime or f'text/{syntax}'}; charset={label}"
 
 
 class _Replayer(Rewriter):
