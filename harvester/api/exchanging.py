@@ -26,7 +26,9 @@ class Exchanging(Databases):
         from harvester.snapshot.writer import write_snapshot
 
         with self._reader() as reader:
-            return write_snapshot(reader, self._layout.outside(out), reader.time_held(at), raw=raw, progress=progress)
+            time = reader.time_held(at)
+            self._warn_of_holes(reader, time, time)
+            return write_snapshot(reader, self._layout.outside(out), time, raw=raw, progress=progress)
 
     def export(
         self,

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Self
 
@@ -48,3 +49,7 @@ class Folder:
                 for message in sorted(reader.index.doubted):
                     self.damage.append(message)
                     self._warn(message)
+
+    def _warn_of_holes(self, reader: Reader, start: datetime, end: datetime) -> None:
+        for message in reader.told_holes(start, end):
+            self._warn(message)

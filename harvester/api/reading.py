@@ -11,6 +11,7 @@ from harvester.archive.reader import Reader, When
 from harvester.archive.views import Capture, Change, Run
 from harvester.arguments import PathLike, checking, listed
 from harvester.errors import NotHeldError
+from harvester.times import BEGINNING
 
 if TYPE_CHECKING:
     from harvester.reports.diff import Difference
@@ -46,6 +47,7 @@ class Reading(Folder):
 
         chosen = Filter.of(url, category, kind, extent)
         with self._reader() as reader:
+            self._warn_of_holes(reader, *reader.period(start or BEGINNING, end))
             found = filter(chosen.has, reader.changes(start, end, run))
             yield from map(Titles(reader).change, found) if titles else found
 
@@ -64,6 +66,7 @@ class Reading(Folder):
 
         chosen = Filter.of(**filters)
         with self._reader() as reader:
+            self._warn_of_holes(reader, *reader.period(start or BEGINNING, end))
             found = filter(chosen.has, reader.changes(start, end, run))
             yield from lines_of(Teller(reader), found, fold=not (every or any(filters.values())), by_time=every)
 
@@ -84,6 +87,7 @@ class Reading(Folder):
         chosen = Filter.of(url, category)
         with self._reader() as reader:
             time, read = reader.time_held(at), Titles(reader)
+            self._warn_of_holes(reader, time, time)
             for row in reader.index.state(time):
                 if chosen.has_url(row.entry.url) and chosen.has_category((each := reader.capture(row, time)).category):
                     yield read.capture(row, each) if titles else each
@@ -151,6 +155,8 @@ class Reading(Folder):
             period = reader.period(start, end)
             differ = Differ(reader, noise_of(reader), *period)
             differences = list(differ.page(url)) if url else with_listings(reader, list(differ.site()), *period)
+            if not url:
+                self._warn_of_holes(reader, *period)
         if html:
             write_diff(self._layout.outside(html), differences, *period)
         return differences

@@ -40,7 +40,7 @@ class Researching(Folder):
         from harvester.research import Corpus
         from harvester.research.source import Archived
 
-        return Corpus(Archived(self._reader, self._layout.outside))
+        return Corpus(Archived(self._reader, self._layout.outside, self._warn_of_holes))
 
     def search(
         self,
@@ -66,6 +66,7 @@ class Researching(Folder):
             raise UsageError(f"the evidence needs a new file that ends in .wacz, not {out}")
         with self._reader() as reader, closing(TextIndex(reader)) as texts:
             first, last = reader.period(start or BEGINNING, end)
+            self._warn_of_holes(reader, first, last)
             texts.catch_up(progress)
             search = Search(reader, texts, phrase, Scope(patterns, first, last))
             periods, problems = list(search.periods()), search.unread()

@@ -11,6 +11,7 @@ from harvester.archive.index import Row, open_index
 from harvester.archive.index.visible import VisibleIndex
 from harvester.archive.layout import Layout, run_id, run_number
 from harvester.archive.records import How
+from harvester.archive.sightings import Hole
 from harvester.archive.views import Capture, Change, Run
 from harvester.errors import DamageError, NotHeldError, UsageError
 from harvester.times import EPOCH, TICK, asked_time, shown
@@ -205,16 +206,24 @@ class Reader:
             raise DamageError(f"{url} cannot be given as of {shown(at)}: {doubt}")
         if row is None or row.entry.kind == "deleted":
             later = [] if row else self.index.versions(url)
-            how = "is shown from" if any(order.names(url) for order in self.index.orders) else "was first captured at"
+            is_partial = self.index.holes_of(url) or any(order.names(url) for order in self.index.orders)
+            how = "is shown from" if is_partial else "was first captured at"
             later = [each for each in later if each.entry.time > at]
             first = f"; it {how} {shown(later[0].entry.time)}" if later else ""
             raise NotHeldError(f"{url} is not held as of {shown(at)}: {self.absence(url, at)}{first}")
         return row
 
+    def told_holes(self, start: datetime, end: datetime) -> list[str]:
+        """A warning for any list of what stood in that span, if it has to leave something out."""
+        if count := len({hole.key for hole in self.index.holes(start, end)}):
+            urls = "1 URL" if count == 1 else f"{count:,} URLs"
+            return [f"an imported export lacked a withheld or lost version of {urls}, so that is left out"]
+        return []
+
     def absence(self, url: str, at: datetime) -> str:
         """Why nothing stands at a URL, using nothing that was learnt later."""
         if order := self.index.withholder(url, at):
-            return f"it is withheld by the {order.kind} {order.id}"
+            return order.reason if isinstance(order, Hole) else f"it is withheld by the {order.kind} {order.id}"
         if row := self.index.at(url, at):
             sign = "the site's not-found page" if row.entry.status < 400 else f"HTTP {row.entry.status}"
             new = self.index.entry(row.moved_to) if row.moved_to else None

@@ -67,5 +67,6 @@ def export(
         where = (
             written.files[0] if len(written.files) == 1 else f"{len(written.files)} files, from {written.files[0]} on"
         )
-        say(f"Wrote {counted(written.captures, 'item')} to {where} ({size(written.bytes)})")
+        holes = f"; it marks {counted(written.holes, 'hole')} for what is withheld or lost" * bool(written.holes)
+        say(f"Wrote {counted(written.captures, 'item')} to {where} ({size(written.bytes)}){holes}")
     return Exit.FAILED if written.damaged else read_status(opened)

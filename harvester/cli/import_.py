@@ -28,10 +28,8 @@ def import_(
         emit([done])
     else:
         rest = f"{done.already_held:,} already held, {done.passed_over:,} passed over"
-        say(f"Imported {counted(done.imported, 'capture')}; {rest}.")
-    unreadable = sum(
-        problem.endswith(("holds no record", "offset 0: this is not a whole record")) for problem in done.problems
-    )
-    if unreadable == len(files) and not (done.imported or done.already_held):
+        holes = f" The files mark {counted(done.holes, 'hole')} for what was withheld or lost." * bool(done.holes)
+        say(f"Imported {counted(done.imported, 'capture')}; {rest}.{holes}")
+    if done.unreadable == files:
         return Exit.FAILED
     return Exit.PARTIAL if done.problems or done.waiting else Exit.DONE

@@ -43,6 +43,10 @@ class Foreign:
         return self.get(name).removeprefix("<").removesuffix(">")
 
 
+class NoRecordError(Exception):
+    """Nothing in a file even begins like a record."""
+
+
 class _BrokenError(Exception):
     def __init__(self, offset: int, what: str) -> None:
         super().__init__(what)
@@ -89,7 +93,9 @@ class _Inflated(io.RawIOBase):
 def records_in(path: Path, spool_folder: Path, complain: Complain) -> Iterator[Foreign]:
     with path.open("rb") as file:
         if file.peek(2)[:2] != b"PK":
-            yield from _Parser(str(path), file, spool_folder, complain).records()
+            yield from (parser := _Parser(str(path), file, spool_folder, complain)).records()
+            if not parser.has_begun:
+                raise NoRecordError
             return
     try:
         # Members are read as streams, and their names are only ever printed.
@@ -133,6 +139,7 @@ class _Parser:
         self._corrupt = _corrupt_members(file) if self._gzip and only is None else set()
         file.seek(only or 0)
         self._stream = io.BufferedReader(self._gzip) if self._gzip else file
+        self.has_begun = False
         self._lost = False
         """Between some damage and the next whole record."""
         self._is_arc = name.lower().rstrip(")").endswith((".arc", ".arc.gz"))
@@ -155,6 +162,7 @@ class _Parser:
                 waiting, start = None, offset
                 if not line:
                     break
+                self.has_begun = True
                 waiting = self._record(offset, line)
             except _BrokenError as error:
                 if waiting and error.offset != start:

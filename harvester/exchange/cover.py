@@ -10,6 +10,7 @@ from typing import IO
 
 from harvester.archive.index import Row
 from harvester.archive.records import How
+from harvester.archive.sightings import Hole
 from harvester.archive.warc_writing import SOFTWARE, Fields
 from harvester.exchange.selection import Selection
 from harvester.times import shown
@@ -31,6 +32,7 @@ class Cover:
         self._checks: Counter[str] = Counter()
         self.captures = 0
         self.damaged: dict[str, str] = {}
+        self.holes: Counter[str] = Counter()
 
     def close(self) -> None:
         self._lines.close()
@@ -53,6 +55,9 @@ class Cover:
         self._lines.write(f"{shown(capture.captured)}  {shown(capture.checked)}  {state:<12}  {capture.url}\n".encode())
         self.captures += 1
         self._progress(self.captures)
+
+    def add_hole(self, hole: Hole) -> None:
+        self.holes[hole.cause] += 1
 
     def leave_out(self, row: Row, reason: str) -> None:
         self.damaged[row.entry.url] = reason
@@ -90,6 +95,7 @@ class Cover:
             f"Missing: {len(missing):,}",
             *(f"  {url}: {reason}" for url, reason in sorted(missing.items())),
         )
+        yield from (f"  Versions {cause}, each marked as a hole: {count:,}" for cause, count in self.holes.items())
         for order in selection.reader.index.orders:
             yield f"  Withheld by the {order.kind} {order.id}: {order.target}" + " in part" * bool(
                 order.start or order.end

@@ -18,6 +18,7 @@ from harvester.files import new_output
 
 _SUFFIXES = {".warc.gz": "warc", ".wacz": "wacz", ".cdxj": "cdxj", ".cdx": "cdx"}
 FORMATS = (*_SUFFIXES.values(), "bagit", "changes-csv", "inventory-csv")
+_WITH_WARCS = ("warc", "wacz", "bagit")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Export:
     damaged: dict[str, str]
     """URL to reason, for what the archive should hold and cannot read."""
     files: list[Path]
+    holes: int = 0
+    """Versions that are withheld, erased or lost, and are marked as such."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,8 @@ def export_selection(selection: Selection, out: Path, options: Options, progress
     request = selection.request
     form = _format(out, request, options)
     total = sum(1 for _ in selection)
-    if not total and form != "changes-csv":
+    has_holes = request.start and form in _WITH_WARCS and any(selection.holes())
+    if not total and not has_holes and form != "changes-csv":
         raise NotHeldError(f"the archive holds nothing for this export: {request}")
     files, count = [out], None
     cover = Cover(selection, options.credits, lambda done: progress(done, total) if progress else None)
@@ -75,7 +79,8 @@ def export_selection(selection: Selection, out: Path, options: Options, progress
     for stale in set(_parts(out)) - set(files) if form == "warc" and options.roll_at else ():
         stale.unlink()
     size = sum(path.stat().st_size for each in files for path in (each, *each.glob("**/*")) if path.is_file())
-    return Export(out, request.end, cover.captures if count is None else count, size, cover.damaged, files)
+    count = cover.captures if count is None else count
+    return Export(out, request.end, count, size, cover.damaged, files, cover.holes.total())
 
 
 def _format(out: Path, request: Request, options: Options) -> str:
@@ -83,9 +88,9 @@ def _format(out: Path, request: Request, options: Options) -> str:
     form = options.format or next((form for suffix, form in by_name.items() if out.name.lower().endswith(suffix)), None)
     if form not in FORMATS:
         raise UsageError(f"name an output that ends in {', '.join(by_name)}, or give --format: {', '.join(FORMATS)}")
-    if options.roll_at and form not in ("warc", "wacz", "bagit"):
+    if options.roll_at and form not in _WITH_WARCS:
         raise UsageError("only WARC files can be rolled at a size")
-    if options.credits != Credits() and form not in ("warc", "wacz", "bagit"):
+    if options.credits != Credits() and form not in _WITH_WARCS:
         raise UsageError("an index or a table has no cover sheet for a title, creator or rights")
     if options.database and form not in ("wacz", "bagit"):
         raise UsageError("only a WACZ or a bag can hold the database")

@@ -22,6 +22,7 @@ from harvester.archive.manifest import read_head
 from harvester.archive.records import Entry
 from harvester.archive.restrictions import in_force
 from harvester.archive.run import RunWriter
+from harvester.archive.sightings import FILES, Sighting, key_of, state_of
 from harvester.archive.warc_store import NOT_FOUND, WITHHELD
 from harvester.archive.warc_writing import sha1_digest
 from harvester.arguments import OnProgress
@@ -29,11 +30,13 @@ from harvester.changes.compare import GONE, unusable
 from harvester.changes.versions import EXTENTS
 from harvester.config.settings import Limits
 from harvester.errors import DamageError, UsageError
-from harvester.exchange.containers import CAPTURES, Foreign, records_in
+from harvester.exchange.containers import CAPTURES, Foreign, NoRecordError, records_in
 from harvester.exchange.foreign import date_of, exchange_of, head_of, plain_digest, reframed, request_of
+from harvester.exchange.holes import hole_in, is_hole
 from harvester.exchange.revisits import Revisit
 from harvester.http.exchange import Digests, Exchange
 from harvester.http.head import MessageError, parse_head
+from harvester.times import to_micros
 from harvester.urls import join, normalise
 
 WAITING = "waiting_revisits"
@@ -50,6 +53,10 @@ class Import:
     waiting: int = 0
     """Revisits of these files whose original no import has brought yet."""
     problems: list[str] = field(default_factory=list)
+    holes: int = 0
+    """Versions that an export marks as withheld, erased or lost."""
+    unreadable: list[Path] = field(default_factory=list)
+    """Files that are of no format that can be imported."""
 
 
 def import_files(layout: Layout, paths: Sequence[Path], progress: OnProgress = None) -> Import:
@@ -62,7 +69,10 @@ def import_files(layout: Layout, paths: Sequence[Path], progress: OnProgress = N
         recover(layout)
         with _importer(layout, result, [path.name for path in paths]) as importer:
             for done, path in enumerate(paths, 1):
-                revisits += importer.take_file(path)
+                try:
+                    revisits += importer.take_file(path)
+                except NoRecordError:
+                    result.unreadable.append(path)
                 if progress:
                     progress(done, len(paths))
         with _importer(layout, result, []) as importer:
@@ -79,7 +89,7 @@ def _importer(layout: Layout, result: Import, names: list[str]) -> Iterator["_Im
         importer = _Importer(index, Bodies(layout.warcs), run, result)
         try:
             yield importer
-            importer.link_moves()
+            importer.finish()
             run.end("partial" if result.problems else "complete", {"requests": 0}, [])
         except BaseException:
             # The files are still there, so an import that is cut short is simply made again.
@@ -103,6 +113,7 @@ class _Importer:
         self._taken: dict[str, list[Entry]] = {}
         self._originals: dict[tuple[str, str | None], Entry] = {}
         self._moves: list[tuple[str, Entry]] = []
+        self._sightings: set[Sighting] = set()
         self.has_written = False
 
     def take_file(self, path: Path) -> Iterator[Revisit]:
@@ -112,7 +123,28 @@ class _Importer:
         for record, after in pairwise(chain(records, [None])):
             if record and record.get("warc-type") in CAPTURES:
                 yield from self._take(record, request_of(record, before, after))
+            elif record and is_hole(record):
+                self._take_hole(record)
             before = record
+
+    def _take_hole(self, record: Foreign) -> None:
+        if (hole := hole_in(record)) is None or hole.seen > self._run.started:
+            self._result.problems.append(f"{record.where}: the mark of a hole is damaged, or dated in the future")
+        else:
+            self._result.holes += 1
+            self._sight(hole)
+
+    def _confirm(self, record: Foreign, url: str, time: datetime, state: str, held: Entry | None) -> None:
+        """Also for a capture that is already held: a later export knows of later confirmations."""
+        seen = date_of(record.get("harvester-confirmed"))
+        if seen and seen > self._run.started:
+            self._result.problems.append(f"{record.where}: {url} has a confirmation in the future")
+        elif seen and seen > time and not (held and to_micros(seen) in self._index.confirmations(held.n)):
+            self._sight(Sighting(key_of(url), time, seen, state, url))
+
+    def _sight(self, sighting: Sighting) -> None:
+        if not self._index.has_sighting(sighting):
+            self._sightings.add(sighting)
 
     def _take(self, record: Foreign, sent: Foreign | None) -> Iterator[Revisit]:
         request = _read(sent) if sent else b""
@@ -164,7 +196,7 @@ class _Importer:
         own = parse_head((revisit.head or "").encode("latin-1"))
         head = reframed(own, _BODILESS) if own.tokens("content-length") != ["0"] else own
         exchange = Exchange(revisit.url, datetime.fromisoformat(revisit.time), None, b"", head, BytesIO(), 0)
-        self._log(exchange, exchange.digests(0), None, mended=head is not own)
+        self._log(exchange, exchange.digests(0), None, mended=head is not own, source=revisit.record)
 
     def _repeat(self, revisit: Revisit, original: Row) -> None:
         """The revisit keeps its own headers, if it has any, over the original's bytes."""
@@ -177,22 +209,28 @@ class _Importer:
         own = parse_head(revisit.head.encode("latin-1")) if revisit.head else None
         head = reframed(own, base.head) if own else base.head
         with closing(base):
-            self._log(
-                replace(base, head=head), Digests(entry.size, entry.xxh3, entry.sha256), None, mended=head is not own
-            )
+            digests = Digests(entry.size, entry.xxh3, entry.sha256)
+            self._log(replace(base, head=head), digests, None, mended=head is not own, source=revisit.record)
 
-    def _is_held(self, url: str, time: datetime, state: tuple[int, str, str | None]) -> bool:
-        entries = [*self._taken.get(url, ()), *(row.entry for row in self._index.versions_at(url, time))]
-        return any((each.time, each.status, each.sha256, each.location) == (time, *state) for each in entries)
+    def _held(self, url: str, time: datetime, state: str) -> Entry | None:
+        entries = chain(self._taken.get(url, ()), (row.entry for row in self._index.versions_at(url, time)))
+        then = (each for each in entries if each.time == time and each.n > 0)
+        return next((each for each in then if state_of(each.status, each.sha256, each.location) == state), None)
 
-    def _log(self, exchange: Exchange, digests: Digests, record: Foreign | None, *, mended: bool) -> None:
+    def _log(
+        self, exchange: Exchange, digests: Digests, record: Foreign | None, *, mended: bool, source: str = ""
+    ) -> None:
         url, head, fields = exchange.url, exchange.head, record.fields if record else {}
         if self._is_erased(url):
             self._result.passed_over += 1
             return
         soft = NOT_FOUND.lower() in fields
         location = None if soft or not head.location else join(url, head.location) or head.location
-        if self._is_held(url, exchange.time, (head.status, digests.sha256, location)):
+        held = self._held(url, exchange.time, state := state_of(head.status, digests.sha256, location))
+        if record and "harvester-confirmed" in fields:
+            self._confirm(record, url, exchange.time, state, held)
+        if held:
+            self._note_move(fields, held)
             self._result.already_held += 1
             return
         payload = sha1_digest(exchange.raw())
@@ -200,9 +238,10 @@ class _Importer:
         marks = {"Harvester-Imported": "mended headers" if mended else "as found"}
         packed = self._run.warcs.pack(exchange, payload, original, not_found=soft, marks=marks)
         written = self._run.warcs.append(packed)
-        gone = soft or head.status in GONE
+        is_new = fields.get("harvester-change", "added") == "added"
+        kind = "deleted" if soft or head.status in GONE else "added" if is_new else "modified"
         entry = Entry(
-            *(self._run.next_entry_number(), url, exchange.time, "deleted" if gone else "added", head.status),
+            *(self._run.next_entry_number(), url, exchange.time, kind, head.status),
             *(written.record, digests.size, digests.sha256, digests.xxh3, payload),
             since=date_of(fields["harvester-since"]) if "harvester-since" in fields else None,
             mime=head.mime,
@@ -212,35 +251,49 @@ class _Importer:
             extent=fields.get("harvester-extent") if fields.get("harvester-extent") in EXTENTS else None,
             plumbing=url.endswith("/robots.txt") or "harvester-plumbing" in fields,
             reading=head.reading,
-            source=record.uri("warc-record-id") if record else "",
+            source=record.uri("warc-record-id") if record else source,
             source_digest=plain_digest(fields.get("warc-payload-digest", "")),
-            seen_until=date_of(fields["harvester-confirmed"]) if "harvester-confirmed" in fields else None,
         )
-        self._enter(entry, fields.get("harvester-moved-from"))
+        self._enter(entry)
+        self._note_move(fields, entry)
         self._run.log_entry(entry, written, None)
         self._run.checkpoint()
 
-    def _enter(self, entry: Entry, moved_from: str | None) -> None:
+    def _enter(self, entry: Entry) -> None:
         self._taken.setdefault(entry.url, []).append(entry)
         if entry.status == 200 and entry.original is None:
             self._originals[entry.payload, entry.coding] = entry
-        if moved_from:
-            self._moves.append((moved_from, entry))
-        # The validators may now be those of another version than the one that stands.
-        if notes := self._notes.pop(entry.url, None):
-            self._run.log_notes(entry.url, notes._replace(etag=None, last_modified=None, lastmod=None, unread=True))
+        self._forget_validators(entry.url)
         self._result.imported += 1
         self.has_written = True
+
+    def _note_move(self, fields: dict[str, str], new: Entry) -> None:
+        if url := fields.get("harvester-moved-from"):
+            self._moves.append((url, new))
+
+    def _forget_validators(self, url: str) -> None:
+        """They may now be those of another version than the one that stands."""
+        if notes := self._notes.pop(url, None):
+            self._run.log_notes(url, notes._replace(etag=None, last_modified=None, lastmod=None, unread=True))
 
     def _original(self, exchange: Exchange, payload: str) -> Entry | None:
         held = (row.entry for row in self._index.by_payload(payload) if row.place)
         fitting = (each for each in held if (each.status, each.coding) == (200, exchange.head.coding))
         return self._originals.get((payload, exchange.head.coding)) or next(fitting, None)
 
-    def link_moves(self) -> None:
+    def finish(self) -> None:
         for url, new in self._moves:
-            if ends := self._taken.get(url):
+            entries = chain(self._taken.get(url, ()), (row.entry for row in self._index.versions(url)))
+            ends = [each for each in entries if each.n > 0 and (each.kind == "deleted" or each.location)]
+            if ends and not self._index.is_in_a_move(new.n):
                 self._run.log_move(min(ends, key=lambda each: abs(each.time - new.time)), new)
+                self.has_written = True
+        if keys := {each.key for each in self._sightings}:
+            for url in [url for url in self._notes if key_of(url) in keys]:
+                self._forget_validators(url)
+            for suffix in FILES:
+                self._run.log_whole(suffix, map(Sighting.to_json, sorted(self._sightings, key=lambda each: each[:4])))
+            self.has_written = True
 
 
 def _read(request: Foreign) -> bytes:

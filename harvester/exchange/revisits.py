@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from harvester.archive.index import Index, Row
+from harvester.changes.compare import GONE
 from harvester.exchange.containers import Foreign
 from harvester.exchange.foreign import date_of, plain_digest
 from harvester.http.head import Head
@@ -30,6 +31,8 @@ class Revisit(NamedTuple):
         # A 304 has no body, so a digest on it is that of the earlier body at best.
         not_modified = "not-modified" in record.get("warc-profile") or (head is not None and head.status == 304)
         digest = plain_digest(record.get("warc-payload-digest"))
+        if head and (head.location or head.status in GONE) and not (digest or record.get("warc-refers-to")):
+            digest = _EMPTY  # Its headers say it all.
         earlier = date_of(record.get("warc-refers-to-date")) if record.get("warc-refers-to-date") else None
         return cls(
             url=url,
@@ -44,8 +47,8 @@ class Revisit(NamedTuple):
 
     @property
     def names_nothing(self) -> bool:
-        """A bare 304 says only that whatever stood still stands, which needs no entry."""
-        return not (self.digest or self.refers_to or self.refers_to_time or self.refers_to_url or self.head)
+        """Like a bare 304, it says only that whatever stood still stands. Which that is, a later import may change."""
+        return not (self.digest or self.refers_to or self.refers_to_time)
 
     @property
     def is_empty(self) -> bool:
@@ -70,7 +73,4 @@ class Revisit(NamedTuple):
         if self.digest:
             rows = index.by_source(digest=self.digest)
             return min(rows, key=lambda row: (row.erased, row.entry.url != self.url, row.entry.time), default=None)
-        # A reference that leads nowhere must not be traded for some other version.
-        named = self.refers_to or self.refers_to_time
-        earlier = [row for row in versions if row.entry.time <= bound and row.entry.status == 200]
-        return earlier[-1] if earlier and not named else None
+        return None  # A reference that leads nowhere must not be traded for some other version.

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from fnmatch import fnmatchcase
 from itertools import chain
 
-from harvester.archive.index import Row
+from harvester.archive.browsing import stood
+from harvester.archive.index import Index, Row
 from harvester.archive.reader import Reader
 from harvester.archive.renderings import renderings_of
+from harvester.archive.sightings import Hole, key_of
 from harvester.content.links import links_of
 from harvester.content.references import Use
 from harvester.content.text import LARGEST_PARSED, may_have_links
@@ -50,7 +52,7 @@ class Selection:
         self._chosen = self._choose() if request.urls or request.mimes else None
 
     def __iter__(self) -> Iterator[Row]:
-        return (row for row in self._everything() if self.covers(row.entry.url))
+        return (row for row in self._everything(self.reader.index) if self.covers(row.entry.url))
 
     def covers(self, url: str) -> bool:
         return self._chosen is None or url in self._chosen
@@ -58,6 +60,24 @@ class Selection:
     def could_cover(self, url: str) -> bool:
         """For a URL that has no capture, and so no media type."""
         return self.covers(url) or not self._patterns or self._patterns.match(url)
+
+    def holes(self) -> Iterator[Hole]:
+        """The versions that would be in it if they were not withheld, or had come with an import."""
+        index, request = self.reader.index, self.request
+        for row in self._everything(index.unrestricted()) if index.orders else ():
+            if self.could_cover(row.entry.url) and stood(row) and not index.entry(row.entry.n):
+                yield self.hole_for(row, "erased" if row.erased else "withheld")
+        start = request.start or request.end
+        for hole in index.holes(start, request.end):
+            if (hole.url is None or self.could_cover(hole.url)) and not (request.changes_only and hole.time <= start):
+                last = index.last_sighting(hole.key, hole.time, min(hole.confirmed, request.end))
+                yield replace(hole, confirmed=last)
+
+    def hole_for(self, row: Row, cause: str) -> Hole:
+        return Hole(key_of(row.entry.url), row.entry.url, row.entry.time, self.confirmed(row), cause)
+
+    def confirmed(self, row: Row) -> datetime:
+        return min(row.confirmed, self.reader.index.last_checks(row, self.request.end)[0])
 
     def absent(self) -> dict[str, str]:
         """What the chosen pages embed and did not stand at the end, with the reason."""
@@ -72,8 +92,8 @@ class Selection:
         """Lines for the cover sheet, if the selection is meant to show something."""
         return iter(())
 
-    def _everything(self) -> Iterator[Row]:
-        index, request = self.reader.index, self.request
+    def _everything(self, index: Index) -> Iterator[Row]:
+        request = self.request
         if request.start is None:
             return index.state(request.end)
         return chain(
@@ -83,7 +103,7 @@ class Selection:
     def _choose(self) -> set[str]:
         """A URL is taken with all its versions, so that a deletion is never left out of its history."""
         at_start = self.reader.index.state(self.request.start) if self.request.start else ()
-        chosen = {row.entry.url for row in chain(at_start, self._everything()) if self._matches(row)}
+        chosen = {row.entry.url for row in chain(at_start, self._everything(self.reader.index)) if self._matches(row)}
         waiting = list(chosen)
         while waiting:
             fresh = {url for row in self._versions(waiting.pop()) for url in self._needs(row)} - chosen

@@ -2,21 +2,25 @@
 
 import uuid
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO
 
+from harvester.archive.browsing import stood
 from harvester.archive.index import Row
 from harvester.archive.records import Place
+from harvester.archive.sightings import Hole
 from harvester.archive.verification import check_record
 from harvester.archive.warc_reading import Record, open_warc, read_record
 from harvester.archive.warc_writing import Fields, RecordWriter, new_record_id
 from harvester.errors import DamageError
 from harvester.exchange.cover import Cover
+from harvester.exchange.holes import record_of
 from harvester.exchange.selection import Selection
 from harvester.files import chunks_of
-from harvester.times import stamp
+from harvester.times import TICK, stamp
 
 _REMADE = {"WARC-Block-Digest", "Content-Length"}
 _OF_A_REVISIT = {"WARC-Profile", "WARC-Refers-To", "WARC-Refers-To-Target-URI", "WARC-Refers-To-Date", "WARC-Truncated"}
@@ -35,11 +39,18 @@ def write_warcs(selection: Selection, cover: Cover, next_file: NextFile, roll_at
     """The cover sheet is the last record, since only then is it known what could not be read."""
     files = _Files(cover, next_file)
     try:
+        for hole in selection.holes():
+            files.add_hole(hole)
         for row in selection:
             try:
                 parts = _read(selection, row)
             except DamageError as error:
                 cover.leave_out(row, str(error))
+                if stood(row):
+                    files.add_hole(selection.hole_for(row, "lost"))
+                continue
+            # Alone at its time, a capture that never stood would be taken for the one that did.
+            if not stood(row) and not _is_given(selection, row.entry.url, row.entry.time):
                 continue
             if roll_at and files.captures and files.file.tell() + _weight(row) > roll_at:
                 files.roll()
@@ -48,6 +59,13 @@ def write_warcs(selection: Selection, cover: Cover, next_file: NextFile, roll_at
         files.finish()
     finally:
         files.file.close()
+
+
+def _is_given(selection: Selection, url: str, at: datetime) -> bool:
+    """Whether what stood then can be exported."""
+    with suppress(DamageError):
+        return bool((row := selection.reader.index.at(url, at)) and _read(selection, row))
+    return False
 
 
 def _weight(row: Row) -> int:
@@ -98,6 +116,10 @@ class _Files:
         self.captures += 1
         return place
 
+    def add_hole(self, hole: Hole) -> None:
+        self._writer.write(*record_of(hole))
+        self._cover.add_hole(hole)
+
     def roll(self) -> None:
         self._close()
         self._open()
@@ -135,17 +157,17 @@ def _kept(record: Record) -> dict[str, str]:
 
 
 def _history(selection: Selection, row: Row) -> Fields:
-    """What the log knows and a WARC record has no field for. A state at one time needs none of it."""
-    if selection.request.start is None:
-        return {}
-    entry, index = row.entry, selection.reader.index
-    source = index.entry(row.moved_from) if row.moved_from else None
+    """What the log knows and a WARC record has no field for."""
+    entry, index, start = row.entry, selection.reader.index, selection.request.start
+    source = index.entry(row.moved_from) if start and row.moved_from else None
+    # An extent is measured from the version before, so it means nothing without that.
+    before = index.at(entry.url, entry.time - TICK) if entry.extent and start and entry.time > start else None
     return {
         "Harvester-Change": "none" if row.repeats else entry.kind,
         "Harvester-Again": stamp(entry.time) if entry.n < 0 else None,
         "Harvester-Plumbing": "true" if entry.plumbing else None,
-        "Harvester-Extent": entry.extent,
+        "Harvester-Extent": entry.extent if before and before.body_place else None,
         "Harvester-Since": stamp(entry.since) if entry.since else None,
-        "Harvester-Confirmed": stamp(min(row.confirmed, index.last_checks(row, selection.request.end)[0])),
+        "Harvester-Confirmed": stamp(selection.confirmed(row)),
         "Harvester-Moved-From": source.entry.url if source and source.entry.time <= selection.request.end else None,
     }

@@ -74,6 +74,9 @@ class Differ:
 
     def page(self, url: str) -> Iterator[Difference]:
         url = self._reader.held_url(url)
+        for at in (self._start, self._end):
+            if self._reader.index.withholder(url, at):
+                raise NotHeldError(f"{url} cannot be compared: {self._reader.absence(url, at)}")
         if not self._reader.index.versions(url):
             raise NotHeldError(f"the archive holds no capture of {url}")
         url = self._destination(url)

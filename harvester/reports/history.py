@@ -43,6 +43,7 @@ def history(reader: Reader, url: str) -> list[Event]:
         versions = [_version(reader, row) for row in reader.index.versions(each)]
         urls += {other for event in versions for other in (event.from_, event.to) if other and other not in urls}
         gaps = [Event(each, "gap", gap.first, gap.last, reason=gap.reason) for gap in reader.index.gaps(each)]
+        gaps += [Event(each, "gap", it.time, it.confirmed, reason=it.reason) for it in reader.index.holes_of(each)]
         events += versions + gaps + list(_renderings(reader, each))
     if not events:
         raise NotHeldError(f"{urls[0]} has never been asked for")

@@ -9,6 +9,7 @@ from harvester.archive.layout import run_number
 from harvester.archive.manifest import read_manifest
 from harvester.archive.reader import Reader
 from harvester.archive.records import How, Notes, Role
+from harvester.archive.sightings import Hole
 from harvester.archive.views import Gap
 from harvester.config.settings import Settings
 from harvester.content.references import Use
@@ -50,6 +51,9 @@ def why(reader: Reader, text: str) -> Why:
     found = Why(url, "withheld", "", [row.entry.url for row, _ in linking], links.is_whole)
     hiding = (order for order in index.orders if order.end is None and order.names(url))
     if order := index.withholder(url, now) or next(hiding, None):
+        if isinstance(order, Hole):
+            cause = "lost" if order.cause == "lost" else "withheld"
+            return replace(found, cause=cause, explanation=f"It is not held: {order.reason}.")
         return replace(found, explanation=f"It is withheld by the {order.kind} {order.id}.")
     notes, row = index.notes(url), index.at(url, now)
     found = replace(found, listed=bool(notes and notes.listed))

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from harvester.archive.index import Row
 from harvester.archive.reader import Reader
+from harvester.archive.sightings import Hole
 from harvester.exchange.selection import Request, Selection
 from harvester.research.search import Period
 from harvester.times import EPOCH, stamp
@@ -62,6 +63,11 @@ class Evidence(Selection):
 
     def could_cover(self, url: str) -> bool:
         return False
+
+    def holes(self) -> Iterator[Hole]:
+        """Of its own URLs, so that no capture in it seems to outlast its version."""
+        urls = {row.entry.url for row in self._rows.values()}
+        return (hole for hole in Selection(self.reader, self.request).holes() if hole.url in urls)
 
     def absent(self) -> dict[str, str]:
         return self._absent

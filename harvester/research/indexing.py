@@ -13,7 +13,7 @@ from harvester.archive.warc_writing import sha1_digest
 from harvester.arguments import OnProgress, PathLike
 from harvester.errors import UsageError
 from harvester.exchange.cdx import in_order, surt
-from harvester.exchange.containers import CAPTURES, WARC_NAME, Foreign, records_in
+from harvester.exchange.containers import CAPTURES, WARC_NAME, Foreign, NoRecordError, records_in
 from harvester.exchange.foreign import date_of, head_of, request_of
 from harvester.files import chunks_of, new_output
 from harvester.research.cdx_reading import EXACT_TIME, REVISIT
@@ -70,7 +70,10 @@ def _list(scratch: Path, warcs: Sequence[Path]) -> list[list[str]]:
     """Leaves the file's lines in the scratch folder, and gives its problems."""
     [warc], problems = warcs, list[str]()
     with (scratch / warc.name).open("x") as file:
-        file.writelines(f"{line}\n" for line in _lines(warc, problems.append))
+        try:
+            file.writelines(f"{line}\n" for line in _lines(warc, problems.append))
+        except NoRecordError:
+            raise UsageError(f"{warc} holds no WARC or ARC record") from None
     return [problems]
 
 

@@ -43,6 +43,7 @@ class Source(Protocol):
 class Archived:
     opened: Callable[[], AbstractContextManager[Reader]]
     outside: Callable[[Path], Path]
+    warn_of_holes: Callable[[Reader, datetime, datetime], None]
     knows_hashes = True
 
     @contextmanager
@@ -50,6 +51,7 @@ class Archived:
         with self.opened() as reader:
             index = reader.index
             period = reader.period(choice.start, choice.end) if choice.start else (None, reader.time_held(choice.end))
+            self.warn_of_holes(reader, period[0] or period[1], period[1])
             renders = choice.rendered and has_renderings(index)
             table = Table(
                 index.ask, ENTRIES, COLUMNS, "e.kind != 'deleted'", "(e.kind != 'deleted' OR e.status >= 400)"

@@ -46,7 +46,9 @@ def test_an_export_stands_alone_and_keeps_dates_and_digests(driver, site, tmp_pa
     (fields, block), (revisit, head) = responses["/copy"], driver.records("revisit")["/copy"]
     assert block == head + b"shared body"
     assert all(fields[name] == revisit[name] for name in ("WARC-Date", "WARC-Payload-Digest"))
-    assert responses["/a"] == driver.records("response")["/a"]
+    fields, block = responses["/a"]
+    own = {name: value for name, value in fields.items() if not name.startswith("Harvester-")}
+    assert (own, block) == driver.records("response")["/a"]
     assert_warcio_check(out)
 
 

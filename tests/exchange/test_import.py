@@ -10,38 +10,12 @@ import pytest
 from harvester import Archive, NotHeldError
 from harvester.archive.warc_writing import sha1_digest
 from harvester.times import stamp
-from tests.support.driver import Driver, assert_warcio_check, command, everything_in, program
+from tests.support.driver import Driver, assert_warcio_check, everything_in, program
 from tests.support.pages import Publisher
 from tests.support.server import links
+from tests.support.warcs import URL, full, http, record
 
-URL = "http://a.test/"
 PROFILE = "http://netpreserve.org/warc/1.0/revisit/"
-
-
-def http(body, status="200 OK", *lines):
-    return "\r\n".join([f"HTTP/1.1 {status}", "Content-Type: text/html", *lines, "", ""]).encode() + body
-
-
-def record(day, block, kind="response", url=URL, **fields):
-    date = day if isinstance(day, str) else f"2020-01-{day:02}T00:00:00Z"
-    named = {"Type": kind, "Target-URI": url, "Date": date, "Record-ID": f"<urn:x:{kind}{day}{url}>"}
-    lines = [f"WARC-{name.replace('_', '-')}: {value}\r\n" for name, value in (named | fields).items()]
-    return f"WARC/1.0\r\n{''.join(lines)}Content-Length: {len(block)}\r\n\r\n".encode() + block + b"\r\n\r\n"
-
-
-def full(day, body, **fields):
-    return record(day, http(body), Payload_Digest=sha1_digest([body]), **fields)
-
-
-@pytest.fixture
-def take(tmp_path):
-    def take(*contents, archive="archive"):
-        paths = [tmp_path / f"{random.getrandbits(40)}.warc" for _ in contents]
-        for path, content in zip(paths, contents, strict=True):
-            path.write_bytes(content)
-        return command("import", *paths, "-a", tmp_path / archive)
-
-    return take
 
 
 def told(path):

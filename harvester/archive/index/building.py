@@ -15,10 +15,12 @@ from harvester.archive.erasures import Erasures
 from harvester.archive.index import checks
 from harvester.archive.index.entries import add_entry
 from harvester.archive.index.queries import Index
+from harvester.archive.index.timelines import add_sightings
 from harvester.archive.layout import Layout, run_id
 from harvester.archive.manifest import Manifest, read_manifest, sound_manifest
 from harvester.archive.reconstruction import lost_changes
 from harvester.archive.records import Entry, How, Place, Rendering
+from harvester.archive.sightings import read_sightings
 from harvester.archive.warc_reading import salvage
 from harvester.errors import DamageError
 from harvester.files import sha256_of
@@ -44,12 +46,14 @@ def add_run(db: sqlite3.Connection, erasures: Erasures, number: int, places: Map
     elif manifest is None:
         _add_lost_changes(db, erasures, number, None, places)
     if manifest is None:
+        _add_sightings(db, number, layout.files_of(number))
         return
     try:
         _add_changes(db, log.read_lines(layout, manifest, log.CHANGES), number, places)
     except DamageError as error:
         _note(db, number, error)
         _add_lost_changes(db, erasures, number, manifest, places)
+    _add_sightings(db, number, [layout.root / name for name in manifest.files])
     for add in (
         partial(_add_checks, db, layout, manifest),
         partial(_add_notes, db, erasures.notes(manifest)),
@@ -160,6 +164,15 @@ def _add_changes(
             old, new = line["move"]
             db.execute("UPDATE entries SET moved_to = ? WHERE n = ?", (new, old))
             db.execute("UPDATE entries SET moved_from = ? WHERE n = ?", (old, new))
+
+
+def _add_sightings(db: sqlite3.Connection, number: int, files: list[Path]) -> None:
+    try:
+        sightings = read_sightings(files)
+    except DamageError as error:
+        _note(db, number, error)
+        sightings = []
+    add_sightings(db, number, sightings)
 
 
 def _add_checks(db: sqlite3.Connection, layout: Layout, manifest: Manifest) -> None:

@@ -7,13 +7,15 @@ from datetime import datetime
 from functools import lru_cache
 
 from harvester.archive.index import checks
-from harvester.archive.index.base import LAST, Queries
+from harvester.archive.index.base import LAST
+from harvester.archive.index.holes import HoleQueries
 from harvester.archive.index.rows import Row
 from harvester.archive.records import How
+from harvester.archive.sightings import key_of
 from harvester.times import from_micros, to_micros
 
 
-class CheckQueries(Queries):
+class CheckQueries(HoleQueries):
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
         self._slots = lru_cache(maxsize=4096)(self._read_slots)
@@ -26,6 +28,13 @@ class CheckQueries(Queries):
 
     def last_checks(self, row: Row, at: datetime) -> tuple[datetime, How]:
         """When the entry was last confirmed by that time, and how the last run to consider it dealt with it."""
+        checked, how = self._own_checks(row, at)
+        if self._has_sightings and checked < row.confirmed:
+            is_past = row.confirmed <= at
+            checked = row.confirmed if is_past else self.last_sighting(key_of(row.entry.url), checked, at)
+        return checked, how
+
+    def _own_checks(self, row: Row, at: datetime) -> tuple[datetime, How]:
         limit, last, block = to_micros(at), None, row.entry.n // checks.BLOCK
         runs = self._block_runs(block)
         for place in range(bisect_left(runs, -limit, key=lambda each: -each[1]), len(runs)):

@@ -22,11 +22,12 @@ class Index(RunQueries, CheckQueries, PlanningQueries):
         return int(self._db.execute("SELECT coalesce(max(n), 0) FROM entries").fetchone()[0])
 
     def is_sound(self) -> bool:
-        """Whether the file is whole, and each state still lasts until the next of its URL."""
+        """Whether the file is whole, and each state still lasts until the next of its URL, or a hole."""
         order = ", ".join(ORDER)
         query = (
-            f"SELECT 1 FROM (SELECT until, lead(time) OVER (PARTITION BY url ORDER BY {order}) AS next FROM entries)"
-            " WHERE until IS NOT next"
+            f"SELECT 1 FROM (SELECT url, until, lead(time) OVER (PARTITION BY url ORDER BY {order}) AS next"
+            " FROM entries) WHERE until IS NOT next AND (until IS NULL OR ifnull(until > next, 0)"
+            " OR (url, until) NOT IN (SELECT url, time FROM holes WHERE url NOT NULL))"
         )
         return self._db.execute("PRAGMA quick_check").fetchone() == ("ok",) and not self._db.execute(query).fetchone()
 

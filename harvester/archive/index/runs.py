@@ -49,7 +49,8 @@ class RunQueries(Queries):
     def span(self) -> tuple[datetime, datetime] | None:
         """From the first observation, or the first run's start, to the last run's end."""
         first, last = self._db.execute(
-            "SELECT coalesce((SELECT min(time) FROM entries), min(started)), max(finished) FROM runs"
+            "SELECT coalesce((SELECT min(time) FROM (SELECT min(time) AS time FROM entries"
+            " UNION ALL SELECT min(time) FROM holes)), min(started)), max(finished) FROM runs"
         ).fetchone()
         return None if last is None else (from_micros(first), from_micros(last))
 

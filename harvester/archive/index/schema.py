@@ -7,14 +7,14 @@ CREATE TABLE runs (number INTEGER PRIMARY KEY, digest TEXT NOT NULL, started INT
 
 -- A row for each state of a URL, standing from `time` up to `until`.
 -- It was confirmed `looks` times, last at `confirmed`. A row that `repeats` the state before it is no change.
--- Rows with a negative `n` are not in the log: see entries.py.
+-- Rows with a negative `n` are not in the log: see entries.py. `stated` is `since` as the log has it.
 CREATE TABLE entries (
     n INTEGER PRIMARY KEY, url TEXT NOT NULL, time INTEGER NOT NULL, kind TEXT NOT NULL, status INTEGER NOT NULL,
     record TEXT NOT NULL, size INTEGER NOT NULL, sha256 TEXT NOT NULL, xxh3 TEXT NOT NULL, payload TEXT NOT NULL,
     since INTEGER, mime TEXT, location TEXT, coding TEXT, original INTEGER, extent TEXT, plumbing INTEGER NOT NULL,
     run INTEGER NOT NULL, until INTEGER, confirmed INTEGER NOT NULL, file TEXT, offset INTEGER, length INTEGER,
     looks INTEGER NOT NULL DEFAULT 0, moved_from INTEGER, moved_to INTEGER, reading TEXT,
-    source TEXT, source_digest TEXT, seen_until INTEGER, repeats INTEGER NOT NULL, erased INTEGER
+    source TEXT, source_digest TEXT, seen_until INTEGER, repeats INTEGER NOT NULL, erased INTEGER, stated INTEGER
 );
 CREATE INDEX entries_by_url ON entries (url, time);
 CREATE INDEX entries_standing ON entries (url) WHERE until IS NULL;
@@ -25,6 +25,17 @@ CREATE INDEX entries_by_source_digest ON entries (source_digest) WHERE source_di
 CREATE INDEX entries_by_place ON entries (file, offset);
 CREATE INDEX entries_by_sha256 ON entries (substr(sha256, 1, 12));
 CREATE INDEX entries_by_payload ON entries (substr(payload, 6, 10));
+
+-- What imports said besides captures, and what follows from it: see timelines.py.
+CREATE TABLE sightings (key TEXT, seen INTEGER, time INTEGER, what TEXT, PRIMARY KEY (key, seen, time, what))
+    WITHOUT ROWID;
+CREATE TABLE holes (
+    key TEXT, time INTEGER, url TEXT, until INTEGER, confirmed INTEGER NOT NULL, cause TEXT NOT NULL,
+    PRIMARY KEY (key, time)
+) WITHOUT ROWID;
+CREATE INDEX holes_by_time ON holes (time);
+CREATE TABLE former_echoes (n INTEGER PRIMARY KEY, url TEXT NOT NULL, record TEXT NOT NULL);
+CREATE INDEX former_echoes_by_url ON former_echoes (url);
 
 -- A row for each check would outweigh the log many times over: see checks.py.
 CREATE TABLE checks (block INTEGER, run INTEGER, data BLOB NOT NULL, PRIMARY KEY (block, run));

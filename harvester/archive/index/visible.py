@@ -10,6 +10,7 @@ from harvester.archive.index.queries import Index
 from harvester.archive.index.rows import Row
 from harvester.archive.records import Notes
 from harvester.archive.restrictions import Order, in_force, unread
+from harvester.archive.sightings import Hole
 from harvester.archive.views import Gap
 from harvester.times import EPOCH
 
@@ -56,10 +57,14 @@ class VisibleIndex(Index):
         self.doubted.update(str(each) for each in self._doubts if each.start <= end and each.lasts(start))
         return super().between(start, end)
 
-    def withholder(self, url: str, at: datetime) -> Order | None:
-        """The order that hides what stood at the URL then."""
+    def unrestricted(self) -> Index:
+        """For saying where something is withheld, never what."""
+        return Index(self._db)
+
+    def withholder(self, url: str, at: datetime) -> Order | Hole | None:
+        """The order that hides what stood at the URL then, or the hole that an import left in its place."""
         row = Index(self._db).at(url, at) if any(order.names(url) for order in self.orders) else None
-        return self._order_for(row) if row else None
+        return self._order_for(row) if row else self.hole_at(url, at)
 
     def _order_for(self, row: Row) -> Order | None:
         return self.order_hiding(row.entry.url, row.entry.time, row.until, row.entry.sha256, erased=row.erased)

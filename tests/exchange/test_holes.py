@@ -1,0 +1,176 @@
+import random
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harvester import Archive, NotHeldError
+from harvester.archive.sightings import key_of
+from harvester.archive.views import to_json
+from tests.support.driver import Driver, assert_warcio_check, command, everything_in
+from tests.support.server import links
+from tests.support.warcs import URL, date, full, http, record
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+def quiet(path):
+    return Archive(path, warn=lambda message: None)
+
+
+def answer(archive, at, url=URL):
+    try:
+        return archive.cat(url, at).decode()
+    except NotHeldError as error:
+        return next((word for word in ("withheld", "erased", "lost", "deleted") if word in str(error)), None)
+
+
+def answers(archive, days):
+    return [answer(archive, date(day)) for day in days]
+
+
+def files_of(out):
+    return sorted(out.glob("data/archive/*")) if out.is_dir() else [out]
+
+
+@pytest.fixture
+def source(take, tmp_path):
+    take(full(1, b"one") + full(1, b"other", url=URL + "other"), archive="source")
+    take(full(3, b"secret"), archive="source")
+    take(full(5, b"three"), archive="source")
+    return quiet(tmp_path / "source")
+
+
+def make_hole(source, cause):
+    if cause == "lost":
+        next(source.path.glob("warcs/r000002*")).unlink()
+    elif cause == "erased":
+        source.erase(URL, "Request", date(3), date(4), confirm=lambda reach: True)
+    else:
+        source.restrict(URL, "Request", date(3), date(4))
+
+
+@pytest.mark.parametrize(("cause", "form"), [("withheld", "warc"), ("erased", "wacz"), ("lost", "bagit")])
+def test_a_hole_outlasts_export_import_and_export_again(source, tmp_path, cause, form):
+    make_hole(source, cause)
+    requests = [{"start": "2000-01-01"}, {"start": date(2), "changes_only": True}, {"at": date(4), "urls": [URL]}]
+    for number, request in enumerate(requests):
+        archive = source
+        for hop in range(2):
+            written = archive.export(tmp_path / f"{number}-{hop}.out", format=form, **request)
+            archive = quiet(tmp_path / f"{number}-{hop}")
+            if number:  # It holds the version before from an earlier export.
+                archive.import_files(tmp_path / "0.warc")
+            assert (written.holes, archive.import_files(*files_of(written.path)).holes) == (1, 1)
+            assert answers(archive, (2, 3, 4, 5)) == ["one", cause, cause, cause if "at" in request else "three"]
+        assert (archive.verify().damage, "secret" in everything_in(archive.path)) == ([], False)
+
+
+def test_every_reader_says_so(source, tmp_path):
+    make_hole(source, "withheld")
+    source.export(out := tmp_path / "all.warc.gz", start="2000-01-01")
+    assert_warcio_check(out)
+    assert "1 hole" in command("import", out, "-a", tmp_path / "copy").out
+    at, span = ("--at", date(4)), ("--from", date(2), "--to", date(4))
+    for arguments in (
+        ("cat", URL, *at),
+        ("ls", *at),
+        ("history", URL),
+        ("changes", *span),
+        ("diff", URL, *span),
+        ("diff", *span),
+        ("snapshot", tmp_path / "snapshot", *at),
+        ("extract", "-o", tmp_path / "rows.jsonl", *at),
+        ("search", "one", "--from", date(3)),
+    ):
+        result = command(*arguments, "-a", tmp_path / "copy")
+        assert "withheld" in result.out + result.err, arguments
+    assert [each.url for each in quiet(tmp_path / "copy").ls(date(4))] == [URL + "other"]
+
+
+def test_a_hole_does_not_name_its_url_and_the_next_harvest_closes_it(driver, site, tmp_path):
+    site.update({"/": links("/jane-doe"), "/jane-doe": "old"})
+    url, copy = site.origin + "/jane-doe", Driver(tmp_path / "copy", site)
+    driver.crawl()
+    driver.archive.export(tmp_path / "before.warc.gz")
+    site.update({"/": "no links", "/jane-doe": "new"})
+    driver.crawl()
+    driver.archive.restrict("/jane*", "Request")
+    driver.archive.export(tmp_path / "after.warc.gz")
+    copy.archive.import_files(tmp_path / "after.warc.gz")
+    assert "jane-doe" not in everything_in(tmp_path / "after.warc.gz") + everything_in(copy.archive.path)
+    copy.archive.import_files(tmp_path / "before.warc.gz")
+    assert (answer(copy.archive, None, url), copy.archive.why(url).cause) == ("withheld", "withheld")
+    site["/jane-doe"] = "old"
+    copy.crawl(site.home)
+    assert (copy.kinds()["/jane-doe"], answer(copy.archive, "r2", url)) == ("modified", "withheld")
+    assert (answer(copy.archive, None, url), copy.crawl().run.warc_bytes) == ("old", 0)
+
+
+def test_a_lost_capture_is_not_replaced_by_the_redirect_of_the_same_second(take, tmp_path):
+    take(record(1, http(b"", "302 Found", "Location: /x")), archive="source")
+    take(full(1, b"page"), archive="source")
+    next(tmp_path.glob("source/warcs/r000002*")).unlink()
+    quiet(tmp_path / "source").export(tmp_path / "all.warc.gz", start="2000-01-01")
+    (copy := quiet(tmp_path / "copy")).import_files(tmp_path / "all.warc.gz")
+    assert answers(copy, [1]) == ["lost"]
+
+
+def hole(day, seen):
+    fields = {"Harvester_Hole": "withheld", "Harvester_URL_SHA256": key_of(URL), "Harvester_Confirmed": date(seen)}
+    return record(day, b"", "metadata", url="", **fields)
+
+
+@pytest.mark.parametrize("lost", [".sightings.*", ".sightings-copy.*", ".changes.*", ".manifest.*"])
+def test_no_single_lost_file_closes_a_hole(take, tmp_path, lost):
+    take(full(1, b"one") + hole(2, 3))
+    next(tmp_path.glob(f"archive/log/*{lost}")).unlink()
+    (archive := quiet(tmp_path / "archive")).repair()
+    assert answers(archive, (1, 2, 4)) == ["one", "withheld", "withheld"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_order_of_imports_changes_nothing(take, tmp_path, seed):
+    """Three archives look at one page on different days, and each exports what it knew at several times."""
+    chance, files, looks = random.Random(seed), [], {}
+    days = chance.sample(range(1, 19), 18)
+    for own in (sorted(days[number::3]) for number in range(3)):
+        versions = []
+        for day in own:
+            if not versions or chance.random() < 0.35:
+                versions.append((day, chance.choice(["a", "b", "c", "deleted"]), set()))
+            first, body, given = versions[-1]
+            given.add(is_given := chance.random() < 0.7)
+            looks[day] = first, body, given
+            block = http(b"", "404 Not Found") if body == "deleted" else http(body.encode())
+            files.append(record(first, block, Harvester_Confirmed=date(day)) if is_given else hole(first, day))
+    expected = [body if True in given else "withheld" for _, (_, body, given) in sorted(looks.items())]
+    told = []
+    for name in "xy":
+        chance.shuffle(files)
+        for start in range(0, 18, 3):
+            assert take(b"".join(files[start : start + 3]), archive=name).status == 0
+        runs = (archive := quiet(tmp_path / name)).runs()
+        assert (answers(archive, range(1, 19)), take(*files, archive=name).status) == (expected, 0)
+        checked = [[each.checked.day for each in archive.ls(date(day))] for day in range(1, 19)]
+        assert checked == [[day] * (len(body) == 1) for day, body in enumerate(expected, 1)]
+        told.append([to_json(event) | {"run": None} for event in archive.history(URL)])
+        assert (archive.runs(), archive.verify().damage) == (runs, [])
+    assert told[0] == told[1]
+
+
+def test_an_export_as_of_a_time_carries_its_confirmations(driver, site, take, tmp_path):
+    site["/"] = "ours"
+    first = driver.crawl().run
+    driver.crawl()
+    take(full(first.finished.isoformat(), b"theirs", url=site.home), archive="copy")
+    driver.archive.export(out := tmp_path / "now.warc.gz")
+    (copy := quiet(tmp_path / "copy")).import_files(out)
+    assert (copy.cat(site.home), copy.find(site.home).checked) == (b"ours", driver.archive.find(site.home).checked)
+    assert driver.archive.import_files(out).runs == []
+
+
+def test_a_stored_import_with_holes_reads_as_it_did(tmp_path):
+    archive = quiet(shutil.copytree(FIXTURES / "holes", tmp_path / "archive"))
+    assert answers(archive, range(1, 7)) == ["a", "b", "a", "withheld", "withheld", "c"]
+    assert archive.verify().damage == []
