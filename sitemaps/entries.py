@@ -14,6 +14,9 @@ class Entry:
     lastmod: Lastmod | None = None
     kind: Kind = "page"
     from_feed: bool = False
+    media: tuple[str, ...] = ()
+    """The page's images and videos."""
+    translations: tuple[str, ...] = ()
 
 
 class SitemapError(ValueError):

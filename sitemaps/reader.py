@@ -26,11 +26,16 @@ def read(chunks: Iterable[bytes], base: str | None = None, max_bytes: int = MAX_
         raise NotASitemapError("it is empty")
     is_xml = "<" in start and not start.lower().startswith(("http://", "https://", "#"))
     for entry in (read_xml if is_xml else read_text)(chain([start], pieces)):
-        yield entry if not base or entry.url.startswith(("http://", "https://")) else _resolved(entry, base)
+        is_plain = entry.url.startswith(("http://", "https://")) and not (entry.media or entry.translations)
+        yield entry if not base or is_plain else _resolved(entry, base)
 
 
 def _resolved(entry: Entry, base: str) -> Entry:
-    try:
-        return replace(entry, url=join_url(base, entry.url))
-    except ValueError:
-        return entry
+    def absolute(url: str) -> str:
+        try:
+            return url if url.startswith(("http://", "https://")) else str(join_url(base, url))
+        except ValueError:
+            return url
+
+    media, translations = (tuple(map(absolute, urls)) for urls in (entry.media, entry.translations))
+    return replace(entry, url=absolute(entry.url), media=media, translations=translations)

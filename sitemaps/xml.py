@@ -15,6 +15,8 @@ _ROOT = re.compile(r"<(?:[\w.-]+:)?(urlset|sitemapindex|rss|feed|rdf)(?=[\s/>])"
 _PAGE = re.compile(r"<(?:!doctype\s+html|html|head|body)\b", re.IGNORECASE)
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _ITEMS = {"urlset": ("url", "sitemap", "loc"), "sitemapindex": ("sitemap", "url", "loc"), "feed": ("entry",)}
+_MEDIA = ("loc", "content_loc", "thumbnail_loc")
+_ADDRESS = ("http://", "https://", "/")
 _LONGEST_PROLOGUE = 1 << 16
 _LONGEST_FIELD = 1 << 16
 
@@ -73,6 +75,10 @@ def _split(tag: str) -> tuple[str, str]:
     return space, name.lower()
 
 
+def _addresses(values: list[str]) -> tuple[str, ...]:
+    return tuple(value for value in map(str.strip, values) if value.startswith(_ADDRESS))
+
+
 class _Collector:
     """An lxml parser target. It builds no tree, so memory does not grow with the file."""
 
@@ -87,6 +93,9 @@ class _Collector:
         self._item_depth = 0
         self._fields: dict[str, str] = {}
         self._field: str | None = None
+        self._in_media = False
+        self._media: list[str] = []
+        self._translations: list[str] = []
 
     def drain(self) -> list[Entry]:
         entries, self._entries = self._entries, []
@@ -105,10 +114,15 @@ class _Collector:
             is_second = name == "url" or (name == "loc" and "loc" in self._fields)
             self.misplaced += own and is_second and self._item[1] == "url"
             self._field = name if own and name not in self._fields else None
+            self._in_media = name in ("image", "video")
+            if name == "link" and "hreflang" in attributes and self._item[1] == "url":
+                self._translations.append(attributes.get("href", ""))
             if self._field == "link" and "href" in attributes:
                 if attributes.get("rel", "alternate") == "alternate":
                     self._fields["link"] = attributes["href"]
                 self._field = None
+        elif self._in_media and self._depth == self._item_depth + 2:
+            self._field = "media" if name in _MEDIA else None
 
     def data(self, text: str) -> None:
         if self._field is not None:
@@ -116,9 +130,12 @@ class _Collector:
             self._fields[self._field] = value[:_LONGEST_FIELD]
 
     def end(self, tag: str) -> None:
+        if self._field == "media":
+            self._media.append(self._fields.pop("media", ""))
         if self._depth == self._item_depth:
             self._item_depth = 0
             self._finish_item()
+            self._media, self._translations = [], []
         self._field = None
         self._depth -= 1
         self.closed = self._depth == 0
@@ -138,6 +155,8 @@ class _Collector:
         )
         if url := url.strip():
             kind = "sitemap" if name == "sitemap" or self.root == "sitemapindex" else "page"
-            self._entries.append(Entry(url, parse_lastmod(date) if date else None, cast("Any", kind), not listed))
+            lastmod = parse_lastmod(date) if date else None
+            more = map(_addresses, (self._media, self._translations)) if self._media or self._translations else ()
+            self._entries.append(Entry(url, lastmod, cast("Any", kind), not listed, *more))
         elif listed:
             self.misplaced += any(value.startswith(("http://", "https://")) for value in fields.values())

@@ -7,7 +7,7 @@ from harvester.archive.categories import Category
 from harvester.archive.records import Notes, Role
 from harvester.content.references import Use
 from harvester.content.relations import relations_of
-from harvester.content.text import syntax_of
+from harvester.content.syntaxes import naming_syntax
 from harvester.harvest.context import Harvest
 from harvester.harvest.ledger import Known
 from harvester.http.head import Head
@@ -17,7 +17,10 @@ from spiders.inspect.classify import Classifier, Novelties
 from spiders.planner import Planner
 from spiders.traps import Traps
 
+_LINKS = (Use.LINK, Use.ACTION)
 _LOGOUT = re.compile(r"\b(?:log|sign)[_-]?(?:out|off)\b", re.IGNORECASE)
+_STEADY_IN = ("css", "hls", "dash", "manifest")
+"""What these embed hardly changes unless they do."""
 _NO_PICTURE = re.compile(r"(?<!\.jpg)(?<!\.jpeg)(?<!\.png)(?<!\.webp)\?|\.(?:css|m?js)$")
 
 
@@ -38,15 +41,17 @@ class Discovery:
             links = self._ledger.not_yet_planned(links)
         inside = self._scope.contains(parent.url)
         linked = Notes(Role.PAGE, parent.notes.depth + 1)
-        followed = [url for url, use in links.items() if use is not Use.EMBED and inside and self._may_follow(url, use)]
+        followed = [url for url, use in links.items() if use in _LINKS and inside and self._may_follow(url, use)]
         embedded = [url for url, use in links.items() if use is Use.EMBED]
-        syntax = syntax_of(head.mime, body, parent.url) if head else None
+        syntax = naming_syntax(head.mime, body, parent.url) if head else None
         alternates: Collection[str] = ()
         if head and syntax == "html" and inside:
             alternates = self._read_page(parent, head, body, followed, embedded, is_first=is_first)
         if parent.notes.category == Category.TOOL:
             followed = self._without_twins(followed, alternates)
-        self._take_embedded(parent, embedded, is_sheet=syntax == "css")
+        self._take_embedded(parent, embedded, syntax)
+        if inside or syntax != "html":
+            self._take_mentioned(parent, [url for url, use in links.items() if use is Use.MENTION], syntax)
         new = []
         for url in followed:
             if self._ledger.get(url):
@@ -83,18 +88,46 @@ class Discovery:
         known = self._ledger.get(url)
         return known is None or (self._categoriser.is_starting_over and not (known.standing or known.last_asked))
 
-    def _take_embedded(self, parent: Known, urls: list[str], *, is_sheet: bool) -> None:
-        notes = parent.notes
-        is_aside = is_sheet or notes.category == Category.TOOL
+    def _take_embedded(self, parent: Known, urls: list[str], syntax: str | None) -> None:
+        notes, is_list = parent.notes, syntax in _STEADY_IN
+        is_aside = (
+            is_list or notes.category == Category.TOOL or (syntax == "script" and (notes.steady or notes.mentioned))
+        )
         way = Notes(Role.EMBED, notes.depth, nesting=notes.nesting + (notes.role == Role.EMBED), steady=is_aside)
-        captured = parent.standing.captured if parent.standing else 0
         for url in urls:
             known = self._ledger.get(url)
-            if known and known.notes.steady and not is_aside:
+            if known and known.notes.mentioned:
+                self._ledger.note(known, mentioned=False, steady=is_aside)
+            elif known and known.notes.steady and not is_aside:
                 self._ledger.note(known, steady=False)
-            elif known and is_sheet and known.live and not known.settled and captured > known.confirmed_before:
-                self._ledger.note(known, due=True)
+            elif known and is_list:
+                self._check_with(parent, known)
             self._found(url, way, parent)
+
+    def _take_mentioned(self, parent: Known, urls: list[str], syntax: str | None) -> None:
+        """A mention makes a file known, and changes nothing for one that pages show or link to."""
+        notes = parent.notes
+        if notes.category == Category.TOOL:
+            return
+        way = Notes(Role.EMBED, notes.depth, nesting=notes.nesting + (notes.role == Role.EMBED), mentioned=True)
+        for url in urls:
+            known = self._ledger.get(url)
+            if known and known.notes.mentioned and syntax in ("html", "script"):  # A feed changes with every new item.
+                self._check_with(parent, known)
+            if not known or known.notes.mentioned:
+                self._found(url, way, parent)
+
+    def _check_with(self, parent: Known, known: Known) -> None:
+        """For what is otherwise only sampled, if what names it has changed since it last answered."""
+        if known.live and not known.settled and parent.standing and parent.standing.captured > known.confirmed_before:
+            self._ledger.note(known, due=True)
+
+    def take_listed(self, media: Mapping[str, str], translations: Mapping[str, str]) -> None:
+        """For what sitemaps name besides pages, each with its page."""
+        for urls, way in ((translations, Notes()), (media, Notes(Role.EMBED, mentioned=True))):
+            for url, page in urls.items():
+                if self._ledger.get(url) is None and self._scope.contains(page) and self._scope.tracks(url, way):
+                    self._ledger.add(url, way)
 
     def _may_follow(self, url: str, use: Use) -> bool:
         if self._harvest.credentials and _LOGOUT.search(target_of(url)):
@@ -118,7 +151,9 @@ class Discovery:
         if is_first and notes.role == Role.PAGE:
             is_doubtful = self._categoriser.by_rule(target) or self._categoriser.is_doubtful(target, parent.url)
             self._classifier.take_other(parent, leads_on=self._is_new(target) and not is_doubtful)
-        way = Notes(notes.role, notes.depth, notes.hops + 1, notes.nesting, steady=notes.steady)
+        way = Notes(
+            notes.role, notes.depth, notes.hops + 1, notes.nesting, steady=notes.steady, mentioned=notes.mentioned
+        )
         self._found(target, way, parent, is_hop=True)
 
     def take_file(self, known: Known) -> None:
@@ -135,8 +170,10 @@ class Discovery:
             if self._scope.tracks(url, way):
                 self._add(url, way, parent.url if parent else None, is_alternate=is_alternate, is_hop=is_hop)
             return
+        if known.notes.mentioned and way.role == Role.PAGE and self._scope.tracks(url, way):
+            self._ledger.note(known, role=Role.PAGE, mentioned=False, unread=known.live)
         notes = known.notes
-        now_embedded = way.role == Role.EMBED and notes.role == Role.PAGE
+        now_embedded = way.role == Role.EMBED and notes.role == Role.PAGE and not way.mentioned
         if now_embedded or (way.depth < notes.depth and self._settings.depth is not None):
             role = Role.EMBED if now_embedded else notes.role
             category = self._categoriser.by_rule(url, is_plain=True) if now_embedded else notes.category

@@ -8,6 +8,7 @@ from enum import Enum, auto
 
 import sitemaps
 from harvester.archive.records import How, Role
+from harvester.changes.noise.addresses import quiet_addresses
 from harvester.changes.policy import is_build_stamp
 from harvester.errors import DamageError, Remark
 from harvester.harvest.context import Harvest
@@ -41,6 +42,7 @@ class Reading:
         dates = [entry.lastmod for entry in self.entries if entry.lastmod]
         stamped = len(dates) == len(self.entries) and is_build_stamp(dates)
         lines = sorted(f"{entry.url} {stamped or entry.lastmod} {entry.kind}" for entry in self.entries)
+        lines += sorted(quiet_addresses(url) for entry in self.entries for url in (*entry.media, *entry.translations))
         return hashlib.sha256("\n".join(lines).encode()).digest()
 
 
@@ -61,6 +63,9 @@ class Listings:
         self._children: list[tuple[str, int]] = []
         self.pages: dict[str, str | None] = {}
         """With their dates as text, which sorts as they do to within a minute."""
+        self.media: dict[str, str] = {}
+        self.translations: dict[str, str] = {}
+        """Those that are not known yet, each with its page."""
         self.whole = True
         """Every sitemap was read to its end, so a URL that none lists is really unlisted."""
 
@@ -153,7 +158,7 @@ class Listings:
         is_sitemap = reading is not None and not isinstance(reading.error, sitemaps.NotASitemapError)
         if reading and is_sitemap:
             self._use(reading, last.url, depth)
-            self._mark_if_equivalent(reading, last)
+            self._take_extras(self._mark_if_equivalent(reading, last))
         if (reading and not reading.error) or (
             last.is_gone and (source is not Source.GUESS or self._is_held(first.url))
         ):
@@ -204,12 +209,21 @@ class Listings:
             url, date = known.url, known.notes.lastmod if date == known.notes.lastmod else date
         self.pages[url] = date
 
-    def _mark_if_equivalent(self, reading: Reading, last: Observation) -> None:
+    def _take_extras(self, reading: Reading) -> None:
+        for entry in reading.entries:
+            if (entry.media or entry.translations) and (page := normalise(entry.url)):
+                for new, urls in ((self.media, entry.media), (self.translations, entry.translations)):
+                    new.update((url, page) for url in map(normalise, urls) if url and not self._harvest.ledger.get(url))
+
+    def _mark_if_equivalent(self, reading: Reading, last: Observation) -> Reading:
+        """Returns the reading of the version that will stand, so that an image signed anew is not a new one."""
         # A feed has content besides its entries.
         if may_be_noise(self._harvest, last) and not reading.error and not any(e.from_feed for e in reading.entries):
             with suppress(DamageError):
                 held = self._held_reading(last.url)
                 last.equivalent = not held.error and held.fingerprint() == reading.fingerprint()
+                return held if last.equivalent else reading
+        return reading
 
 
 def _is_outage(observation: Observation) -> bool:

@@ -133,6 +133,7 @@ class SiteSpider(Spider):
         listings.pages.clear()
         self._planner.adapt_to_scope()
         self._categoriser.begin()
+        self._links.begin(listings)
         self._auditor.begin()
         for known, hop in entrances:
             await self._visitor.settle(known, hop)

@@ -175,6 +175,8 @@ class Notes(NamedTuple):
     """It has left the sitemap, or what it belongs to has changed, since it last answered."""
     refused: bool = False
     """It last answered 401 or 403, or has only ever given an error, and that has been reported."""
+    mentioned: bool = False
+    """Nothing shows it or links to it. It is only named, as a preview image or an enclosure is."""
 
     def to_json(self) -> dict[str, Any]:
         return {

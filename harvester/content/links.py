@@ -1,20 +1,39 @@
-"""The resources that a page or style sheet refers to."""
+"""The resources that a page, style sheet, script, feed or playlist refers to."""
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from contextlib import suppress
+from copy import copy
+from functools import cache, lru_cache
+from itertools import islice
 from urllib.parse import quote
 
-from harvester.content import css, markup
-from harvester.content.references import REFERRING_TAGS, Use, references, refresh_target
-from harvester.content.text import Syntax, Text, decode_text, syntax_of
+from harvester.content import css, dash, hls, lazy, markup, srcset
+from harvester.content.link_header import header_links
+from harvester.content.references import REFERRING_TAGS, references, refresh_target, use_of_link
+from harvester.content.syntaxes import FORMS, STREAMS, DataSyntax, naming_syntax, syntax_of_script, text_of
+from harvester.content.text import Syntax, Text
+from harvester.content.uses import Reference, Use
 from harvester.http.head import Head
-from harvester.urls import folder_of, join, origin_of, resolve
+from harvester.urls import folder_of, join, origin_of, resolve, site_of
 
 _SURROGATE = re.compile("[\udc80-\udcff]")
 _CACHED = 400
+_MOST_SEGMENTS = 100_000
+"""For readers. A harvest goes by `limits.stream_segments`."""
 
 SCANNER = markup.Scanner({*REFERRING_TAGS, "base"})
+DEEPEST_SRCDOC = 4
+_NOT_ASKED_FOR = (Use.FORM, Use.BEACON, Use.PREFIX)
+
+
+def scanner_for(page: str) -> markup.Scanner:
+    return _lazy_scanner() if lazy.is_used_in(page) else SCANNER
+
+
+@cache
+def _lazy_scanner() -> markup.Scanner:
+    return markup.Scanner({*REFERRING_TAGS, "base"}, lazy.NAME)
 
 
 class Resolver:
@@ -37,8 +56,10 @@ class Resolver:
                 self._rebase(base)
                 return
 
-    def resources_of_tags(self, tags: Iterable[tuple[str, str, str, str]]) -> list[tuple[str, Use]]:
+    def resources_of_page(self, page: str, depth: int = 0) -> list[tuple[str, Use]]:
         """Pages mostly repeat each other's tags, and a tag whose URLs start at the root means the same on all."""
+        tags = scanner_for(page).sources(page)
+        self.take_base([tag[2] for tag in tags if len(tag[0]) == 4 and tag[0].lower() == "base"])
         found: list[tuple[str, Use]] = []
         for name, _, source, raw_text in tags:
             if len(source) > _CACHED:
@@ -46,8 +67,10 @@ class Resolver:
             else:
                 own, resolved = _in_short_tag(self._root, name, source)
                 found += own if resolved else self.resources(own)
-            if raw_text and name.lower() == "style":
-                found += self.resources(_in_css(raw_text))
+            if raw_text:
+                found += self.resources(_in_raw_text(name.lower(), source, raw_text))
+            elif len(name) == 6 and name.lower() == "iframe" and depth < DEEPEST_SRCDOC:
+                found += copy(self).resources_of_page(markup.value_of(markup.attributes(source), "srcdoc"), depth + 1)
         return found
 
     def resources(self, written: Iterable[tuple[str, Use]]) -> list[tuple[str, Use]]:
@@ -82,22 +105,49 @@ _joined = lru_cache(maxsize=20_000)(join)
 
 
 def links_of(url: str, head: Head, body: bytes) -> dict[str, Use]:
-    syntax = syntax_of(head.mime, body, url)
-    links = find_links(url, decode_text(body, head.charset), syntax) if syntax else {}
+    links: dict[str, Use] = {}
+    if syntax := naming_syntax(head.mime, body, url):
+        text = text_of(syntax, body, head.charset)
+        if syntax in STREAMS:
+            with suppress(ValueError):
+                links.update((each, Use.EMBED) for each in stream_files(url, text.text, syntax, _MOST_SEGMENTS))
+        else:
+            links = find_links(url, text, syntax)
     if (refresh := refresh_target(head.get("refresh") or "")) and (target := resolve(url, refresh[0])):
         links.setdefault(target, Use.LINK)
+    if "link" in head.fields and (named := Resolver(url).resources(_in_link_header(head))):
+        links = _once_each(url, [*links.items(), *named])
     return links
 
 
-def find_links(url: str, text: Text, syntax: Syntax) -> dict[str, Use]:
-    """Each resource once, in order. One that is both linked and embedded counts as embedded."""
+def find_links(url: str, text: Text, syntax: Syntax | DataSyntax) -> dict[str, Use]:
+    """Each resource once, in order."""
     resolver = Resolver(url, text.encoding)
     if syntax == "css":
         return dict(resolver.resources(_in_css(text.text)))
-    tags = SCANNER.sources(text.text)
-    resolver.take_base([tag[2] for tag in tags if len(tag[0]) == 4 and tag[0].lower() == "base"])
-    found, embed = resolver.resources_of_tags(tags), Use.EMBED
-    return dict(found) | {url: use for url, use in found if use is embed}
+    if syntax in ("html", "svg"):
+        return _once_each(url, resolver.resources_of_page(text.text))
+    return _once_each(url, resolver.resources(_asked_for(FORMS[syntax].references(text.text))))
+
+
+def stream_files(url: str, text: str, syntax: str, most: int) -> Iterable[str]:
+    """Raises ValueError, with the reason, where they cannot be had."""
+    if (hls if syntax == "hls" else dash).is_live(text):
+        raise ValueError("it is live")
+    if syntax == "dash":
+        return (each.partition("#")[0] for each in islice(dash.files(url, text), most))
+    names = dict.fromkeys(each.url for each in hls.references(text))  # Segments may be ranges of one file.
+    return [each for each, _ in Resolver(url).resources((name, Use.EMBED) for name in islice(names, most))]
+
+
+def _once_each(page: str, found: Sequence[tuple[str, Use]]) -> dict[str, Use]:
+    """Being embedded counts for more than being linked, and on the page's own site that for more than a mention."""
+    links, embed, mention = dict(found), Use.EMBED, Use.MENTION
+    if mention in links.values():
+        mentioned = {url: use for url, use in found if use is mention}
+        own = (each for each in found if each[0] in mentioned and site_of(each[0]) == site_of(page))
+        links |= mentioned | {url: use for url, use in own if use is not mention}
+    return links | {url: use for url, use in found if use is embed}
 
 
 def forwards_to(url: str, page: str) -> str | None:
@@ -114,12 +164,30 @@ def _in_css(text: str) -> list[tuple[str, Use]]:
 
 
 def _in_tag(name: str, source: str) -> list[tuple[str, Use]]:
-    found = references(name.lower(), markup.attributes(source))
-    return [
-        (each.url, each.use)
-        for each in found
-        if each.use not in (Use.FORM, Use.BEACON) and each.url.strip()[:1] not in ("", "#")
-    ]
+    return _asked_for(references(name.lower(), markup.attributes(source)))
+
+
+def _in_raw_text(tag: str, source: str, text: str) -> list[tuple[str, Use]]:
+    if tag == "style":
+        return _in_css(text)
+    may_import = tag == "script" and ("import" in text or "export" in text or "importmap" in source)
+    syntax = syntax_of_script(markup.value_of(markup.attributes(source), "type")) if may_import else None
+    return _asked_for(FORMS[syntax].references(text)) if syntax else []
+
+
+def _in_link_header(head: Head) -> Iterable[tuple[str, Use]]:
+    """A page's twins for machines, such as its short link, are left out."""
+    for link in header_links(head):
+        relation = link.get("rel", "").lower()
+        if use_of_link(relation) is Use.EMBED:
+            yield link["href"], Use.EMBED
+            yield from ((url, Use.EMBED) for url, _, _ in srcset.candidates(link.get("imagesrcset", "")))
+        elif "hreflang" in link or relation in ("next", "prev"):
+            yield link["href"], Use.LINK
+
+
+def _asked_for(found: Iterable[Reference]) -> list[tuple[str, Use]]:
+    return [(url, use) for use, url, _, _, _ in found if use not in _NOT_ASKED_FOR and url.strip()[:1] not in ("", "#")]
 
 
 @lru_cache(maxsize=20_000)

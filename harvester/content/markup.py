@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 _RAW = "script|style|textarea|title|xmp"
 _ATTRIBUTES = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))*+"""
-_WITHOUT_PARENTHESIS = r"""(?:[^>=(]++|=\s*+(?:"[^"(]*+"|'[^'(]*+'|(?!["'])[^\s>(]*+))*+"""
+_VALUE_WITHOUT_PARENTHESIS = r"""=\s*+(?:"[^"(]*+"|'[^'(]*+'|(?!["'])[^\s>(]*+)"""
 _ATTRIBUTE = re.compile(r"""([^\s/>][^\s/>=]*+)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|([^\s>]*+)))?""", re.ASCII)
 _ENTITY = re.compile(r"&(?:#(?:\d{1,8}|[xX][0-9a-fA-F]{1,7});?|(\w{2,32});|(\w{2,6})(?![\w=]))", re.ASCII)
 
@@ -35,10 +35,13 @@ class Attribute(NamedTuple):
 
 
 class Scanner:
-    """Finds the tags named, those with raw text, and any with a parenthesis, as a style's `url(` has."""
+    """Finds the tags named, those with raw text, and any with a parenthesis, as a style's `url(` has.
 
-    def __init__(self, names: Iterable[str]) -> None:
-        self._pattern = _pattern("|".join(sorted(names)))
+    `attribute` is a pattern. It also finds the tags that have such an attribute, and takes longer for that.
+    """
+
+    def __init__(self, names: Iterable[str], attribute: str = "") -> None:
+        self._pattern = _pattern("|".join(sorted(names)), attribute)
 
     def tags(self, text: str) -> list[Tag]:
         return [
@@ -52,10 +55,11 @@ class Scanner:
         return self._pattern.findall(text)
 
 
-def _pattern(names: str) -> re.Pattern[str]:
+def _pattern(names: str, attribute: str) -> re.Pattern[str]:
+    unless = rf"(?![^>=(]*?{attribute}\s*+=)" if attribute else ""
     passed_over = (
         r"[^<]++|<!--(?:-?>|.*?(?:--!?>|\Z))|<[!?/][^>]*+>?|<(?![a-z])"
-        rf"|<(?!(?:{_RAW}|{names})[\s/>])[a-z][^\s/>]*+{_WITHOUT_PARENTHESIS}>"
+        rf"|<(?!(?:{_RAW}|{names})[\s/>])[a-z][^\s/>]*+(?:{unless}[^>=(]++|{_VALUE_WITHOUT_PARENTHESIS})*+>"
     )
     # <style/> closes itself in SVG and XHTML. Taking it so everywhere can only find more.
     raw_text = r"(?(2)(?:(?<=/>)|(?:[^<]++|<(?!/\2[\s/>]))*+))"
@@ -73,6 +77,13 @@ def attributes(source: str) -> dict[str, Attribute]:
 
 def value_of(found: Mapping[str, Attribute], name: str) -> str:
     return found[name].value if name in found else ""
+
+
+def span_of_value(source: str, attribute: Attribute) -> tuple[int, int]:
+    """Without its quotes."""
+    match = _ATTRIBUTE.match(source, attribute.start)
+    assert match
+    return match.span(match.lastindex or 0)
 
 
 def unescape(value: str) -> str:

@@ -2,32 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from enum import Enum
-from typing import NamedTuple
 
-from harvester.content import css
+from harvester.content import css, lazy, srcset
+from harvester.content.beacons import is_beacon
 from harvester.content.markup import Attribute, value_of
-
-
-class Use(Enum):
-    LINK = "link"
-    EMBED = "embed"
-    FORM = "form"
-    """Never asked for, but rewritten."""
-    ACTION = "action"
-    """A link that does something, such as opening a wiki's editor, which locks the page."""
-    BEACON = "beacon"
-    """An invisible image with a new address on every load. Never asked for either."""
-
-
-class Reference(NamedTuple):
-    attribute: str
-    use: Use
-    url: str
-    start: int
-    end: int
-    """The span within the attribute's value."""
-
+from harvester.content.uses import Reference
+from harvester.content.uses import Use as Use
 
 _EMBED, _LINK = Use.EMBED, Use.LINK
 _PLAIN: dict[str, dict[str, Use]] = {
@@ -35,47 +15,79 @@ _PLAIN: dict[str, dict[str, Use]] = {
     "area": {"href": _LINK},
     "form": {"action": Use.FORM},
     "object": {"data": _EMBED},
-    "video": {"src": _EMBED, "poster": _EMBED, "data-src": _EMBED},
-    **{name: {"src": _EMBED, "data-src": _EMBED} for name in ("img", "source", "iframe", "audio")},
-    **{name: {"src": _EMBED} for name in ("script", "frame", "embed", "track", "input")},
+    "video": {"src": _EMBED, "poster": _EMBED},
+    "script": {"src": _EMBED, "href": _EMBED, "xlink:href": _EMBED},
+    **{name: {"src": _EMBED} for name in ("img", "source", "iframe", "audio", "frame", "embed", "track", "input")},
     **{name: {"href": _EMBED, "xlink:href": _EMBED} for name in ("image", "use", "feimage")},
     **{name: {"background": _EMBED} for name in ("body", "table", "tr", "td", "th")},
 }
-_SETS = {"img": ("srcset", "data-srcset"), "source": ("srcset", "data-srcset"), "link": ("imagesrcset",)}
+_SETS = {"img": "srcset", "source": "srcset", "link": "imagesrcset"}
 _NEEDED = re.compile(r"stylesheet|icon|preload|\bmanifest|image", re.IGNORECASE)
 _NO_RESOURCE = re.compile(r"preconnect|dns-prefetch|pingback|webmention|openid|profile|edituri", re.IGNORECASE)
 _COMMAND = re.compile(
     r"[?&](?:(?:do|action)=(?P<changes>(?:edit|delete|remove|revert|logout|purge|unsubscribe)\b)?|add-to-cart=|replytocom=)"
 )
-_CANDIDATE = re.compile(r"[\s,]*+(\S++)", re.ASCII)
+_PREVIEW = re.compile(
+    r"(?:og|twitter):image(?::(?:url|secure_url|src))?|msapplication-(?:tileimage|\w+logo)|image|thumbnail(?:url)?|logo"
+    r"|(?P<maybe_a_page>og:(?:video|audio)(?::(?:url|secure_url))?|twitter:player:stream|contenturl)",
+    re.IGNORECASE,
+)
+_FILE_PARAMETERS = ("movie", "src", "url", "filename", "source")
+_ADDRESS = re.compile(r"(?:https?://|/)\S")
+_FILE_NAME = re.compile(r"\.[a-z][a-z0-9]{1,3}(?:[?#]|$)", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"\{[{%]|\$\{|<[%?]")
 _REFRESH = re.compile(r"""\s*+[\d.]++\s*+[;,]?+\s*+(?:url\s*+=\s*+)?(?:"([^"]*+)|'([^']*+)|(.+))""", re.IGNORECASE)
 
-CACHE_BUSTER = re.compile(
-    r"(?<![a-z0-9])(?:0\.\d{6,}|\d{6,}(?:\.\d+)?|(?=[a-f]*\d)[0-9a-f]{12,})(?![a-z0-9])", re.IGNORECASE
-)
 STYLED = frozenset({"style", "fill", "stroke", "filter", "mask", "clip-path"})
-REFERRING_TAGS = frozenset({*_PLAIN, "link", "meta"})
+REFERRING_TAGS = frozenset({*_PLAIN, "link", "meta", "param"})
 
 
 def references(tag: str, attributes: Mapping[str, Attribute]) -> Iterator[Reference]:
-    plain = _PLAIN.get(tag, {})
-    if tag == "link":
-        relation = value_of(attributes, "rel")
-        plain = {} if _NO_RESOURCE.search(relation) else {"href": _EMBED if _NEEDED.search(relation) else _LINK}
-    elif is_beacon(tag, attributes):
-        plain = {"src": Use.BEACON}
-    for name, use in plain.items():
-        if value := value_of(attributes, name):
+    for name, use in _holding_one(tag, attributes).items():
+        if (value := value_of(attributes, name)) and not _is_for_a_template(value):
             acts = use is _LINK and "?" in value and _is_action(tag, value, value_of(attributes, "rel"))
-            yield Reference(name, Use.ACTION if acts else use, value, 0, len(value))
-    for name in _SETS.get(tag, ()):
-        yield from _candidates(name, value_of(attributes, name))
+            yield Reference(Use.ACTION if acts else use, value, 0, len(value), name)
+    if tag in _SETS and not _is_for_a_template(value := value_of(attributes, _SETS[tag])):
+        yield from (Reference(_EMBED, *each, _SETS[tag]) for each in srcset.candidates(value))
     refreshes = tag == "meta" and value_of(attributes, "http-equiv").lower() == "refresh"
     if refreshes and (target := refresh_target(value_of(attributes, "content"))):
-        yield Reference("content", _LINK, *target)
-    for name in STYLED & attributes.keys():
-        for url, start, end in css.references(attributes[name].value):
-            yield Reference(name, _EMBED, url, start, end)
+        yield Reference(_LINK, *target, "content")
+    for name in attributes:
+        if name in STYLED:
+            found = css.references(attributes[name].value)
+            yield from (Reference(_EMBED, *each, name) for each in found if not _is_for_a_template(each[0]))
+        elif name[:5] == "data-" and not _is_for_a_template(attributes[name].value):
+            yield from lazy.references(tag, name, attributes[name].value)
+
+
+def use_of_link(relation: str) -> Use | None:
+    """For a <link> tag or a Link header."""
+    return None if _NO_RESOURCE.search(relation) else _EMBED if _NEEDED.search(relation) else _LINK
+
+
+def _holding_one(tag: str, attributes: Mapping[str, Attribute]) -> Mapping[str, Use]:
+    """The attributes whose whole value is a URL."""
+    if tag == "link":
+        return {"href": use} if (use := use_of_link(value_of(attributes, "rel"))) else {}
+    if tag == "meta":
+        return {"content": Use.MENTION} if _is_preview(attributes) else {}
+    if tag == "param":
+        is_named = value_of(attributes, "name").lower() in _FILE_PARAMETERS
+        return {"value": _EMBED} if is_named and _FILE_NAME.search(value_of(attributes, "value")) else {}
+    return {"src": Use.BEACON} if tag == "img" and is_beacon(tag, attributes) else _PLAIN.get(tag, {})
+
+
+def _is_preview(meta: Mapping[str, Attribute]) -> bool:
+    names = (value_of(meta, key).strip() for key in ("property", "name", "itemprop"))
+    if not (kind := next(filter(None, map(_PREVIEW.fullmatch, names)), None)):
+        return False
+    content = value_of(meta, "content").strip()
+    return bool(lazy.FILE.search(content) or (_ADDRESS.match(content) and not kind["maybe_a_page"]))
+
+
+def _is_for_a_template(value: str) -> bool:
+    """Such as `{{ photo.url }}`, which a script has yet to fill in."""
+    return ("{" in value or "<" in value) and bool(_PLACEHOLDER.search(value))
 
 
 def _is_action(tag: str, url: str, relation: str) -> bool:
@@ -88,25 +100,7 @@ def changes_the_site(url: str) -> bool:
     return any(command["changes"] or "add-to-cart" in command[0] for command in _COMMAND.finditer(url))
 
 
-def is_beacon(tag: str, attributes: Mapping[str, Attribute]) -> bool:
-    if tag != "img" or not CACHE_BUSTER.search(value_of(attributes, "src").partition("?")[2]):
-        return False
-    tiny = all(value_of(attributes, side).removesuffix("px") in ("0", "1", "2") for side in ("width", "height"))
-    return tiny or "hidden" in attributes or "display:none" in value_of(attributes, "style").replace(" ", "")
-
-
 def refresh_target(value: str) -> tuple[str, int, int] | None:
     """The URL in a Refresh header or its <meta> form, with its span."""
     match = _REFRESH.match(value)
     return (match[match.lastindex], *match.span(match.lastindex)) if match and match.lastindex else None
-
-
-def _candidates(name: str, value: str) -> Iterator[Reference]:
-    """A srcset's URL runs to the next space, so it may hold commas."""
-    at = 0
-    while match := _CANDIDATE.match(value, at):
-        url = match[1].rstrip(",")
-        yield Reference(name, _EMBED, url, match.start(1), match.start(1) + len(url))
-        at = match.end() if url != match[1] else value.find(",", match.end())
-        if at < 0:
-            return

@@ -1,14 +1,18 @@
-"""Points a page's or style sheet's references elsewhere, and leaves every other byte as it was."""
+"""Points a document's references elsewhere, and leaves every other byte as it was."""
 
-import html
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from copy import copy
 
-from harvester.content import css, markup
-from harvester.content.links import SCANNER, Resolver
-from harvester.content.references import STYLED, Reference, Use, references
+from harvester.content import css, lazy, markup
+from harvester.content.link_header import header_links
+from harvester.content.links import DEEPEST_SRCDOC, Resolver, scanner_for
+from harvester.content.references import STYLED, references
+from harvester.content.syntaxes import FORMS, DataSyntax, syntax_of_script
 from harvester.content.text import Syntax, Text
+from harvester.content.uses import Use
+from harvester.http.head import Head
 
 Target = Callable[[str, Use], str]
 """From an absolute URL, with its fragment, to what stands in its place."""
@@ -20,49 +24,46 @@ _PROLOGUE = re.compile(
 )
 # The page will have no origin, and with these a browser then refuses the resource.
 _DROPPED = ("integrity", "crossorigin", "ping")
+_OF_A_SHEET: tuple[str, ...] = ("rel", "href", "media")
 _IDLE = r"""(?:\s++(?:class|id|title|target|role|aria-[a-z]++)="[^"]*+")*+"""
-_PLAIN_LINK = re.compile(rf"""({_IDLE}\s++href=")([^"&?]++)("{_IDLE}\s*+)""", re.ASCII)
+_PLAIN_LINK = re.compile(rf"""({_IDLE}\s++href=")([^"&?{{<]++)("{_IDLE}\s*+)""", re.ASCII)
 
 
 class Rewriter:
-    scanner = SCANNER
-
     def __init__(self, url: str, text: Text, target: Target) -> None:
         self.resolve = Resolver(url, text.encoding)
-        self._text, self._target = text, target
+        self._text, self._target, self._depth = text, target, 0
 
-    def rewritten(self, syntax: Syntax, head: str = "", refresh: str | None = None) -> bytes:
-        """A page gets `head` before all else, and its Refresh header as a tag. A style sheet comes out in UTF-8."""
+    def rewritten(self, syntax: Syntax | DataSyntax, first: str = "", head: Head | None = None) -> bytes:
+        """A page gets `first` before all else, and as tags what its headers ask for. CSS comes out in UTF-8."""
         source = self._text.text
         if syntax == "css":
             sheet = self._in_css(source)
             if not sheet.isascii():
                 sheet = re.sub(r'\A\ufeff?(?:@charset "[^"]*";)?', '@charset "utf-8";', sheet)
             return sheet.encode("utf-8", "surrogateescape")
-        tags = self.scanner.tags(source)
-        self.resolve.take_base(tag.attributes for tag in tags if tag.name == "base")
-        edits: list[_Edit] = []
-        for tag in tags:
-            if (attributes := self.attributes(tag.name, tag.attributes)) != tag.attributes:
-                start = tag.start + 1 + len(tag.name)
-                edits.append((start, start + len(tag.attributes), attributes))
-            if tag.content_end > tag.end:
-                edits.append((tag.end, tag.content_end, self.raw_text(tag, source[tag.end : tag.content_end])))
-        page = markup.edited(source, edits)
         if syntax == "html":
-            if refresh:
-                written = f' http-equiv="refresh" content="{html.escape(refresh)}"'
-                head += f"<meta{self.attributes('meta', written)}/>"
-            at = prologue.end() if (prologue := _PROLOGUE.match(page)) else 0
-            page = page[:at] + head + page[at:]
+            first += self._as_tags(head) if head else ""  # Now, since a <base> does not hold for headers.
+            page = _beginning_with(first, self._in_markup(source))
+        else:
+            page = self._in_markup(source) if syntax == "svg" else self._in_data(source, syntax)
         try:
             return page.encode(self._text.encoding, "surrogateescape")
         except UnicodeEncodeError:
             # Browsers read more than Python's codecs can write. A byte-order mark outranks every label.
             return page.removeprefix("\ufeff").encode("utf-8-sig", "replace")
 
+    def scanner(self, page: str) -> markup.Scanner:
+        return scanner_for(page)
+
+    def first_in_srcdoc(self, page: str) -> str:
+        return ""
+
     def raw_text(self, tag: markup.Tag, text: str) -> str:
-        return self._in_css(text) if tag.name == "style" else text
+        if tag.name != "script":
+            return self._in_css(text) if tag.name == "style" else text
+        syntax = syntax_of_script(markup.value_of(markup.attributes(tag.attributes), "type"))
+        return self._in_data(text, syntax) if syntax else text
 
     def target(self, tag: str, url: str, use: Use) -> str:
         return self._target(url, use)
@@ -82,9 +83,43 @@ class Rewriter:
         inner: dict[str, list[_Edit]] = defaultdict(list)
         for each in references(tag, found):
             if new := self._replacement(tag, each.url, each.use):
-                inner[each.attribute].append((each.start, each.end, _written(each, new)))
+                is_css = each.attribute in STYLED or lazy.is_css(found[each.attribute].value)
+                inner[each.attribute].append((each.start, each.end, css.quoted(new, "'") if is_css else new))
         values = {name: markup.edited(found[name].value, changes) for name, changes in inner.items()}
+        if tag == "iframe" and "srcdoc" in found and self._depth < DEEPEST_SRCDOC:
+            frame = copy(self)
+            frame.resolve, frame._depth = copy(self.resolve), self._depth + 1
+            page = found["srcdoc"].value
+            values["srcdoc"] = _beginning_with(self.first_in_srcdoc(page), frame._in_markup(page))
         return markup.with_values(source, found, {**values, **self.other_values(tag, found)})
+
+    def _in_markup(self, source: str) -> str:
+        tags = self.scanner(source).tags(source)
+        self.resolve.take_base(tag.attributes for tag in tags if tag.name == "base")
+        edits: list[_Edit] = []
+        for tag in tags:
+            if (attributes := self.attributes(tag.name, tag.attributes)) != tag.attributes:
+                start = tag.start + 1 + len(tag.name)
+                edits.append((start, start + len(tag.attributes), attributes))
+            if tag.content_end > tag.end:
+                edits.append((tag.end, tag.content_end, self.raw_text(tag, source[tag.end : tag.content_end])))
+        return markup.edited(source, edits)
+
+    def _as_tags(self, head: Head) -> str:
+        sheets = (each for each in header_links(head) if "stylesheet" in each.get("rel", "").lower())
+        tags = [("link", {name: each[name] for name in _OF_A_SHEET if name in each}) for each in sheets]
+        if refresh := head.get("refresh"):
+            tags.append(("meta", {"http-equiv": "refresh", "content": refresh}))
+        return "".join(f"<{tag}{self.attributes(tag, markup.with_values('', {}, values))}/>" for tag, values in tags)
+
+    def _in_data(self, text: str, syntax: DataSyntax) -> str:
+        form = FORMS[syntax]
+        edits = [
+            (each.start, each.end, form.written(new))
+            for each in form.references(text)
+            if each.url and (new := self._replacement(syntax, each.url, each.use))
+        ]
+        return markup.edited(text, edits)
 
     def _replacement(self, tag: str, reference: str, use: Use) -> str | None:
         if reference.strip()[:1] in ("", "#") and not (use is Use.LINK and self.resolve.is_rebased):
@@ -101,5 +136,6 @@ class Rewriter:
         return markup.edited(text, edits)
 
 
-def _written(reference: Reference, url: str) -> str:
-    return css.quoted(url, "'") if reference.attribute in STYLED else url
+def _beginning_with(first: str, page: str) -> str:
+    at = prologue.end() if (prologue := _PROLOGUE.match(page)) else 0
+    return page[:at] + first + page[at:]

@@ -40,8 +40,8 @@ class Text:
     """The encoding's name for a browser."""
 
 
-def may_have_links(mime: str | None) -> bool:
-    return mime is None or mime in _SYNTAXES
+def is_markup_or_style(mime: str | None) -> bool:
+    return mime in _SYNTAXES
 
 
 def syntax_of(mime: str | None, body: bytes, url: str = "") -> Syntax | None:

@@ -14,7 +14,8 @@ from harvester.archive.renderings import renderings_of
 from harvester.archive.sightings import Hole, key_of
 from harvester.content.links import links_of
 from harvester.content.references import Use
-from harvester.content.text import LARGEST_PARSED, may_have_links
+from harvester.content.syntaxes import may_name_files
+from harvester.content.text import LARGEST_PARSED
 from harvester.errors import DamageError
 from harvester.times import EPOCH, TICK, stamp
 from harvester.urls import Patterns, normalise
@@ -128,12 +129,12 @@ class Selection:
         entry = row.entry
         if entry.location:
             return list(filter(None, [normalise(entry.location)]))
-        if may_have_links(entry.mime) and entry.size <= LARGEST_PARSED:
+        if may_name_files(entry.mime, entry.url) and entry.size <= LARGEST_PARSED:
             with suppress(DamageError):  # The export itself reports it.
                 links = links_of(entry.url, *self.reader.bodies.response(row))
                 made = renderings_of(self.reader.index, entry.url)
                 own = (each for each in made if entry.time <= each.time < (row.until or each.time + TICK))
-                return [url for url, use in links.items() if use is Use.EMBED] + [
+                return [url for url, use in links.items() if use in (Use.EMBED, Use.MENTION)] + [
                     url for each in own for url in each.loaded
                 ]
         return []

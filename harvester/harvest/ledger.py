@@ -85,6 +85,7 @@ class Ledger:
             for url, use in links.items()
             if not (known := get(url))
             or not known.planned
+            or known.notes.mentioned
             or (use is embed and (known.notes.role == page or known.notes.steady))
         }
 

@@ -10,7 +10,8 @@ from harvester.archive.index import Row
 from harvester.archive.reader import Reader
 from harvester.content.links import links_of
 from harvester.content.references import Use
-from harvester.content.text import LARGEST_PARSED, may_have_links
+from harvester.content.syntaxes import may_name_files
+from harvester.content.text import LARGEST_PARSED
 from harvester.errors import DamageError
 from harvester.urls import normalise, target_of
 
@@ -57,7 +58,7 @@ class Links:
         entry = row.entry
         if entry.location:
             return {normalise(entry.location) or entry.location: Use.LINK}
-        if not may_have_links(entry.mime):
+        if not may_name_files(entry.mime, entry.url):
             return {}
         if entry.size > LARGEST_PARSED:
             self.is_whole = False
@@ -85,5 +86,7 @@ def _may_name(row: Row, body: bytes, clues: dict[str, bytes]) -> bool:
     entry, text = row.entry, body.lower()
     # "../" names a folder without a letter of it, and a Refresh header is not in the body.
     if any(clue in text or entry.url.startswith(url) for url, clue in clues.items()) or ";" in (entry.reading or ""):
+        return True
+    if b"<mpd" in text:  # Its segments' names are made from a template.
         return True
     return b"\0" in text or (entry.mime == "text/css" and b"\\" in text) or bool(_DISGUISE.search(text))

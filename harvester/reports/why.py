@@ -91,7 +91,7 @@ def _never_held(reader: Reader, url: str, notes: Notes | None, linking: _Linking
     if gap and not (cut_off and gap.reason == cut_off[1]):
         return _of_gap(gap, notes)
     uses = {use for _, use in linking}
-    role = notes.role if notes else Role.EMBED if Use.EMBED in uses else Role.PAGE
+    role = notes.role if notes else Role.EMBED if Use.EMBED in uses or uses == {Use.MENTION} else Role.PAGE
     if not settings.seeds:
         return "unseen", "It is in none of the imported files, and there has been no harvest."
     if not scope.tracks(url, Notes(role=role)):

@@ -2,10 +2,11 @@
 
 import json
 import os
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from hashlib import sha256
 from pathlib import Path
 from urllib.parse import quote
@@ -15,7 +16,8 @@ from harvester.archive.reader import Reader
 from harvester.archive.views import to_json
 from harvester.arguments import OnProgress
 from harvester.content.references import Use
-from harvester.content.text import decode_text, may_have_links, syntax_of
+from harvester.content.syntaxes import may_name_files, naming_syntax, text_of
+from harvester.content.text import syntax_of
 from harvester.errors import DamageError, NotHeldError
 from harvester.files import new_output
 from harvester.snapshot import names, pages
@@ -91,6 +93,9 @@ class _Writer:
 
     def _href(self, source: str, url: str, use: Use) -> str:
         """A link to another site stays live. Nothing else does."""
+        if use is Use.PREFIX and url.endswith("/"):
+            folder = self._folder_for(url)
+            return url if folder is None else _relative(source.rpartition("/")[0], folder) or "./"
         landing, fragment = self._landing(url)
         anchor = f"#{fragment}" if fragment else ""
         if landing in self._rows:
@@ -102,6 +107,18 @@ class _Writer:
         if landing not in self.missing:
             self.missing[landing] = self._reader.absence(landing, self._at)
         return f"{_relative(source.rpartition('/')[0], _MISSING)}#{_anchor(landing)}"
+
+    @cached_property
+    def _urls(self) -> list[str]:
+        return sorted(self._rows)
+
+    def _folder_for(self, prefix: str) -> str | None:
+        """Where the files lie whose URLs start so."""
+        at = bisect_left(self._urls, prefix)
+        if at == len(self._urls) or not (url := self._urls[at]).startswith(prefix):
+            return None
+        below = url[len(prefix) :].partition("?")[0].count("/")
+        return "".join(f"{part}/" for part in self._names[url].split("/")[: -1 - below])
 
     def write(self, row: Row) -> None:
         entry, name = row.entry, self._names[row.entry.url]
@@ -120,12 +137,11 @@ class _Writer:
         entry, bodies = row.entry, self._reader.bodies
         if entry.location:
             return [self._redirect(name, entry.url, entry.location)]
-        if self._raw or not may_have_links(entry.mime) or entry.size > _LARGEST_REWRITTEN:
+        if self._raw or not may_name_files(entry.mime, entry.url) or entry.size > _LARGEST_REWRITTEN:
             return bodies.decoded(row)
         head, body = bodies.response(row)
-        if syntax := syntax_of(entry.mime, body, entry.url):
-            text = decode_text(body, head.charset)
-            body = rewrite(entry.url, text, syntax, partial(self._href, name), refresh=head.get("refresh"))
+        if syntax := naming_syntax(entry.mime, body, entry.url):
+            body = rewrite(entry.url, text_of(syntax, body, head.charset), syntax, partial(self._href, name), head=head)
         return [body]
 
     def _redirect(self, name: str, url: str, location: str) -> bytes:

@@ -20,7 +20,7 @@ from harvester.archive.records import Entry
 from harvester.archive.warc_store import WarcStore
 from harvester.archive.warc_writing import Fields, sha1_digest
 from harvester.content.links import links_of
-from harvester.content.text import may_have_links
+from harvester.content.syntaxes import may_name_files
 from harvester.errors import HarvesterError, one_line
 from harvester.harvest.loop import run_loop, sized
 from harvester.http.exchange import Exchange
@@ -211,7 +211,7 @@ class _Worker:
         with suppress(MessageError):
             if head.status != 304:
                 digests, links = exchange.digests(limits.inflated_size), None
-                if head.status < 300 and may_have_links(head.mime) and digests.size <= limits.page_size:
+                if head.status < 300 and may_name_files(head.mime, exchange.url) and digests.size <= limits.page_size:
                     links = links_of(exchange.url, head, b"".join(exchange.decoded()))
                 self._held[job] = exchange, (payload := sha1_digest(exchange.raw()))
                 return body, (digests, payload, links)

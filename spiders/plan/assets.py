@@ -18,4 +18,4 @@ def is_fingerprinted(url: str) -> bool:
 
 
 def is_steady(url: str, notes: Notes) -> bool:
-    return notes.steady or notes.immutable or is_fingerprinted(url)
+    return notes.steady or notes.mentioned or notes.immutable or is_fingerprinted(url)

@@ -6,8 +6,8 @@ from functools import partial
 from urllib.parse import unquote
 
 from harvester.changes.noise.addresses import SESSION_NAME, quiet_addresses, without_shards
+from harvester.content.beacons import CACHE_BUSTER, is_beacon
 from harvester.content.markup import Attribute, value_of
-from harvester.content.references import CACHE_BUSTER, is_beacon
 
 MASK = "\ue000"
 """Stands where noise stood."""

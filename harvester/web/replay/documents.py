@@ -1,4 +1,4 @@
-"""Rewrites pages, style sheets and scripts so that what they ask for is asked of the archive, at the same time."""
+"""Rewrites documents so that what they ask for is asked of the archive, at the same time."""
 
 import html
 import json
@@ -13,7 +13,8 @@ from harvester.archive.reader import Reader
 from harvester.content import markup
 from harvester.content.references import Use
 from harvester.content.rewrite import Rewriter
-from harvester.content.text import LARGEST_PARSED, Text, decode_text, is_script_type, may_have_links, syntax_of
+from harvester.content.syntaxes import may_name_files, naming_syntax, text_of
+from harvester.content.text import LARGEST_PARSED, Text, is_script_type
 from harvester.http.head import Head
 from harvester.times import to_micros
 from harvester.urls import origin_of
@@ -22,7 +23,8 @@ from harvester.web.replay.scripts import with_archived_location
 from harvester.web.visit import Visit
 
 _MOST_ORIGINS = 20
-_IMPORT_MAP = re.compile(rb"""type=["']?importmap["'\s>]""")
+_UNLABELLED = {"html": "text/html", "css": "text/css"}
+_IMPORT_MAP = re.compile(r"""type=["']?importmap["'\s>]""")
 _IN_A_HANDLER = re.compile(r"\son[a-zA-Z]{3,20}=[^<>]{0,200}location")
 _EVERY_TAG = markup.Scanner(["[a-z0-9-]++"])
 _CONNECTS = re.compile(r"preconnect|dns-prefetch", re.IGNORECASE)
@@ -32,25 +34,25 @@ def rewritten(visit: Visit, row: Row, head: Head, at: datetime) -> tuple[bytes, 
     """The body and its Content-Type, or None where the stored one will do."""
     entry, mime = row.entry, row.entry.mime
     is_script = bool(mime and is_script_type(mime))
-    if entry.size > LARGEST_PARSED or not (is_script or may_have_links(mime)):
+    if entry.size > LARGEST_PARSED or not may_name_files(mime, entry.url):
         return None
     body = visit.reader.bodies.read(row)
     if is_script:
         if visit.is_keyed:  # Elsewhere there is no replay.js to give the new words a meaning.
             body = with_archived_location(body.decode("latin-1")).encode("latin-1")
         return body, f"{mime}; charset={head.charset}" if head.charset else str(mime)
-    if not (syntax := syntax_of(mime, body, entry.url)):
+    syntax = naming_syntax(mime, body, entry.url)
+    # A player or reader that is a script resolves the URLs by itself, and replay.js catches what it asks for.
+    is_for_a_script = "origin" in visit.request.headers and "sec-fetch-dest" not in visit.request.headers
+    if syntax in (None, "script", "dash") or (is_for_a_script and syntax not in ("html", "svg", "css")):
         return None
-    text = decode_text(body, head.charset)
+    assert syntax
+    text = text_of(syntax, body, head.charset)
     page = _Replayer(visit.to, entry.url, at, text, visit.once(_script_origins))
-    first = (
-        page.prelude(head.get("last-modified"), has_import_map=bool(_IMPORT_MAP.search(body)))
-        if syntax == "html"
-        else ""
-    )
-    body = page.rewritten(syntax, first, head.get("refresh"))
+    first = page.prelude(head.get("last-modified"), text.text) if syntax == "html" else ""
+    body = page.rewritten(syntax, first, head)
     label = "utf-8" if syntax == "css" or body.startswith(BOM_UTF8) else text.label
-    return body, f"{mime or f'text/{syntax}'}; charset={label}"
+    return body, f"{mime or _UNLABELLED.get(syntax, 'text/plain')}; charset={label}"
 
 
 class _Replayer(Rewriter):
@@ -58,15 +60,19 @@ class _Replayer(Rewriter):
         self._to, self._url, self._at, self._origins = to, url, at, origins
         self._keyed, self._open = to.framed(at, ""), to.replay(at, "")
         super().__init__(url, text, lambda url, use: self._keyed + url)
-        if "location" in text.text and _IN_A_HANDLER.search(text.text):
-            self.scanner = _EVERY_TAG
 
-    def prelude(self, modified: str | None, *, has_import_map: bool) -> str:
+    def scanner(self, page: str) -> markup.Scanner:
+        return _EVERY_TAG if "location" in page and _IN_A_HANDLER.search(page) else super().scanner(page)
+
+    def first_in_srcdoc(self, page: str) -> str:
+        return self.prelude(None, page) if "<script" in page.lower() else ""
+
+    def prelude(self, modified: str | None, page: str) -> str:
         settings = {"keyed": self._keyed, "open": self._open, "url": self._url, "at": to_micros(self._at) // 10**6}
         settings |= {"modified": modified} if modified else {}
         shim = f'<script src="{self._to.prefix}/static/replay.js" data-replay="{html.escape(json.dumps(settings))}">'
         return f"{shim}</script>" + (
-            "" if has_import_map else f'<script type="importmap">{self._import_map("{}")}</script>'
+            "" if _IMPORT_MAP.search(page) else f'<script type="importmap">{self._import_map("{}")}</script>'
         )
 
     def target(self, tag: str, url: str, use: Use) -> str:

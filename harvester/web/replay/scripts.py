@@ -7,15 +7,15 @@ real window, document or location. Strings stay as they are.
 
 import re
 
+from harvester.content.javascript import CodeSearch
+
 _PARTS = "href|origin|protocol|host|hostname|port|pathname|search|hash|assign|replace|toString"
 _NAME = r"[\w$\x80-\xff]"
 _SELF, _TOP, _EQUALS = r"(?:window\.)?(?:self|window)", r"(?:(?:window|self)\.)?top", r"\s*[!=]==?\s*"
-_TOKEN = re.compile(
-    r"""//[^\n]*+|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|(?P<mark>[`/{}])"""
-    rf"|(?<![\w$#\x80-\xff])(?P<location>location)(?!{_NAME})(?P<part>(?=\.(?:{_PARTS})\b))?"
+_WORDS = CodeSearch(
+    rf"(?<![\w$#\x80-\xff])(?P<location>location)(?!{_NAME})(?P<part>(?=\.(?:{_PARTS})\b))?"
     rf"|(?<![\w$.])(?P<framed>{_SELF}{_EQUALS}{_TOP}|{_TOP}{_EQUALS}{_SELF})(?![\w$.])"
-    r"|(?<=\})\s*=\s*(?P<whole>window|self|globalThis|document)(?=\s*[,;)}]|[ \t]*$)",
-    re.DOTALL | re.MULTILINE,
+    r"|(?<=\})\s*=\s*(?P<whole>window|self|globalThis|document)(?=\s*[,;)}]|[ \t]*$)"
 )
 _TAKES_LOCATION = re.compile(r"[{,]\s*location\b[^{}]*(?:\{[^{}]*\}[^{}]*)*\}\Z")
 # A bare `location` is replaced only where it is surely read: as the whole of a value, or as an argument of a call.
@@ -23,13 +23,7 @@ _AS_A_VALUE = re.compile(r"\s*[,;)}]|[ \t]*$", re.MULTILINE)
 _AS_AN_ARGUMENT = re.compile(r"(?:\s*,[\w$.\s]++)*+\s*\)(?!\s*(?:[{=/]|\+\+|--))")
 # Matched against what precedes `location`, backwards.
 _OWNER = re.compile(rf"(\.\??)({_NAME}++(?:\.{_NAME}++)*+)(?!\s*(?:\.(?!\.\.)|wen\b)|#)")
-_TEMPLATE_TEXT = re.compile(r"(?:[^`\\$]++|\\.|\$(?!\{))*+(\$\{|`)?", re.DOTALL)
-_PATTERN = re.compile(r"(?:[^/\\\[\n]++|\\.|\[(?:[^\]\\\n]++|\\.)*+\])++/")
-_BEFORE_PATTERN = re.compile(
-    r"(?:[(,=:\[!&|?{};*%<>~^]|(?<!\+)\+|(?<!-)-|(?<![\w$.])(?:return|typeof|case|in|of|void|else|do|yield|await))\s*\Z"
-)
 _MAY_CHANGE = re.compile(rf"location|top{_EQUALS}(?:self|window)|={{1,3}}\s*{_TOP}\b")
-_LONGEST_PATTERN = 2000
 _LONGEST_OWNER = 200
 
 
@@ -37,23 +31,11 @@ def with_archived_location(source: str) -> str:
     if not _MAY_CHANGE.search(source):
         return source
     parts: list[str] = []
-    braces: list[bool] = []  # For each open one, whether it belongs to a template.
-    at = copied = 0
-    while token := _TOKEN.search(source, at):
-        start, at, mark = *token.span(), token["mark"]
-        if token["location"] or token["framed"] or token["whole"]:
-            if edit := _edit(source, token, copied):
-                parts += [source[copied : edit[0]], edit[1]]
-                copied = at
-        elif mark == "{":
-            braces.append(False)
-        elif mark == "`" or (mark == "}" and braces and braces.pop()):
-            text = _TEMPLATE_TEXT.match(source, at)
-            at = text.end() if text else at
-            braces += [True] * bool(text and text[1] == "${")
-        elif mark == "/" and (not start or _BEFORE_PATTERN.search(source, max(0, start - 40), start)):
-            pattern = _PATTERN.match(source, at, at + _LONGEST_PATTERN)
-            at = pattern.end() if pattern else at
+    copied = 0
+    for token in _WORDS.matches(source):
+        if edit := _edit(source, token, copied):
+            parts += [source[copied : edit[0]], edit[1]]
+            copied = token.end()
     return "".join([*parts, source[copied:]])
 
 

@@ -3,7 +3,7 @@
   "use strict";
   const settings = JSON.parse(document.currentScript.dataset.replay);
   document.currentScript.remove();
-  for (const name of ["keyed", "open"]) settings[name] = new URL(settings[name], location.href).href;
+  for (const name of ["keyed", "open"]) settings[name] = new URL(settings[name], location.protocol === "about:" ? document.baseURI : location.href).href;
 
   // What a worker needs too. It is sent there as text, so it may use nothing from outside itself.
   function install(settings, base) {
