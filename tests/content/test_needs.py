@@ -84,7 +84,8 @@ MENTIONED = [
         "text/xml",
         (
             '<?xml version="1.0"?><rss><itunes:image href="/a"/><item><enclosure length="1" url="/b?x=1&amp;y=2"/>'
-            "<media:content url='/c'/><media:content url='/no' type='text/html'/><![CDATA[<enclosure url='/no'/>]]></rss>"
+            "<media:content url='/c'/><media:content url='/no' type='text/html'/>"
+            "<![CDATA[<enclosure url='/no'/>]]></rss>"
         ),
         "/a /b?x=1&y=2 /c",
     ),
