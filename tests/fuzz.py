@@ -1,9 +1,10 @@
-"""Runs our own parsers, except those of import, under atheris: `python -m tests.fuzz [SECONDS] [NAME...]`.
+"""Runs our own parsers under atheris: `python -m tests.fuzz [SECONDS] [NAME...]`.
 
 A parser may refuse its input with its own error. Anything else that it raises is a finding.
 """
 
 import gzip
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,7 @@ import atheris
 
 with atheris.instrument_imports(include=["harvester", "sitemaps", "spiders"]):
     import sitemaps
+    from harvester import Archive
     from harvester.archive.journal import read_journal
     from harvester.archive.warc_reading import salvage
     from harvester.changes import impostors, traps
@@ -24,15 +26,21 @@ with atheris.instrument_imports(include=["harvester", "sitemaps", "spiders"]):
     from harvester.config.secrets import read_cookies
     from harvester.content.links import links_of
     from harvester.content.text import decode_text
-    from harvester.errors import HarvesterError
+    from harvester.errors import HarvesterError, NotHeldError
+    from harvester.exchange.containers import NoRecordError, records_in
     from harvester.http.codings import decode
     from harvester.http.head import MessageError, head_length, parse_head
+    from harvester.research.cdx_reading import read_lines
+    from harvester.research.coverage import has_capture_after
+    from harvester.research.foreign_records import foreign_response
     from harvester.snapshot.names import assign
     from harvester.snapshot.rewrite import rewrite
-    from harvester.times import parse_time
+    from harvester.times import BEGINNING, parse_time
     from harvester.urls import normalise, parse_url
     from spiders.pace import retry_after
     from spiders.robots import parse_rules, rule_lines
+
+from tests.support import warcs
 
 HOME = "https://a.test/"
 HTML = parse_head(b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n")
@@ -91,7 +99,71 @@ def stored(data):
     list(salvage(SCRATCH / "a.warc.gz"))
 
 
+def container(data):
+    """Every record that is found must also be readable in place, or be refused."""
+    (path := SCRATCH / "a.warc").write_bytes(data)
+    offsets = {0}
+    with suppress(NoRecordError):
+        offsets |= {record.offset for record in records_in(path, SCRATCH, lambda problem: None)}
+    for offset in sorted(offsets)[:10]:
+        has_capture_after(path, offset)
+        with suppress(HarvesterError, MessageError):
+            list(foreign_response(path, offset, None)[1])
+
+
+def arc(data):
+    container(data)
+
+
+def gzipped(data):
+    container(data)
+
+
+def zstandard(data):
+    container(data)
+
+
+def wacz(data):
+    container(data)
+    container(warcs.zipped({"a.wacz": data}))
+
+
+def imported(data):
+    """Whatever an import takes must verify, and come out again."""
+    shutil.rmtree(root := SCRATCH / "archive", ignore_errors=True)
+    (path := SCRATCH / "a.warc").write_bytes(data)
+    if (archive := Archive(root, warn=lambda message: None)).import_files(path).runs:
+        assert archive.verify().damage == []
+        list(archive.changes())
+        with suppress(NotHeldError):
+            assert not archive.export(SCRATCH / "out.wacz", start=BEGINNING, overwrite=True).damaged
+
+
+def index(data):
+    (path := SCRATCH / "a.cdx").write_bytes(data)
+    with suppress(HarvesterError):
+        list(read_lines(path, lambda problem: None))
+
+
+RECORDS = [
+    warcs.record(1, b"GET / HTTP/1.1\r\n\r\n", "request"),
+    warcs.record(1, warcs.http(b"1\r\na\r\n0\r\n\r\n", "200 OK", "Transfer-Encoding: chunked")),
+    warcs.record(2, warcs.http(b"ab", "206 Partial", "Content-Range: bytes 0-1/2"), Harvester_Confirmed=warcs.date(9)),
+    warcs.record(3, warcs.http(b"", "301 Moved", "Location: /a"), Harvester_Since=warcs.date(2)),
+    warcs.record(4, warcs.http(b""), "revisit", Refers_To_Date=warcs.date(1)),
+    warcs.record(5, b"a", "resource", warcs.URL + "a", Harvester_Moved_From=warcs.URL),
+    warcs.hole(6, 7),
+    *warcs.segments(8, b"abc", 2),
+]
 TARGETS = {
+    container: b"".join(RECORDS),
+    arc: b"filedesc://a 0.0.0.0 20200101000000 a/b 2\n1\n\n"
+    b"http://a/ 1.2.3.4 20200101000000 a/b 17\nHTTP/1.0 200\r\n\r\na\n",
+    gzipped: b"".join(gzip.compress(each, 0) for each in RECORDS[:3]),
+    zstandard: b"".join(warcs.zstd_warc(RECORDS[:3], "plain")),
+    wacz: warcs.zipped({"a.wacz": warcs.zipped({"a.warc.gz": gzip.compress(RECORDS[1])}), "b.warc": RECORDS[2]}),
+    imported: b"".join(RECORDS),
+    index: b' CDX a b m s V g\nhttp://a/ 20200101 a/b 200 0 a\na)/ 2020 {"url":"http://a/","offset":"1","filename":"a"}',
     sitemap: (
         b"<?xml encoding='utf-8'?><urlset><url><loc><![CDATA[/a]]>&b;</loc>"
         b"<lastmod>2026-01-02T03:04:05.6+01:00</lastmod></url></urlset>"

@@ -15,7 +15,7 @@ _SHOWN_PROBLEMS = 20
 def import_(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...")], archive: ArchiveOption = None, json: Json = False
 ) -> int:
-    """Take in WARC, ARC and WACZ files, in any order. It creates the archive if need be."""
+    """Take in WARC, ARC and WACZ files, or folders of them, in any order. It creates the archive if need be."""
     with counting_bar("importing files") as progress:
         done = open_archive(archive).import_files(*files, progress=progress)
     for problem in done.problems[:_SHOWN_PROBLEMS]:
@@ -30,6 +30,6 @@ def import_(
         rest = f"{done.already_held:,} already held, {done.passed_over:,} passed over"
         holes = f" The files mark {counted(done.holes, 'hole')} for what was withheld or lost." * bool(done.holes)
         say(f"Imported {counted(done.imported, 'capture')}; {rest}.{holes}")
-    if done.unreadable == files:
+    if len(done.unreadable) == done.files:
         return Exit.FAILED
     return Exit.PARTIAL if done.problems or done.waiting else Exit.DONE

@@ -5,12 +5,14 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from itertools import permutations
 from tempfile import SpooledTemporaryFile
 
 from harvester.errors import UsageError
 from harvester.exchange.containers import Foreign
+from harvester.exchange.ranges import as_whole, is_part, whole_length
 from harvester.files import chunks_of
 from harvester.http.exchange import Digests, Exchange
 from harvester.http.framing import Framing
@@ -43,7 +45,7 @@ def plain_digest(text: str) -> str | None:
     return None
 
 
-def _holds(digest: str | None, chunks: Iterable[bytes]) -> bool:
+def holds(digest: str | None, chunks: Iterable[bytes]) -> bool:
     label, _, value = (digest or "sha1:").partition(":")
     found = hashlib.new(label, usedforsecurity=False)
     for chunk in chunks:
@@ -71,8 +73,6 @@ def exchange_of(
     """Also says whether the headers had to be mended. Raises MessageError if the body is not whole."""
     if record.get("warc-truncated"):
         raise MessageError("its capture was cut short")
-    if record.get("warc-segment-number"):
-        raise MessageError("it is split into segments, which are not joined")
     head = head_of(record) if record.get("warc-type") == "response" else None
     if made_up := head is None:
         if record.get("warc-type") == "response" and "http" in record.get("content-type"):
@@ -91,20 +91,36 @@ def exchange_of(
             exchange = Exchange(url, time, address, request, candidate, body, first.length)
             digests = exchange.digests(limit)
             if _ends_with_its_block(exchange):
-                return exchange, digests, made_up or candidate is not head
+                break
         except MessageError as error:
             failure = error if candidate is head else failure
-    raise failure
+    else:
+        raise failure
+    exchange = _without_range(exchange) if "content-range" in head.fields else exchange
+    return exchange, digests, made_up or exchange.head is not head
+
+
+def _without_range(exchange: Exchange) -> Exchange:
+    """A range counts the bytes without their chunk framing, but with their content coding."""
+    head = exchange.head
+    length = sum(map(len, map(Framing(head).feed, exchange.raw())))
+    if head.status == 200 and is_part(head, length):
+        raise MessageError("it has only a range of its body")
+    if (whole := whole_length(head)) is None:
+        return exchange
+    if length != whole:
+        raise MessageError(f"it has {length:,} of the {whole:,} bytes of its range")
+    return replace(exchange, head=as_whole(head))
 
 
 def _check_digests(record: Foreign, exchange: Exchange) -> None:
     """Tools differ in what they hash, so a record is damaged only if no reading bears out any of its digests."""
     block, payload = (plain_digest(record.get(f"warc-{name}-digest")) for name in ("block", "payload"))
     record.block.seek(0)
-    if not (block or payload) or _holds(block, chunks_of(record.block)) or _holds(payload, exchange.raw()):
+    if not (block or payload) or holds(block, chunks_of(record.block)) or holds(payload, exchange.raw()):
         return
     with suppress(MessageError):
-        if _holds(payload, map(Framing(exchange.head).feed, exchange.raw())) or _holds(payload, exchange.decoded()):
+        if holds(payload, map(Framing(exchange.head).feed, exchange.raw())) or holds(payload, exchange.decoded()):
             return
     raise MessageError("it does not match its digests")
 
@@ -147,6 +163,11 @@ def reframed(head: Head, like: Head) -> Head:
 
 def request_of(response: Foreign, *neighbours: Foreign | None) -> Foreign | None:
     return next((each for each in neighbours if each and _belongs(each, response)), None)
+
+
+def sent_in(request: Foreign) -> bytes:
+    request.block.seek(0)
+    return request.block.read(_LONGEST_HEAD)
 
 
 def _belongs(request: Foreign, response: Foreign) -> bool:

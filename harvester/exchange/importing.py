@@ -30,10 +30,12 @@ from harvester.changes.compare import GONE, unusable
 from harvester.changes.versions import EXTENTS
 from harvester.config.settings import Limits
 from harvester.errors import DamageError, UsageError
-from harvester.exchange.containers import CAPTURES, Foreign, NoRecordError, records_in
-from harvester.exchange.foreign import date_of, exchange_of, head_of, plain_digest, reframed, request_of
+from harvester.exchange.containers import CAPTURES, Foreign, NoRecordError, is_importable, records_in
+from harvester.exchange.foreign import date_of, exchange_of, head_of, plain_digest, reframed, request_of, sent_in
 from harvester.exchange.holes import hole_in, is_hole
+from harvester.exchange.ranges import as_whole, whole_length
 from harvester.exchange.revisits import Revisit
+from harvester.exchange.segments import Segments, is_segment
 from harvester.http.exchange import Digests, Exchange
 from harvester.http.head import MessageError, parse_head
 from harvester.times import to_micros
@@ -57,27 +59,42 @@ class Import:
     """Versions that an export marks as withheld, erased or lost."""
     unreadable: list[Path] = field(default_factory=list)
     """Files that are of no format that can be imported."""
+    files: int = 0
 
 
 def import_files(layout: Layout, paths: Sequence[Path], progress: OnProgress = None) -> Import:
-    if missing := [path for path in paths if not path.is_file()]:
-        raise UsageError(f"{missing[0]} is not a file")
+    paths = [file for path in paths for file in _files_of(path)]
     layout.require_usable()
     read_head(layout)
-    result, revisits = Import(), list[Revisit]()
+    result, revisits = Import(files=len(paths)), list[Revisit]()
     with writer_lock(layout):
         recover(layout)
-        with _importer(layout, result, [path.name for path in paths]) as importer:
+        with (
+            _importer(layout, result, [path.name for path in paths]) as importer,
+            closing(Segments(layout.work)) as segments,
+        ):
             for done, path in enumerate(paths, 1):
                 try:
-                    revisits += importer.take_file(path)
+                    revisits += importer.take_file(path, segments)
                 except NoRecordError:
                     result.unreadable.append(path)
                 if progress:
                     progress(done, len(paths))
+            revisits += importer.take_joined(segments)
         with _importer(layout, result, []) as importer:
             importer.resolve(revisits)
     return result
+
+
+def _files_of(path: Path) -> list[Path]:
+    """A folder, such as a bag, stands for the WARC, ARC and WACZ files below it."""
+    if path.is_file():
+        return [path]
+    if not path.is_dir():
+        raise UsageError(f"{path} is not a file")
+    if not (files := sorted(each for each in path.rglob("*") if is_importable(each.name) and each.is_file())):
+        raise UsageError(f"{path} holds no WARC, ARC or WACZ file")
+    return files
 
 
 @contextmanager
@@ -116,16 +133,27 @@ class _Importer:
         self._sightings: set[Sighting] = set()
         self.has_written = False
 
-    def take_file(self, path: Path) -> Iterator[Revisit]:
+    def take_file(self, path: Path, segments: Segments) -> Iterator[Revisit]:
         """A response's request stands right before or after it."""
         records = records_in(path, self._run.folder, self._result.problems.append)
         before: Foreign | None = None
         for record, after in pairwise(chain(records, [None])):
-            if record and record.get("warc-type") in CAPTURES:
+            if record and is_segment(record):
+                segments.add(record, before, after)
+            elif record and record.get("warc-type") in CAPTURES:
                 yield from self._take(record, request_of(record, before, after))
             elif record and is_hole(record):
                 self._take_hole(record)
             before = record
+
+    def take_joined(self, segments: Segments) -> Iterator[Revisit]:
+        for series in segments:
+            try:
+                record = segments.joined(series)
+            except MessageError as error:
+                self._result.problems.append(f"{series.where}: {series.url} is left out, since {error}")
+            else:
+                yield from self._take(record, series.request)
 
     def _take_hole(self, record: Foreign) -> None:
         if (hole := hole_in(record)) is None or hole.seen > self._run.started:
@@ -147,12 +175,13 @@ class _Importer:
             self._sightings.add(sighting)
 
     def _take(self, record: Foreign, sent: Foreign | None) -> Iterator[Revisit]:
-        request = _read(sent) if sent else b""
+        request = sent_in(sent) if sent else b""
         url, time = (
             normalise(record.uri("warc-target-uri")),
             date_of(record.get("harvester-again") or record.get("warc-date")),
         )
         head = head_of(record) if record.get("warc-type") != "resource" else None
+        head = as_whole(head) if head and whole_length(head) else head
         if url is None or not (request or b"GET ").startswith(b"GET ") or (head and unusable(head, conditional=True)):
             self._result.passed_over += 1
         elif time is None or time > self._run.started:
@@ -175,7 +204,12 @@ class _Importer:
         left, originals = [], dict[str, Row]()
         for revisit in sorted(dict.fromkeys([*self._waiting, *revisits]), key=lambda each: each.time):
             original = originals.get(revisit.refers_to) or revisit.original(self._index)
-            if revisit.names_nothing or self._is_erased(revisit.url) or (original and original.erased):
+            if (
+                revisit.names_nothing
+                or revisit.lacks_body
+                or self._is_erased(revisit.url)
+                or (original and original.erased)
+            ):
                 self._result.passed_over += 1
             elif revisit.is_empty:
                 self._take_empty(revisit)
@@ -294,8 +328,3 @@ class _Importer:
             for suffix in FILES:
                 self._run.log_whole(suffix, map(Sighting.to_json, sorted(self._sightings, key=lambda each: each[:4])))
             self.has_written = True
-
-
-def _read(request: Foreign) -> bytes:
-    request.block.seek(0)
-    return request.block.read(1 << 20)

@@ -7,7 +7,7 @@ from harvester.archive.index import Index, Row
 from harvester.changes.compare import GONE
 from harvester.exchange.containers import Foreign
 from harvester.exchange.foreign import date_of, plain_digest
-from harvester.http.head import Head
+from harvester.http.head import Head, parse_head
 from harvester.times import stamp
 from harvester.urls import normalise
 
@@ -53,6 +53,16 @@ class Revisit(NamedTuple):
     @property
     def is_empty(self) -> bool:
         return self.digest == _EMPTY and self.head is not None
+
+    @property
+    def lacks_body(self) -> bool:
+        """A browser's recorder can miss a body, and then write a revisit of the last one that it missed."""
+        head = parse_head(self.head.encode("latin-1")) if self.head and self.digest == _EMPTY else None
+        if head is None or head.status != 200:
+            return False
+        return "x-archive-orig-content-range" in head.fields or (
+            not head.codings and head.get("content-length") not in (None, "0")
+        )
 
     def for_the_log(self) -> "Revisit":
         """The log is never erased, so it gets only the headers that the capture's state depends on."""

@@ -68,11 +68,22 @@ class Selection:
         for row in self._everything(index.unrestricted()) if index.orders else ():
             if self.could_cover(row.entry.url) and stood(row) and not index.entry(row.entry.n):
                 yield self.hole_for(row, "erased" if row.erased else "withheld")
+        yield from self._doubted() if index.doubts() else ()
         start = request.start or request.end
         for hole in index.holes(start, request.end):
             if (hole.url is None or self.could_cover(hole.url)) and not (request.changes_only and hole.time <= start):
                 last = index.last_sighting(hole.key, hole.time, min(hole.confirmed, request.end))
                 yield replace(hole, confirmed=last)
+
+    def _doubted(self) -> Iterator[Hole]:
+        """Where a run's changes are lost without trace, any version that it did not confirm may have ended there."""
+        index, end = self.reader.index, self.request.end
+        starts = [doubt.start for doubt in index.doubts()]
+        for row in self:
+            times = {max(start, row.entry.time + TICK) for start in (*starts, self.confirmed(row) + TICK)}
+            for time in sorted(time for time in times if time <= end and (row.until is None or time < row.until)):
+                if index.doubt_about(row, time):
+                    yield Hole(key_of(row.entry.url), row.entry.url, time, time, "lost")
 
     def hole_for(self, row: Row, cause: str) -> Hole:
         return Hole(key_of(row.entry.url), row.entry.url, row.entry.time, self.confirmed(row), cause)

@@ -21,6 +21,7 @@ from harvester.research.cdx_reading import REVISIT, is_wgets, read_lines
 from harvester.research.choice import Choice, Selector, Table
 from harvester.research.corpus import Corpus
 from harvester.research.coverage import has_capture_after, is_deduplicated_by_wget
+from harvester.research.foreign_records import has_whole_range
 from harvester.research.items import Item
 from harvester.research.source import Chosen
 from harvester.times import asked_time, from_micros, shown
@@ -29,7 +30,7 @@ _Paths = PathLike | Iterable[PathLike]
 
 # Raise the edition when the same indexes would fill it otherwise.
 _TABLES = """
-CREATE TABLE /* edition 3 */ versions (
+CREATE TABLE /* edition 4 */ versions (
     n INTEGER PRIMARY KEY, url TEXT, time INTEGER, status INTEGER, mime TEXT, digest TEXT, warc TEXT,
     file TEXT, offset INTEGER, until INTEGER, repeats INTEGER
 );
@@ -172,6 +173,10 @@ class _Catalogue:
             )
         problems += filter(None, (self._lack(warc, ends.get(warc.name), with_revisits) for warc in self.warcs))
         problems += [f"the index names {name}, which is not there" for name in sorted(indexed - names)]
+        paths = {path.name: path for path in self.warcs}
+        for row, name, offset in db.execute("SELECT rowid, file, offset FROM lines WHERE status = 206").fetchall():
+            if name in paths and has_whole_range(paths[name], offset):
+                db.execute("UPDATE lines SET status = 200 WHERE rowid = ?", (row,))
         for statement in _FILLING.split(";\n"):
             db.execute(statement)
         [(orphans,)] = db.execute("SELECT count(*) FROM versions WHERE file IS NULL AND NOT repeats")

@@ -1,14 +1,15 @@
 """Whether another tool's index has all of its file's captures. If not, an old version passes for the last."""
 
-import gzip
+import io
 import re
-import zlib
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from harvester.archive.warc_reading import open_warc
 from harvester.errors import DamageError
+from harvester.exchange.compression import BrokenError, members_of
 from harvester.exchange.containers import record_at
+from harvester.files import CHUNK
 
 _CAPTURE = re.compile(rb"(?ms)(?=.*^warc-type:\s*(?:response|revisit))(?=.*^warc-target-uri:\s*<?https?:)")
 _LENGTH = re.compile(rb"^content-length:\s*(\d{1,18})\s", re.MULTILINE)
@@ -17,10 +18,9 @@ _LONGEST_HEAD = 1 << 16
 
 def has_capture_after(warc: Path, offset: int | None) -> bool:
     """After the record at that offset, or with None anywhere. Damage is for the rows to report."""
-    with warc.open("rb") as raw, suppress(OSError, EOFError, zlib.error):
-        is_packed = raw.read(2) == b"\x1f\x8b"
-        raw.seek(offset or 0)
-        with gzip.open(raw) if is_packed else nullcontext(raw) as file:
+    with warc.open("rb") as raw, suppress(OSError, BrokenError):
+        members = members_of(raw, offset or 0)
+        with io.BufferedReader(members) if members else nullcontext(raw) as file:
             head, counts = b"", offset is None
             while len(head) < _LONGEST_HEAD and (line := file.readline(_LONGEST_HEAD)):
                 if line.strip():
@@ -30,7 +30,9 @@ def has_capture_after(warc: Path, offset: int | None) -> bool:
                         return offset is None
                     if counts and _CAPTURE.match(head):
                         return True
-                    file.seek(int(length[1]), 1)
+                    left = int(length[1])
+                    while left and (data := file.read(min(left, CHUNK))):
+                        left -= len(data)
                     head, counts = b"", True
             return bool(head) and offset is None
     return offset is None

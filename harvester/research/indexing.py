@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, pairwise
@@ -15,10 +15,13 @@ from harvester.errors import UsageError
 from harvester.exchange.cdx import in_order, surt
 from harvester.exchange.containers import CAPTURES, WARC_NAME, Foreign, NoRecordError, records_in
 from harvester.exchange.foreign import date_of, head_of, request_of
+from harvester.exchange.segments import is_segment
 from harvester.files import chunks_of, new_output
+from harvester.http.head import MessageError
 from harvester.research.cdx_reading import EXACT_TIME, REVISIT
 from harvester.research.collection import warcs_in
 from harvester.research.engines import Local
+from harvester.research.foreign_records import joined
 from harvester.times import stamp
 from harvester.urls import normalise
 
@@ -83,13 +86,15 @@ def _lines(warc: Path, complain: Callable[[str], None]) -> Iterator[str]:
     for record, after in pairwise(records):
         assert record
         if after and after.offset == record.offset:
-            raise UsageError(f"{warc} is gzipped as a whole, so its records have no offsets; gunzip it first")
+            raise UsageError(
+                f"{warc} is gzipped as a whole, or the like, so its records have no offsets; unpack it first"
+            )
         seen = True
         if record.get("warc-type") in CAPTURES and (url := normalise(record.uri("warc-target-uri"))):
             if time := date_of(record.get("warc-date")):
                 length = (after.offset if after else warc.stat().st_size) - record.offset
                 place = {"length": str(length), "offset": str(record.offset), "filename": warc.name}
-                fields = {"url": url, **_described(record, request_of(record, before, after)), **place}
+                fields = {"url": url, **_described(_whole(warc, record), request_of(record, before, after)), **place}
                 fields |= {EXACT_TIME: stamp(time)} if time.microsecond else {}
                 yield f"{surt(url)} {time:%Y%m%d%H%M%S} {json.dumps(fields)}"
             else:
@@ -97,6 +102,13 @@ def _lines(warc: Path, complain: Callable[[str], None]) -> Iterator[str]:
         before = record
     if not seen:
         raise UsageError(f"{warc} holds no WARC or ARC record")
+
+
+def _whole(warc: Path, record: Foreign) -> Foreign:
+    """If a segment is missing, its row says so."""
+    with suppress(MessageError):
+        return joined(warc, record) if is_segment(record) else record
+    return record
 
 
 def _described(record: Foreign, request: Foreign | None) -> dict[str, str]:
@@ -114,7 +126,8 @@ def _described(record: Foreign, request: Foreign | None) -> dict[str, str]:
         if kind == "revisit"
         else "200"
     )
-    digest = record.get("warc-payload-digest") or ("-" if kind == "revisit" else sha1_digest(chunks_of(record.block)))
+    has_payload = kind != "revisit" and not is_segment(record)
+    digest = record.get("warc-payload-digest") or (sha1_digest(chunks_of(record.block)) if has_payload else "-")
     fields = {"mime": mime or "unk", "status": status, "digest": digest}
     if head and head.location:
         fields["redirect"] = head.location

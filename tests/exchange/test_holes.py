@@ -5,11 +5,10 @@ from pathlib import Path
 import pytest
 
 from harvester import Archive, NotHeldError
-from harvester.archive.sightings import key_of
 from harvester.archive.views import to_json
 from tests.support.driver import Driver, assert_warcio_check, command, everything_in
 from tests.support.server import links
-from tests.support.warcs import URL, date, full, http, record
+from tests.support.warcs import URL, date, full, hole, http, record
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -27,10 +26,6 @@ def answer(archive, at, url=URL):
 
 def answers(archive, days):
     return [answer(archive, date(day)) for day in days]
-
-
-def files_of(out):
-    return sorted(out.glob("data/archive/*")) if out.is_dir() else [out]
 
 
 @pytest.fixture
@@ -61,7 +56,7 @@ def test_a_hole_outlasts_export_import_and_export_again(source, tmp_path, cause,
             archive = quiet(tmp_path / f"{number}-{hop}")
             if number:  # It holds the version before from an earlier export.
                 archive.import_files(tmp_path / "0.warc")
-            assert (written.holes, archive.import_files(*files_of(written.path)).holes) == (1, 1)
+            assert (written.holes, archive.import_files(written.path).holes) == (1, 1)
             assert answers(archive, (2, 3, 4, 5)) == ["one", cause, cause, cause if "at" in request else "three"]
         assert (archive.verify().damage, "secret" in everything_in(archive.path)) == ([], False)
 
@@ -116,9 +111,17 @@ def test_a_lost_capture_is_not_replaced_by_the_redirect_of_the_same_second(take,
     assert answers(copy, [1]) == ["lost"]
 
 
-def hole(day, seen):
-    fields = {"Harvester_Hole": "withheld", "Harvester_URL_SHA256": key_of(URL), "Harvester_Confirmed": date(seen)}
-    return record(day, b"", "metadata", url="", **fields)
+def test_changes_that_are_lost_with_their_log_leave_holes(driver, site, tmp_path):
+    for text in ("one", "two", "three"):
+        site.update({"/": links("/a"), "/a": text})
+        driver.crawl()
+    runs, url = driver.archive.runs(), site.origin + "/a"
+    for path in (*driver.archive.path.glob("warcs/r000002*"), *driver.archive.path.glob("log/r000002*.changes.*")):
+        path.unlink()
+    driver.archive.repair()
+    driver.archive.export(out := tmp_path / "all.warc.gz", start="2000-01-01")
+    (copy := quiet(tmp_path / "copy")).import_files(out)
+    assert [answer(copy, run.finished, url) for run in runs] == ["one", "lost", "three"]
 
 
 @pytest.mark.parametrize("lost", [".sightings.*", ".sightings-copy.*", ".changes.*", ".manifest.*"])
