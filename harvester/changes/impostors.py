@@ -129,7 +129,7 @@ def gist_of(version: Version) -> Gist:
     key = " ".join([*(words or page.main.xpath(".//a/@href")), *images])
     gist = Gist(url, words, key, heading, None, bool(page.main.xpath(_PASSWORD)), False, page.title.casefold(), images)
     is_bare = len(words) <= 25 and not heading and not gist.says_not_found and not _NOT_FOUND.search(text.casefold())
-    return replace(gist, is_shell=is_bare and page.has("//script | //iframe"))
+    return replace(gist, is_shell=is_bare and page.has("//*[self::script or self::iframe]"))
 
 
 def _words(text: str) -> list[str]:

@@ -1,9 +1,10 @@
 """A page as a reader takes it in: its main text, apart from the menu, header and footer around it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from lxml import etree
 
@@ -19,7 +20,6 @@ _MAIN = [
     etree.XPath(path)
     for path in ("//main[not(@hidden)]", "//*[@role='main']", "//*[@id='content' or @id='main' or @id='main-content']")
 ]
-_NAMED = etree.XPath(".//*[@role or @id or @class] | .//nav | .//header | .//footer | .//aside")
 _FRAME_ROLES = ("navigation", "banner", "contentinfo", "complementary", "search")
 _NAVIGATION = re.compile(r"(?:^|\s)(?:[a-z]+[-_])?(?:nav|navbar|navigation|breadcrumbs?)(?:\s|$)", re.IGNORECASE)
 _FRAME = re.compile(
@@ -27,7 +27,7 @@ _FRAME = re.compile(
 )
 _SELF_CONTAINED = ("article", "section", "table", "figure", "blockquote")
 _TELLING = ("href", "src", "srcset", "data-src", "data-srcset", "data", "action", "poster", "alt", "title", "value")
-_TARGETS = etree.XPath(" | ".join(f".//@{name}" for name in _TELLING))
+_EXACT = ("pre", "script", "textarea", "noscript")
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
 WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
 
@@ -58,14 +58,19 @@ class Page:
         region = next((found[0] for path in _MAIN if len(found := _elements(path, self.root)) == 1), None)
         # Not <body>: where that tag is left out, libxml2 keeps HTML5 elements in <head>.
         main = deepcopy(self.root if region is None else region)
-        for element in main.xpath("head/link | head/script"):
-            element.clear(keep_tail=True)
-        main.tail = None
-        size = _text_length(main)
-        for element in _elements(_NAMED, main):
-            # A wrapper with a misleading name would take the content with it.
-            if _is_frame(element, within_main=region is not None) and not _holds_content(element, size):
+        for head in main.iterchildren("head"):
+            for element in list(head.iterchildren("link", "script")):
                 element.clear(keep_tail=True)
+        main.tail = None
+        size, holdings = len(_text(main).strip()), dict[Element, _Holding]()
+
+        def is_around(element: Element) -> bool:
+            is_frame = element is not main and _is_frame(element, within_main=region is not None)
+            # A wrapper with a misleading name would take the content with it.
+            return is_frame and not _holds_content(element, size, holdings)
+
+        for element in list(_outermost(main, is_around)):
+            element.clear(keep_tail=True)
         return main
 
     @cached_property
@@ -91,8 +96,10 @@ class Page:
 
     def content(self) -> tuple[list[str], ...]:
         """All that the main region says and points to. A script there may well be what draws it."""
-        exact = ["".join(each.itertext()) for each in self.main.iter("pre", "script", "textarea", "noscript")]
-        return self.blocks, [str(each) for each in _TARGETS(self.main)], exact
+        exact = [_text(each) for each in _outermost(self.main, lambda each: each.tag in _EXACT)]
+        # Not an XPath union, which takes libxml2 quadratic time.
+        targets = [value for each in self.main.iter() for name, value in each.items() if name in _TELLING]
+        return self.blocks, targets, exact
 
     def has(self, path: str) -> bool:
         return bool(self.root.xpath(path))
@@ -103,11 +110,21 @@ def _elements(path: etree.XPath, within: Element) -> list[Element]:
     return found
 
 
-def _text_length(element: Element) -> int:
-    return len(etree.tostring(element, method="text", encoding="unicode", with_tail=False).strip())
+def _text(element: Element) -> str:
+    return etree.tostring(element, method="text", encoding="unicode", with_tail=False)
+
+
+def _outermost(root: Element, is_wanted: Callable[[Element], bool]) -> Iterator[Element]:
+    walker = etree.iterwalk(root, events=("start",))
+    for _, element in walker:
+        if is_wanted(element):
+            walker.skip_subtree()
+            yield element
 
 
 def _is_frame(element: Element, *, within_main: bool) -> bool:
+    if not element.attrib and element.tag not in ("nav", "header", "footer", "aside"):
+        return False
     names = f"{element.get('id', '')} {element.get('class', '')}"
     if element.tag == "nav" or element.get("role") == "navigation" or _NAVIGATION.search(names):
         return True
@@ -119,16 +136,61 @@ def _is_frame(element: Element, *, within_main: bool) -> bool:
     return bool(is_named) and next(element.iterancestors(*_SELF_CONTAINED), None) is None
 
 
-def _holds_content(element: Element, size: int) -> bool:
+class _Span(NamedTuple):
+    """The length of a text, and of the white space at its two ends."""
+
+    length: int = 0
+    lead: int = 0
+    tail: int = 0
+
+    @classmethod
+    def of(cls, text: str) -> "_Span":
+        return cls(len(text), len(text) - len(text.lstrip()), len(text) - len(text.rstrip()))
+
+    def then(self, other: "_Span") -> "_Span":
+        lead = self.lead + other.lead * (self.lead == self.length)
+        return _Span(self.length + other.length, lead, other.tail + self.tail * (other.tail == other.length))
+
+    @property
+    def stripped(self) -> int:
+        return max(0, self.length - self.lead - self.tail)
+
+
+class _Holding(NamedTuple):
+    """What an element has in it."""
+
+    text: _Span
+    linked: int
+    """The length of its links' text."""
+    has_link: bool
+    has_article: bool
+    has_heading: bool
+    """An h1 that is not a link, as a site's name is."""
+
+
+def _holds_content(element: Element, size: int, holdings: dict[Element, _Holding]) -> bool:
     if element.tag in ("nav", "footer"):
         return False
-    if any(
-        heading.find(".//a") is None and next(heading.iterancestors("a"), None) is None
-        for heading in element.iter("h1")
-    ):
-        return True
-    prose = _text_length(element) - sum(_text_length(link) for link in element.iter("a"))
-    return element.find(".//article") is not None or (prose > size * 0.6 and element.tag != "header")
+    if element not in holdings:
+        # Each element is summed up once, from its children, however many frames lie within each other.
+        for _, each in etree.iterwalk(element, events=("end",)):
+            holdings[each] = _holding(each, holdings)
+    held = holdings[element]
+    is_prose = held.text.stripped - held.linked > size * 0.6 and element.tag != "header"
+    return held.has_heading or held.has_article or is_prose
+
+
+def _holding(element: Element, holdings: dict[Element, _Holding]) -> _Holding:
+    text, linked, has_link, has_article, has_heading = _Span.of(element.text or ""), 0, False, False, False
+    for child in element:
+        held = holdings[child]
+        text = text.then(held.text).then(_Span.of(child.tail or ""))
+        linked += held.linked
+        has_link |= held.has_link or child.tag == "a"
+        has_article |= held.has_article or child.tag == "article"
+        has_heading |= held.has_heading
+    has_heading |= element.tag == "h1" and not has_link and next(element.iterancestors("a"), None) is None
+    return _Holding(text, linked + text.stripped * (element.tag == "a"), has_link, has_article, has_heading)
 
 
 def blocks_of(root: Element) -> Iterator[str]:

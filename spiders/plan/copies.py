@@ -22,7 +22,8 @@ class Substance:
 
     @classmethod
     def of(cls, url: str, page: Page, wording: Wording) -> "Substance":
-        embeds = page.main.xpath(".//*[not(self::script)]/@src | .//@data-src | .//object/@data")
+        paths = (".//*[not(self::script)]/@src", ".//@data-src", ".//object/@data")  # A union takes quadratic time.
+        embeds = [each for path in paths for each in page.main.xpath(path)]
         offered = filter(_IS_FILE, (join(url, each) or "" for each in page.main.xpath(".//a/@href")))
         parts = frozenset([*(unsigned(join(url, each) or each) for each in embeds), *offered])
         return cls(wording.exact, page.title, page.root.get("lang", ""), parts)

@@ -54,6 +54,10 @@ class Rule:
     spared: tuple[str, ...] = ()
     """Those in which it stood still."""
 
+    def __hash__(self) -> int:
+        # A rule is looked up for each value that it finds, and may have as many surroundings.
+        return hash((self.place, self.context, self.alphabet, self.shortest, self.longest))
+
     def __str__(self) -> str:
         return f'"{self.name}" in {self.place}' if self.name else self.place
 
@@ -71,7 +75,11 @@ class Rule:
         return not self.lead and self.alphabet not in ("digits", "decimal", "time")
 
     def holds_in(self, surroundings: str) -> bool:
-        return surroundings not in self.spared and (self.is_general or surroundings in self.seen)
+        return surroundings not in self._spared and (self.is_general or surroundings in self.seen)
+
+    @cached_property
+    def _spared(self) -> frozenset[str]:
+        return frozenset(self.spared)
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
@@ -118,7 +126,7 @@ def can_be_noise(slot: Slot, index: int, start: int, end: int) -> bool:
     unit = slot.units[index]
     lead, tail = unit.text[:start], unit.text[end:]
     is_path = "/" in lead or "/" in tail or bool(re.fullmatch(r"\.[a-z]\w{1,3}", tail))
-    if slot.place == ADDRESS and not slot.value.lower().startswith("javascript:"):
+    if slot.place == ADDRESS and not slot.is_code:
         is_path = is_path or not ("#" in unit.gap or "?" in unit.gap or "=" in unit.gap or "&" in unit.gap)
     return not is_path or (slot.is_link and end - start >= 16 and lead.endswith("/") and tail.startswith("/"))
 
@@ -170,7 +178,7 @@ class Names:
 
     def repeated_in(self, slot: Slot) -> Iterator[tuple[int, int, str]]:
         text, first = slot.value, 0
-        if slot.place == ADDRESS and not text.lower().startswith("javascript:"):
+        if slot.place == ADDRESS and not slot.is_code:
             first = text.find("#")
         if not self._masks or first < 0:
             return

@@ -17,9 +17,11 @@ from harvester.content.page import Element, Page
 _MOST_RULES = 200
 _MOST_FORMS = 12
 _MOST_SURROUNDINGS = 50
+_MOST_SUGGESTIONS = 5
 _SHORTEST_IN_ADDRESS = 4
 
 _CLOCK = re.compile(rf"{TIME}|1\d{{9}}(?:\d{{3}}|\d{{6}}|\.\d+)?")
+_MIXED = re.compile(r"\A(?=.*\d).*[a-zA-Z]|[a-z][A-Z]")
 _FACT = re.compile(r"price|amount|cost|stock|quantity|balance|rate\b|score|votes", re.IGNORECASE)
 _POINTER = re.compile(r"p|pg|paged?|\w*id|item|article|post|n[or]?", re.IGNORECASE)
 _OF_THE_REQUEST = re.compile(
@@ -158,7 +160,7 @@ def _may_be_learned(each: _Varying) -> bool:
         is_on_the_page = slot.value.startswith(("#", "javascript:"))
         return is_same and (is_on_the_page or shortest >= (LONG if _POINTER.fullmatch(key) else _SHORTEST_IN_ADDRESS))
     if slot.place == DATA:
-        is_token = shortest >= LONG and any(re.search(r"\d.*[a-zA-Z]|[a-zA-Z].*\d|[a-z][A-Z]", one) for one in values)
+        is_token = shortest >= LONG and any(map(_MIXED.search, values))
         return is_token or all(map(_CLOCK.fullmatch, values)) or bool(_OF_THE_REQUEST.search(key))
     if "style" in (slot.tag, slot.attribute):
         return shortest >= LONG and not any(re.fullmatch(r"[\d.]+(?:%|[a-z]{1,3})", one) for one in values)
@@ -225,7 +227,9 @@ def suggest(loads: Sequence[str]) -> list[tuple[str, str]]:
         texts = [" ".join("".join(element.xpath("text()")).split()) for element in elements]
         if len(set(texts)) == len(texts) and elements[0].tag not in ("script", "style"):
             found.setdefault(_rule(elements[0], texts), texts[0][:80])
-    return list(found.items())[:5]
+            if len(found) == _MOST_SUGGESTIONS:
+                break
+    return list(found.items())
 
 
 def _rule(element: Element, texts: list[str]) -> str:

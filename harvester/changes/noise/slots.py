@@ -58,6 +58,10 @@ class Slot:
         return self.attribute.endswith(_LINKS) or (self.attribute, self.identity.lower()) == ("content", "refresh")
 
     @property
+    def is_code(self) -> bool:
+        return self.value[:11].lower() == "javascript:"
+
+    @property
     def is_name(self) -> bool:
         return self.attribute in ("id", "class")
 
@@ -96,7 +100,7 @@ class Slot:
     @cached_property
     def _outline(self) -> str:
         if self.place == ADDRESS:
-            path = re.sub(r"[\w-]{16,}(?=/)", "", re.split("[?;#:](?!/)", self.value)[0])
+            path = re.sub(r"(?<![\w-])[\w-]{16,}+(?=/)", "", re.split("[?;#:](?!/)", self.value)[0])
             return digest(path, *self._shapes[1:])
         classes = "" if self.attribute == "class" else " ".join(map(_bare, self.classes.split()))
         return digest(classes, *(() if self.is_name else self._shapes))
@@ -131,10 +135,11 @@ def _in_tag(match: re.Match[str]) -> Iterator[Slot]:
     found = markup.attributes(source)
     classes, label = markup.value_of(found, "class"), match.string[match.end() : match.end() + 80].partition("<")[0]
     kind = markup.value_of(found, "type").lower()
+    naming = {each: _bare(found[each].value) for each in _NAMING if each in found}
     for name, attribute in found.items():
         if name in _SEEN or (name == "value" and kind != "hidden") or not attribute.value:
             continue
-        identity = next((_bare(found[each].value) for each in _NAMING if each in found and each != name), "")
+        identity = next((value for each, value in naming.items() if each != name), "")
         value = source[attribute.start : attribute.end].partition("=")[2]
         start = match.start("attributes") + attribute.end - len(value.lstrip("\"' \t\r\n"))
         # A field's name is often generated along with its id.
