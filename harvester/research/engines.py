@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
@@ -18,6 +19,7 @@ _Out = TypeVar("_Out")
 # Starting processes takes about this long, so a job that is done by then never does.
 _ALONE_SECONDS = 0.25
 _FIRST_TASKS = 16
+_WATCH_SECONDS = 0.5
 
 
 class Engine(Protocol):
@@ -60,7 +62,7 @@ class Local:
         # Unlike the standard pool, it can send a lambda, and does not run the user's script again in each process.
         from loky import ProcessPoolExecutor
 
-        return ProcessPoolExecutor(self._workers)
+        return ProcessPoolExecutor(self._workers, initializer=_end_with, initargs=(os.getpid(),))
 
     def start(self, function: Callable[[Sequence[_In]], list[_Out]], tasks: Sequence[_In]) -> Callable[[], list[_Out]]:
         done: list[_Out] = []
@@ -81,6 +83,17 @@ class Local:
     def close(self) -> None:
         if "_pool" in vars(self):
             self._pool.shutdown(kill_workers=True)
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot dismiss its workers."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _guarded(step: Callable[[], _Out]) -> _Out:

@@ -1,9 +1,11 @@
 """Listens, and runs the viewer or the fallback until a signal ends it."""
 
 import asyncio
+import signal
 import socket
-from collections.abc import Callable
-from contextlib import closing
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
 
 import uvicorn
@@ -16,13 +18,15 @@ from harvester.web.options import Options
 from harvester.web.readers import Readers
 from harvester.web.viewer import Viewer
 
+_CLOSING_SECONDS = 5
+
 
 def serve(layout: Layout, options: Options, ready: Callable[[str, Options], None]) -> None:
     """`ready` gets the server's URL, and the options with any token that had to be made."""
     layout.require()
     pattern = checked(saved_settings(layout), {"memento": options.memento} if options.memento else {}).memento
     options = replace(options.checked(), memento=pattern)
-    with closing(Readers(layout)) as readers:
+    with _closing_before_sigterm(), closing(Readers(layout)) as readers:
         with readers.borrowed():
             pass  # Makes the index now, and not while the first visitor waits.
         app = Fallback(readers, options) if options.fallback_for else Viewer(readers, options)
@@ -46,6 +50,28 @@ def serve(layout: Layout, options: Options, ready: Callable[[str, Options], None
                     runner.run(uvicorn.Server(config).serve([listener]))
                 finally:
                     runner.run(app.close())
+
+
+@contextmanager
+def _closing_before_sigterm() -> Iterator[None]:
+    """Once uvicorn has stopped it raises the signal again, which would end the process with everything still open."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    last_resort = threading.Timer(_CLOSING_SECONDS, signal.raise_signal, [signal.SIGTERM])
+
+    def close(number: int, frame: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        last_resort.start()
+        raise SystemExit
+
+    signal.signal(signal.SIGTERM, close)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        if last_resort.is_alive():
+            signal.raise_signal(signal.SIGTERM)
 
 
 def _listening(host: str, port: int) -> socket.socket:
