@@ -165,6 +165,7 @@ class Discovery:
         self, url: str, way: Notes, parent: Known | None = None, *, is_alternate: bool = False, is_hop: bool = False
     ) -> None:
         """`way` tells how the URL was reached this time."""
+        self._harvest.stop.check_overdue()  # A page can have a million links.
         known = self._ledger.get(url)
         if known is None:
             if self._scope.tracks(url, way):

@@ -1,6 +1,7 @@
 """The spider. It keeps its own frontier, since it must see each answer's verdict before it follows a link."""
 
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from scrapy import Spider
@@ -107,7 +108,8 @@ class SiteSpider(Spider):
                 await self.crew.finish()
             self.client.close()
         if not self.harvest.stop.error:
-            self._classifier.judge_copies()
+            with suppress(StoppedError):
+                self._classifier.judge_copies()
         self._planner.account_for_the_rest()
 
     async def _seed(self) -> None:

@@ -7,7 +7,7 @@ from harvester.archive.categories import Category
 from harvester.archive.records import How, Notes, Role
 from harvester.changes.compare import REFUSED
 from harvester.changes.versions import CONTENT
-from harvester.harvest.context import Harvest
+from harvester.harvest.context import Harvest, OverdueError
 from harvester.harvest.ledger import Known
 from harvester.harvest.observation import Observation
 from spiders.documents import has_body
@@ -81,6 +81,9 @@ class Visitor:
                 self.suspects.append(suspect)
             else:
                 await self._record(known, observation)
+        except OverdueError:
+            self._harvest.warn(f"the run had to stop while it was reading {known.url}; the next crawl takes it up")
+            raise
         finally:
             if suspect is None:
                 observation.close()

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
+from time import monotonic
 
 from harvester.archive.bodies import Bodies, Stored
 from harvester.archive.categories import OCCASIONAL, TOLD
@@ -30,11 +31,16 @@ Summon = Callable[[Path, int], None]
 """Asks a fleet for so many workers for the run in that folder."""
 
 _ASKED = ("added", "modified", "deleted", "unchanged", "broken", "failed")
+_GRACE_SECONDS = 2
 _LINKED = (Role.PAGE, None)
 
 
 class StoppedError(Exception):
     """The run is ending, so the request was not made or not finished."""
+
+
+class OverdueError(StoppedError):
+    """The run should have ended, so the work on a page was broken off."""
 
 
 class Stop:
@@ -45,7 +51,9 @@ class Stop:
         self.by_signal = self.is_gentle = False
         self.error: BaseException | None = None
         self.listeners: list[Callable[[], None]] = []
+        self.has_broken_off = False
         self._event = asyncio.Event()
+        self._due: tuple[float, str, bool] | None = None
 
     def __bool__(self) -> bool:
         return self.reason is not None
@@ -58,6 +66,21 @@ class Stop:
         self._event.set()
         for listener in () if gently else self.listeners:
             listener()
+
+    def expect(self, reason: str, seconds: float = 0, *, by_signal: bool = False) -> None:
+        """Notes a request that is on its way through the event loop, which may be too busy to bring it."""
+        due = (monotonic() + seconds + _GRACE_SECONDS, reason, by_signal)
+        self._due = min(due, self._due or due)
+
+    @property
+    def is_overdue(self) -> bool:
+        return self._due is not None and self._due[0] < monotonic()
+
+    def check_overdue(self) -> None:
+        if self._due and self.is_overdue:
+            self.has_broken_off = True
+            self.request(self._due[1], by_signal=self._due[2])
+            raise OverdueError
 
     def abort(self, error: BaseException) -> None:
         self.error = self.error or error

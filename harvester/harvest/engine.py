@@ -14,6 +14,7 @@ from scrapy.settings import Settings
 from harvester.errors import HarvesterError
 from harvester.harvest import scrapy_settings
 from harvester.harvest.context import Harvest
+from harvester.harvest.overtime import overtime_ends
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -24,6 +25,7 @@ async def crawl(harvest: Harvest, overrides: Mapping[str, object]) -> None:
     settings.setdict(dict(overrides), priority="cmdline")
     if seconds := harvest.settings.max_time:
         asyncio.get_running_loop().call_later(seconds, harvest.stop.request, "--max-time")
+        harvest.stop.expect("--max-time", seconds)
     with _errors_abort(harvest):
         await AsyncCrawlerRunner(settings).crawl("site", harvest=harvest)
     if harvest.stop.error:
@@ -75,13 +77,15 @@ def signals_stop(harvest: Harvest) -> Iterator[None]:
     loop = asyncio.get_running_loop()
 
     def stop(number: int, frame: object) -> None:
-        loop.call_soon_threadsafe(lambda: harvest.stop.request(signal.Signals(number).name, by_signal=True))
+        harvest.stop.expect(name := signal.Signals(number).name, by_signal=True)
+        loop.call_soon_threadsafe(lambda: harvest.stop.request(name, by_signal=True))
 
     # Under nohup, SIGHUP is ignored and has to stay so.
     caught = [each for each in _SIGNALS if each != signal.SIGHUP or signal.getsignal(each) != signal.SIG_IGN]
     before = {number: signal.signal(number, stop) for number in caught}
     try:
-        yield
+        with overtime_ends(harvest.stop):
+            yield
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

@@ -18,7 +18,7 @@ from harvester.config.values import without_password
 from harvester.errors import DamageError, Exit, HarvesterError, Remark
 from harvester.harvest import engine
 from harvester.harvest.alarms import alarms
-from harvester.harvest.context import Harvest, Summon
+from harvester.harvest.context import Harvest, OverdueError, Summon
 from harvester.harvest.database import record_database
 from harvester.harvest.extras import require_extras
 from harvester.harvest.loop import run_loop
@@ -144,8 +144,12 @@ class _Session:
         if outcome == "failed" and run.number == 1:
             progress.counts.clear()
             raise UnreachableError(error)
-        # Matching can take minutes, so after a signal it is left to the next run.
-        fired = alarms(harvest, set() if harvest.stop.by_signal else log_moves(harvest))
+        try:
+            # Matching can take minutes, so after a signal it is left to the next run.
+            moved = set() if harvest.stop.by_signal else log_moves(harvest)
+        except OverdueError:
+            moved, (outcome, status, error) = set(), _judge(harvest)
+        fired = alarms(harvest, moved)
         status = Exit.ALARM if fired and status != Exit.FAILED else status
         # The journal has no line for these.
         counts = {name: progress.counts[name] for name in ("failed", "failed_pages", "refused", "excluded", "deferred")}
@@ -185,6 +189,6 @@ def _judge(harvest: Harvest) -> tuple[str, Exit, str | None]:
     if stop and not harvest.reached:
         return "interrupted", Exit.PARTIAL, f"stopped by {stop.reason} before any page had answered"
     status = Exit.PARTIAL if progress.counts["failed"] else Exit.DONE
-    if stop and progress.counts["deferred"]:
+    if stop and (progress.counts["deferred"] or stop.has_broken_off):
         return "stopped", status, Remark(stopped)
     return "partial" if status else "complete", status, None
