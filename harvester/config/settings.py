@@ -44,6 +44,7 @@ class Limits:
     render_requests: int = _key(500, values.integer(1), "How many requests one rendered page may make.")
     lease: float = _key(20.0, values.positive_duration, "How long a silent worker keeps its URLs.", "20s")
     retry_after: float = _key(600.0, values.duration, "The longest Retry-After that a run waits for.", "10m")
+    stall: float = _key(1800.0, values.positive_duration, "How long a fleet's worker may hang.", "30m")
     stream_segments: int = _key(10_000, values.integer(0), "How many files of one HLS or DASH playlist are taken.")
 
 

@@ -77,8 +77,8 @@ def distribute(
         raise UsageError("--distributed needs the fleet's Redis: give --redis, or set $HARVESTER_REDIS_URL")
     refuse_settings(settings, many=len(sites) > 1)
     # A mistake is told here and now, and not by ten thousand tasks.
-    leases = {
-        path: settings_for(Layout(path), settings | {"seeds": seeds, "redis": url}).limits.lease
+    limits = {
+        path: settings_for(Layout(path), settings | {"seeds": seeds, "redis": url}).limits
         for path, seeds in sites.items()
     }
     try:
@@ -93,16 +93,38 @@ def distribute(
                 if path in sent:
                     jobs[path].note_maybe_begun()
                 sent.add(path)
-                app.send_task(
-                    HARVEST, [jobs[path].name, str(path.absolute()), settings | {"seeds": sites[path]}, leases[path]]
-                )
+                what = [jobs[path].name, str(path.absolute()), settings | {"seeds": sites[path]}]
+                app.send_task(HARVEST, [*what, limits[path].lease, limits[path].stall])
 
-            yield from _awaited(dict(jobs), send, warn)
+            # A worker that ends itself, or waits for one that hangs, gets there first.
+            patience = max(2 * each.stall + each.lease for each in limits.values())
+            yield from _awaited(dict(jobs), send, warn, _Vigil(patience))
     except _BROKER_ERRORS as error:
         raise HarvesterError(f"cannot use Redis at {without_password(url)}: {error}") from None
 
 
-def _awaited(jobs: dict[Path, Job], send: Callable[[Path], None], warn: Callable[[str], None]) -> Iterator[Outcome]:
+class _Vigil:
+    """Gives up what is left when the whole fleet has gone silent. Before any worker has come, it waits."""
+
+    def __init__(self, patience: float) -> None:
+        self._patience = patience
+        self._alive_at: float | None = None
+
+    def note_life(self) -> None:
+        self._alive_at = time.monotonic()
+
+    def keep(self, jobs: list[Job]) -> None:
+        if not jobs or jobs[0].fleet_has_pulse():
+            self.note_life()
+        elif self._alive_at and time.monotonic() - self._alive_at > self._patience:
+            error = f"given up: no worker has given a sign of life for {self._patience:g} s (see limits.stall)"
+            for job in jobs:
+                job.finish({"status": Exit.FAILED, "error": error, "warnings": []})
+
+
+def _awaited(
+    jobs: dict[Path, Job], send: Callable[[Path], None], warn: Callable[[str], None], vigil: _Vigil
+) -> Iterator[Outcome]:
     doubt_at: float | None = time.monotonic() + _QUIET_SECONDS
     unsent, down_since = set(jobs), None
     while jobs:
@@ -111,6 +133,7 @@ def _awaited(jobs: dict[Path, Job], send: Callable[[Path], None], warn: Callable
                 if result := job.result():
                     del jobs[path]
                     doubt_at = None
+                    vigil.note_life()
                     yield Outcome(path, Exit(result["status"]), result["error"], result["warnings"], result.get("run"))
                 elif path in unsent or _is_dropped(path, job, warn):
                     unsent.add(path)
@@ -120,6 +143,9 @@ def _awaited(jobs: dict[Path, Job], send: Callable[[Path], None], warn: Callable
                 doubt_at = None
                 if not any(job.was_begun() for job in jobs.values()):
                     warn(Remark("no worker has taken this up yet; waiting for a free `harvester worker`"))
+            if down_since:
+                vigil.note_life()
+            vigil.keep(list(jobs.values()))
             down_since = None
         except _BROKER_ERRORS as error:
             if down_since is None:

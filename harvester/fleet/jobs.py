@@ -9,11 +9,15 @@ from typing import Any
 import redis
 
 _KEPT_SECONDS = 30 * 86_400
+_ANY_WORKER = "harvester:pulse"
 
 
 class Job:
     def __init__(self, client: Any, name: str) -> None:
         self._client, self.name = client, name
+        self.is_harvesting = False
+        """This copy is past waiting for the archive's lock."""
+        self._pulse = f"harvester:job:{name}:pulse"
         parts = ("asked", "result", "claim", "begun", "ever")
         self._asked, self._result, self._claim, self._begun, self._ever = (
             f"harvester:job:{name}:{part}" for part in parts
@@ -42,6 +46,14 @@ class Job:
     def was_begun(self) -> bool:
         return bool(self._client.exists(self._ever))
 
+    def has_pulse(self) -> bool:
+        """Whether a copy is harvesting it, even one whose claim Redis has lost."""
+        return bool(self._client.exists(self._pulse))
+
+    def fleet_has_pulse(self) -> bool:
+        """Whether any worker is at any job."""
+        return bool(self._client.exists(_ANY_WORKER))
+
     def take_if_orphaned(self) -> bool:
         """Whether it was begun by a worker that has gone. True only once for each such worker."""
         return not self._client.exists(self._claim) and bool(self._client.delete(self._begun))
@@ -58,9 +70,12 @@ class Job:
         def keep() -> None:
             while not is_over.wait(lease / 4):
                 with suppress(redis.RedisError):
+                    for key in (_ANY_WORKER, *[self._pulse] * self.is_harvesting):
+                        self._client.set(key, b"", px=int(lease * 1000))
                     lock.reacquire()
 
         pipeline = self._client.pipeline().set(self._begun, b"", ex=_KEPT_SECONDS)
+        pipeline.set(_ANY_WORKER, b"", px=int(lease * 1000))
         pipeline.incr(self._ever).expire(self._ever, _KEPT_SECONDS).execute()
         threading.Thread(target=keep, daemon=True).start()
         try:

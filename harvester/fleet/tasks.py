@@ -12,8 +12,10 @@ from harvester.api import Archive
 from harvester.archive.layout import Layout
 from harvester.archive.lock import writer_lock
 from harvester.archive.views import to_json
+from harvester.config.settings import Limits
 from harvester.errors import BusyError, Exit, HarvesterError, one_line
 from harvester.fleet.jobs import Job
+from harvester.fleet.watchdog import ending_if_hung
 
 HARVEST, ASSIST = "harvester.harvest", "harvester.assist"
 _MOST_DEATHS = 5
@@ -47,36 +49,45 @@ def fleet_at(url: str, visibility_timeout: float = 3600) -> Celery:
         },
     )
 
-    def harvest(task: Task, name: str, path: str, given: dict[str, Any], lease: float) -> None:
+    def harvest(
+        task: Task, name: str, path: str, given: dict[str, Any], lease: float, stall: float = Limits.stall
+    ) -> None:
         with redis.from_url(url) as client:
-            if not _is_settled(app, url, Job(client, name), Path(path), given, lease):
+            if not _is_settled(app, url, Job(client, name), Path(path), given, lease, stall):
                 # Coming back is what takes the job over if the copy that is running dies.
                 raise task.retry(countdown=min(lease, visibility_timeout / 2))
 
     def assist(folder: str) -> None:
         from spiders.crew import worker
 
-        worker.assist(Path(folder), url)
+        with ending_if_hung(Limits.stall):
+            worker.assist(Path(folder), url)
 
     app.task(name=HARVEST, bind=True, max_retries=None, shared=False)(harvest)
     app.task(name=ASSIST, shared=False)(assist)
     return app
 
 
-def _is_settled(app: Celery, url: str, job: Job, path: Path, given: dict[str, Any], lease: float) -> bool:
+def _is_settled(app: Celery, url: str, job: Job, path: Path, given: dict[str, Any], lease: float, stall: float) -> bool:
     if job.result():
         return True
     is_repeat = job.was_begun()
     with job.claimed(lease) as is_ours:
-        if is_ours and is_repeat:
-            _await_writer(Layout(path))
+        layout = Layout(path)
+        held = _await_writer(layout, job, stall) if is_ours and is_repeat else None
         if not is_ours or job.result():
             return is_ours
-        if (deaths := job.deaths()) >= _MOST_DEATHS:
-            error = f"given up after {deaths} workers died with it; see their logs, and whether memory ran out"
+        if held or (deaths := job.deaths()) >= _MOST_DEATHS:
+            error = (
+                f"given up after {stall:g} s (limits.stall): its worker seems to hang, and {held}; end that process"
+                if held
+                else f"given up after {deaths} workers died with it; see their logs for a hang or a lack of memory"
+            )
             result: dict[str, Any] = {"status": Exit.FAILED, "error": error, "warnings": []}
         else:
-            result = _harvest(app, url, path, given)
+            job.is_harvesting = True
+            with ending_if_hung(stall, layout.work, layout.cache):
+                result = _harvest(app, url, path, given)
         # A harvest that a signal ended is taken up elsewhere.
         if (is_repeat and result["status"] == Exit.BUSY) or result.pop("signalled", False):
             job.hand_on()
@@ -85,16 +96,32 @@ def _is_settled(app: Celery, url: str, job: Job, path: Path, given: dict[str, An
     return True
 
 
-def _await_writer(layout: Layout) -> None:
-    """The lock of a machine that died outlasts it, and a copy whose claim Redis has lost may still be running."""
-    has_waited = False
+def _await_writer(layout: Layout, job: Job, stall: float) -> BusyError | None:
+    """The lock of a machine that died outlasts it, and a copy whose claim Redis has lost may still be running.
+
+    Returns who holds it, if they have given no sign of life for too long.
+    """
+    has_waited, alive_at = False, time.monotonic()
     with suppress(OSError):  # The harvest will report it.
         while layout.work.is_dir():
-            with suppress(BusyError), writer_lock(layout):
-                break
+            try:
+                with writer_lock(layout):
+                    break
+            except BusyError as held:
+                if _may_be_alive(job):
+                    alive_at = time.monotonic()
+                elif time.monotonic() - alive_at > stall:
+                    return held
             has_waited = True
             time.sleep(_POLL_SECONDS)
     time.sleep(_POLL_SECONDS * has_waited)  # Its result follows its lock.
+    return None
+
+
+def _may_be_alive(job: Job) -> bool:
+    with suppress(redis.RedisError):
+        return job.has_pulse()
+    return True
 
 
 def _harvest(app: Celery, url: str, path: Path, given: dict[str, Any]) -> dict[str, Any]:

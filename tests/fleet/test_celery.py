@@ -272,3 +272,32 @@ def test_a_harvest_that_kills_every_worker_is_given_up(join, driver, site, redis
     site.intercept = lambda hit: hit.path == "/robots.txt" and os.kill(writer_of(driver.path), signal.SIGKILL)
     result = distributed(driver.path, redis_server.url)
     assert (result.status, "given up after 5 workers died" in result.err) == (1, True)
+
+
+@pytest.mark.parametrize(("places", "told"), [(2, "end that process"), (1, "no worker has given a sign of life")])
+def test_a_frozen_worker_is_given_up(join, driver, site, redis_server, places, told):
+    join("--concurrency", places)
+    site["/"] = "<p>Hello</p>"
+    with_short_lease(driver)
+    config = driver.path / "harvester.toml"
+    config.write_text(config.read_text().replace("lease = 2", "lease = 1\nlimits.stall = 3"))
+    site.intercept = lambda hit: hit.path == "/robots.txt" and os.kill(writer_of(driver.path), signal.SIGSTOP)
+    result = distributed(driver.path, redis_server.url)
+    assert (result.status, told in result.err) == (1, True)
+
+
+HANGING = """
+import asyncio, re
+from harvester.fleet.watchdog import ending_if_hung
+from harvester.harvest import loop
+loop._BEAT_SECONDS = 0.05
+with ending_if_hung(1):
+    loop.run_loop(asyncio.sleep(1.5))
+    print("waiting is no hang", flush=True)
+    re.match("(a+)+b", "a" * 80)
+"""
+
+
+def test_a_task_that_hangs_ends_its_process_and_says_where():
+    done = subprocess.run([sys.executable, "-c", HANGING], capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stdout, "in match" in done.stderr) == (1, "waiting is no hang\n", True)
