@@ -83,6 +83,7 @@ def _entry(n: int, record: Record, find_original: FindOriginal) -> Entry | None:
         location=head.location and (join(url, head.location) or head.location),
         coding=head.coding,
         reading=head.reading,
+        source="" if record.get("Harvester-Imported") else None,
     )
     if record.get("WARC-Type") == "revisit":
         first = find_original(record.fields["WARC-Refers-To"])

@@ -13,6 +13,8 @@ from harvester.changes.noise.rules import Noise
 from harvester.changes.versions import Version
 from harvester.errors import DamageError
 
+_SLACK = 1000
+"""By so many bytes the tokens and links in two copies of a page may differ."""
 _INDEX_FILE = re.compile(r"/(?:(?:index|default)\.[a-z]{3,5})?$", re.IGNORECASE)
 
 
@@ -20,9 +22,13 @@ def has_body(row: Row) -> bool:
     return bool(row.entry.size) and row.entry.kind != "deleted" and not row.entry.location
 
 
+def _is_html(row: Row) -> bool:
+    return has_body(row) and "html" in (row.entry.mime or "")
+
+
 def other_addresses(index: Index, bodies: Bodies, urls: set[str]) -> dict[str, str]:
     """Each with how it is tied to one of those URLs, or to another that was found."""
-    ties, found, waiting = _Ties(index, bodies), dict[str, str](), sorted(urls)
+    ties, found, waiting = _Ties(index, bodies, urls), dict[str, str](), sorted(urls)
     for url in waiting:
         for other, why in ties.of(url):
             if other not in urls and other not in found and ties.is_held(other):
@@ -32,21 +38,24 @@ def other_addresses(index: Index, bodies: Bodies, urls: set[str]) -> dict[str, s
 
 
 class _Ties:
-    def __init__(self, index: Index, bodies: Bodies) -> None:
+    def __init__(self, index: Index, bodies: Bodies, named: set[str]) -> None:
         self._index, self._bodies = index, bodies
         self._last: dict[str, str | None] = {}
         """The hash of each held URL's last body, if it ever had one."""
         self._redirects: dict[str, set[str]] = defaultdict(set)
-        self._alike: dict[tuple[str, str], set[str]] = defaultdict(set)
+        self._alike: dict[tuple[str, str], dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
+        """By their stem, the pages that are not named, each with the sizes that it has had."""
+        self._texts: dict[str, int | None] = {}
         self._alternates: dict[str, set[str]] = defaultdict(set)
         self._ending_with: dict[str, set[str]] = defaultdict(set)
         for row in index.walk("e.erased IS NULL AND NOT e.plumbing", {}, "time"):
             url = row.entry.url
             self._last[url] = row.entry.sha256 if has_body(row) else self._last.get(url)
+            if _is_html(row) and url not in named:
+                self._alike[_stem(url)][url].add(row.entry.size)
             if row.entry.location:
                 self._redirects[row.entry.location].add(url)
         for url, body in self._last.items():
-            self._alike[_stem(url)].add(url)
             self._ending_with[body or ""].add(url)
         for url, notes, _ in index.known(validators=False):
             if notes.of and notes.category == Category.ALTERNATE:
@@ -76,19 +85,26 @@ class _Ties:
         if (notes := self._index.notes(url)) and notes.copy and notes.of:
             yield notes.of, f"{url} is a copy of it"
         yield from ((each, f"an alternate of {url}") for each in sorted(self._alternates[url]))
-        if alike := self._alike[_stem(url)] - {url}:
-            own = [self._content(row) for row in rows]
-            for each in sorted(alike):
-                if any((theirs := self._content(row)) and theirs in own for row in self._index.versions(each)):
-                    self._alike[_stem(url)] -= {each}
-                    yield each, f"the same text as {url}"
+        yield from ((each, f"the same text as {url}") for each in self._with_its_text(url, rows))
 
-    def _content(self, row: Row) -> object:
-        with suppress(DamageError):
-            is_html = has_body(row) and "html" in (row.entry.mime or "")
-            page = Version.stored(self._bodies, row, Noise()).page if is_html else None
-            return page and page.blocks and page.content()
-        return None
+    def _with_its_text(self, url: str, rows: list[Row]) -> Iterator[str]:
+        alike, own = self._alike[_stem(url)], list(filter(_is_html, rows))
+        least, most = (pick((row.entry.size for row in own), default=0) for pick in (min, max))
+        for other, sizes in list(alike.items()) if own else ():
+            if other != url and any(least - _SLACK <= size <= most + _SLACK for size in sizes):
+                theirs = filter(_is_html, self._index.versions(other))
+                if set(map(self._text, theirs)) & set(map(self._text, own)) - {None}:
+                    del alike[other]
+                    yield other
+
+    def _text(self, row: Row) -> int | None:
+        """A hash of what a reader sees."""
+        if (body := row.entry.sha256) not in self._texts:
+            self._texts[body] = None
+            with suppress(DamageError):
+                page = Version.stored(self._bodies, row, Noise()).page
+                self._texts[body] = hash(repr(page.content())) if page and page.blocks else None
+        return self._texts[body]
 
 
 def _stem(url: str) -> tuple[str, str]:

@@ -215,3 +215,20 @@ def test_changes_lost_with_their_records_never_leave_the_older_version_standing(
         cat(past, "/b", "r2")
     assert [cat(past, "/b", "r1"), cat(past, "/same", "r2"), cat(past, "/b")] == ["b one", "same", "b three"]
     assert [past.command("ls", "--at", at).status for at in ("r1", "r2", "latest")] == [0, not repaired_between, 0]
+
+
+def test_an_imported_version_does_not_outlast_a_check_that_is_lost(driver, site, tmp_path):
+    other = Driver(tmp_path / "other", site)
+    for each, page in ((driver, "usual"), (other, "brief"), (driver, "usual")):
+        site["/"] = page
+        each.crawl()
+    other.archive.export(tmp_path / "other.warc.gz")
+    driver.archive.import_files(tmp_path / "other.warc.gz")
+    assert cat(driver, "/") == "usual"
+    one(driver, "log/r000002*checks*").unlink()
+    driver.archive.repair()
+    with pytest.raises(DamageError, match="checks of run r000002 are lost"):
+        cat(driver, "/")
+    assert driver.command("ls").status == 1
+    driver.crawl()
+    assert (cat(driver, "/"), driver.command("ls").status) == ("usual", 0)

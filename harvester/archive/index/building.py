@@ -97,6 +97,8 @@ def _add_erasure(db: sqlite3.Connection, erasure: dict[str, Any], places: Mappin
 
 def _note(db: sqlite3.Connection, number: int, error: DamageError) -> None:
     db.execute("INSERT INTO damage VALUES (?, ?, ?)", (number, error.path.name if error.path else "", str(error)))
+    if error.path and error.path.name.endswith((log.CHECKS, ".manifest.json")):
+        db.execute("INSERT OR IGNORE INTO unchecked VALUES (?)", (number,))
 
 
 def _add_lost_changes(

@@ -68,6 +68,15 @@ class RunQueries(Queries):
             doubts.append(Doubt(run_id(number), from_micros(start), from_micros(finished), next(ends, None)))
         return doubts
 
+    def unchecked(self) -> list[tuple[int, datetime, datetime]]:
+        """The harvests whose checks are lost, each with times between which it lay. The last run has none."""
+        found = self.ask(
+            "SELECT number, ifnull((SELECT max(finished) FROM runs WHERE number < r.number), 0),"
+            " (SELECT min(started) FROM runs WHERE number > r.number) FROM unchecked JOIN runs r ON number = run"
+            " WHERE ifnull(json_extract(summary, '$.kind'), 'crawl') = 'crawl'"
+        )
+        return [(number, from_micros(start), from_micros(end)) for number, start, end in found if end]
+
     def run_numbers(self) -> list[int]:
         return [number for (number,) in self._db.execute("SELECT number FROM runs ORDER BY number").fetchall()]
 

@@ -56,6 +56,8 @@ CREATE TABLE site (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 
 -- Runs whose changes are lost in part. They had the entries above `above`, up to `last`, and none before `start`.
 CREATE TABLE doubts (run INTEGER PRIMARY KEY, above INTEGER NOT NULL, last INTEGER NOT NULL, start INTEGER NOT NULL);
+-- Runs whose checks are lost.
+CREATE TABLE unchecked (run INTEGER PRIMARY KEY);
 CREATE TABLE damage (run INTEGER NOT NULL, file TEXT NOT NULL, message TEXT NOT NULL)
 """
 

@@ -8,11 +8,12 @@ from typing import Any
 from harvester.archive.index.planning import Standing
 from harvester.archive.index.queries import Index
 from harvester.archive.index.rows import Row
+from harvester.archive.layout import run_id
 from harvester.archive.records import Notes
 from harvester.archive.restrictions import Order, in_force, unread
 from harvester.archive.sightings import Hole
 from harvester.archive.views import Gap
-from harvester.times import EPOCH
+from harvester.times import EPOCH, to_micros
 
 
 class VisibleIndex(Index):
@@ -21,7 +22,7 @@ class VisibleIndex(Index):
         self.orders = in_force(super().site(), "restriction", "erasure")
         self.doubted: set[str] = set()
         """Why answers given so far may be wrong."""
-        self._doubts = self.doubts()
+        self._doubts, self._unchecked = self.doubts(), self.unchecked()
 
     def unread(self) -> list[str]:
         return unread([order for order in self.orders if order.kind == "restriction"])
@@ -41,17 +42,29 @@ class VisibleIndex(Index):
             seen = self.last_checks(row, at)[0] if row else None
             if seen < (doubt.start if doubt.start > EPOCH else min(at, doubt.finished)) if seen else doubt.lasts(at):
                 return str(doubt)
+        return self._overtaken(row, at) if row and row.entry.source is not None else None
+
+    def _overtaken(self, row: Row, at: datetime) -> str | None:
+        """A lost check may have confirmed an earlier state after a capture that was imported later."""
+        for run, start, end in self._unchecked:
+            if run < row.run and start <= at and self.last_checks(row, at)[0] < end:
+                earlier = "SELECT 1 FROM entries WHERE url = ? AND run < ? AND time < ? AND sha256 != ?"
+                if self.ask(earlier, row.entry.url, run, to_micros(row.entry.time), row.entry.sha256):
+                    return f"the checks of run {run_id(run)} are lost, so an imported version may have ended by then"
         return None
 
     def at(self, url: str, at: datetime) -> Row | None:
         row = super().at(url, at)
-        if self._doubts and (doubt := self.doubt_about(row, at)):
+        if (self._doubts or self._unchecked) and (doubt := self.doubt_about(row, at)):
             self.doubted.add(doubt)
         return row
 
     def state(self, at: datetime) -> Iterator[Row]:
         self.doubted.update(str(each) for each in self._doubts if each.start <= at and each.lasts(at))
-        return super().state(at)
+        for row in super().state(at):
+            if self._unchecked and row.entry.source is not None and (doubt := self._overtaken(row, at)):
+                self.doubted.add(doubt)
+            yield row
 
     def between(self, start: datetime, end: datetime) -> Iterator[Row]:
         self.doubted.update(str(each) for each in self._doubts if each.start <= end and each.lasts(start))
