@@ -96,10 +96,9 @@ class Discovery:
         way = Notes(Role.EMBED, notes.depth, nesting=notes.nesting + (notes.role == Role.EMBED), steady=is_aside)
         for url in urls:
             known = self._ledger.get(url)
-            if known and known.notes.mentioned:
-                self._ledger.note(known, mentioned=False, steady=is_aside)
-            elif known and known.notes.steady and not is_aside:
-                self._ledger.note(known, steady=False)
+            if known and (known.notes.mentioned or (known.notes.steady and not is_aside)):
+                # What it imports or redirects to is needed as much.
+                self._ledger.note(known, mentioned=False, steady=is_aside, unread=known.live)
             elif known and is_list:
                 self._check_with(parent, known)
             self._found(url, way, parent)
@@ -127,7 +126,7 @@ class Discovery:
         for urls, way in ((translations, Notes()), (media, Notes(Role.EMBED, mentioned=True))):
             for url, page in urls.items():
                 if self._ledger.get(url) is None and self._scope.contains(page) and self._scope.tracks(url, way):
-                    self._ledger.add(url, way)
+                    self._ledger.add(url, way._replace(of=page) if "?" in url else way)
 
     def _may_follow(self, url: str, use: Use) -> bool:
         if self._harvest.credentials and _LOGOUT.search(target_of(url)):

@@ -1,5 +1,6 @@
 """Takes the links of stored captures. A capture is marked unread until that is done, so a kill hides no link."""
 
+import asyncio
 from collections.abc import Callable, Mapping
 from functools import partial
 
@@ -20,6 +21,7 @@ from spiders.discovery import Discovery
 from spiders.import_maps import ImportMaps
 from spiders.listings import Listings
 
+_BETWEEN_PAUSES = 50
 _EDITION = 2
 """Raise it when more kinds of links are found, so that what archives already hold is read again."""
 
@@ -48,13 +50,21 @@ class Links:
             found = exchange.elsewhere.links if exchange.elsewhere else None
             self._take(known, observation.entry, lambda: (exchange.head, b"".join(exchange.decoded())), found)
 
-    def take_unread(self) -> bool:
-        """Reads what is still marked, from the WARCs. Returns whether there was any."""
+    async def take_unread(self, *, is_resumable: bool = True) -> bool:
+        """Reads what is still marked, from the WARCs. Returns whether there was any.
+
+        That can be a whole archive. Where the next run would have to start again, only a signal ends it early.
+        """
         harvest = self._harvest
         unread = [
             known for known in harvest.ledger if known.notes.unread and harvest.scope.tracks(known.url, known.notes)
         ]
-        for known in unread:
+        for number, known in enumerate(unread, 1):
+            if number % _BETWEEN_PAUSES == 0:
+                harvest.run.checkpoint()
+                await asyncio.sleep(0)
+                if is_resumable or harvest.stop.by_signal:
+                    harvest.stop.check()
             stored = harvest.ledger.stored(known)
             try:
                 if stored and stored.body_place:

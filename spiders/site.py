@@ -142,7 +142,7 @@ class SiteSpider(Spider):
 
     async def _crawl(self) -> None:
         self.harvest.progress.phase = "harvesting"
-        self._links.take_unread()
+        await self._links.take_unread(is_resumable=not self._categoriser.is_starting_over)
         self._classifier.judge_copies()
         self._categoriser.take_stock()
         self._planner.release()
@@ -156,7 +156,7 @@ class SiteSpider(Spider):
         while True:
             await self._drain()
             if not (
-                self._links.take_unread()
+                await self._links.take_unread()
                 or self._visitor.validators.take_back(self._planner.ask_again)
                 or self._auditor.next_round(stirred=bool(self._visitor.suspects))
                 or await self._visitor.judge_suspects()

@@ -6,18 +6,19 @@ from collections.abc import Iterator
 from harvester.content import css, srcset
 from harvester.content.uses import Reference, Use
 
-_SHOWN = r"src(?:set)?|lazy(?:load)?|original|echo|poster|bg(?:set)?|background"
-_ON_DEMAND = r"image|img|thumb(?:nail)?"
-_AFTER = (
-    r"(?:[-_](?:url|set|image|img|multi|hidpi|retina|[23]x|webp|avif|small|medium|large|mobile|tablet|desktop)){0,2}"
+_SHOWN = r"[a-z]{0,8}src(?:set)?|lazy(?:-?load)?|original|echo|poster|bg(?:set)?|background"
+_ON_DEMAND = r"image|img|thumb(?:nail)?|full|zoom|retina|video"
+_VARIANT = (
+    r"url|set|image|img|multi|hidpi|retina|[23]x|\d{1,4}|webp|avif|small|medium|large|mobile|tablet|desktop|[a-z]{2}"
 )
-NAME = rf"data-(?:[a-z0-9]{{1,20}}[-_]){{0,3}}(?:{_SHOWN}|{_ON_DEMAND}){_AFTER}"
-_IS_LAZY = re.compile(NAME).fullmatch
-_IS_SHOWN = re.compile(rf"[-_](?:{_SHOWN})(?![a-z])").search
+_AFTER_DATA = rf"(?:[a-z0-9]{{1,20}}[-_]){{0,3}}(?:{_SHOWN}|{_ON_DEMAND})(?:[-_](?!id)(?:{_VARIANT})){{0,2}}"
+NAME = f"data-{_AFTER_DATA}"
+_IS_LAZY = re.compile(_AFTER_DATA).fullmatch
+_IS_SHOWN = re.compile(rf"(?<![a-z])(?:{_SHOWN})(?![a-z])").search
 _IN_A_PAGE = re.compile(rf"{NAME}\s*=")
 _LOADING = frozenset({"img", "source", "iframe", "video", "audio", "track", "script", "embed"})
 _ADDRESS = re.compile(r"(?:https?://|\.{0,2}/)\S")
-_PATH = re.compile(r"(?=.*?(?:[/?]|\.[a-zA-Z]))\S++")
+_PATH = re.compile(r"(?=.*?(?:[/?]|\.(?:m?js|html?|php|aspx?|vtt)$))\S++")
 _CSS = re.compile(r"(?:^|[\s,(:])url\(")
 _UNFINISHED = re.compile(r"""\{\w*\}|%7B\w*%7D|^[\["{]""")
 FILE = re.compile(

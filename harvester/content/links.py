@@ -115,7 +115,7 @@ def links_of(url: str, head: Head, body: bytes) -> dict[str, Use]:
             links = find_links(url, text, syntax)
     if (refresh := refresh_target(head.get("refresh") or "")) and (target := resolve(url, refresh[0])):
         links.setdefault(target, Use.LINK)
-    if "link" in head.fields and (named := Resolver(url).resources(_in_link_header(head))):
+    if "link" in head.fields and (named := Resolver(url).resources(_in_link_header(head, is_page=syntax == "html"))):
         links = _once_each(url, [*links.items(), *named])
     return links
 
@@ -175,14 +175,14 @@ def _in_raw_text(tag: str, source: str, text: str) -> list[tuple[str, Use]]:
     return _asked_for(FORMS[syntax].references(text)) if syntax else []
 
 
-def _in_link_header(head: Head) -> Iterable[tuple[str, Use]]:
+def _in_link_header(head: Head, *, is_page: bool) -> Iterable[tuple[str, Use]]:
     """A page's twins for machines, such as its short link, are left out."""
     for link in header_links(head):
         relation = link.get("rel", "").lower()
         if use_of_link(relation) is Use.EMBED:
             yield link["href"], Use.EMBED
             yield from ((url, Use.EMBED) for url, _, _ in srcset.candidates(link.get("imagesrcset", "")))
-        elif "hreflang" in link or relation in ("next", "prev"):
+        elif is_page and ("hreflang" in link or relation in ("next", "prev")):
             yield link["href"], Use.LINK
 
 

@@ -56,7 +56,7 @@ def references(tag: str, attributes: Mapping[str, Attribute]) -> Iterator[Refere
         if name in STYLED:
             found = css.references(attributes[name].value)
             yield from (Reference(_EMBED, *each, name) for each in found if not _is_for_a_template(each[0]))
-        elif name[:5] == "data-" and not _is_for_a_template(attributes[name].value):
+        elif (name[:5] == "data-" or "lazy" in name) and not _is_for_a_template(attributes[name].value):
             yield from lazy.references(tag, name, attributes[name].value)
 
 

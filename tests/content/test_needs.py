@@ -36,6 +36,7 @@ EMBEDDED = [
     (HTML, '<img src="/p.gif?1800000000" width=1 height=1 data-flickity-lazyload-src=/a>', "/a"),
     (HTML, "<div class=x hidden data-bg=/a></div><li data-background-image=\"url('/b')\">", "/a /b"),
     (HTML, '<p data-bgset="/a.png 1x, /b.png 2x [(max-width: 9px)] | /c.png">', "/a.png /b.png /c.png"),
+    (HTML, "<img nitro-lazy-src=/a><img data-fullsrc=/b data-src-xs=/c data-bind-src=item.url>", "/a /b /c"),
     (HTML, '<video data-poster="p.jpg"><span data-src="/my photo.jpg">', "/d/p.jpg /my%20photo.jpg"),
     (
         HTML,
@@ -141,6 +142,10 @@ def test_a_link_header_gives_what_is_needed_and_no_twins():
         page.rewritten("html", "", head_of(HTML, header))
         == b'<link rel="stylesheet" href="https://a.test/a,1.css"/><p>'
     )
+
+
+def test_the_pages_of_an_api_are_not_turned():
+    assert found("application/json", "[]", "Link: <?page=2>; rel=next\r\n") == {}
 
 
 def test_a_link_outranks_a_mention_only_on_the_site():

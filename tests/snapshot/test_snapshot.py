@@ -94,3 +94,18 @@ def test_it_browses_offline_in_chromium(driver, site, tmp_path):
         (tmp_path / "out/index.html").as_uri(), tmp_path / "profile"
     )
     assert site.hits == []
+
+
+def test_modules_lazy_images_and_srcdoc_work_from_a_served_folder(driver, site, tmp_path):
+    site["/"] = """<script type=importmap>{"imports": {"lib/": "/vendor/"}}</script><p id=out data-bg="/dot.svg"></p>
+    <iframe srcdoc="<img src=/dot.svg>"></iframe><script type=module src="/js/main.js?v=1"></script>"""
+    site["/js/main.js?v=1"] = f"""import a from "lib/deep/a.js"; import b from "{site.origin}/js/b?x";
+    const lazy = new Image(); lazy.src = out.dataset.bg;
+    onload = () => out.append([a, b, lazy.width, frames[0].document.images[0].width])"""
+    site.update({"/vendor/deep/a.js": "export default 1", "/dot.svg": SVG.format(7)})
+    site["/js/b?x"] = Reply("export default 2", headers={"Content-Type": "text/javascript"})
+    driver.crawl()
+    driver.archive.snapshot(out := tmp_path / "out")
+    site.clear()
+    site.update({f"/copy/{path.relative_to(out)}": path.read_bytes() for path in out.rglob("*") if path.is_file()})
+    assert ">1,2,7,7<" in rendered(site.origin + "/copy/index.html", tmp_path / "profile")

@@ -87,3 +87,27 @@ def test_a_stream_that_is_live_or_too_long_is_reported_and_a_higher_limit_takes_
     assert "live.m3u8 is stored without its segments: it is live" in told
     driver.crawl(limits={"stream_segments": 30})
     assert driver.state().keys() >= set(SEGMENTS)
+
+
+def test_a_playlist_that_signs_its_segments_anew_is_no_change(driver, site):
+    def playlist(hit):
+        lines = "".join(f"{path}?Expires=1900000000&Signature={secrets.token_hex(16)}\n" for path in SEGMENTS)
+        return Reply(f"#EXTM3U\n{lines}#EXT-X-ENDLIST", headers={"Content-Type": "binary/octet-stream"})
+
+    site.update({"/": "<video src=/film.m3u8></video>", "/film.m3u8": playlist})
+    site.intercept = lambda hit: ".ts" in hit.path and hit.path.partition("?")[0]
+    driver.crawl()
+    site.asked()
+    assert (driver.crawl().status, driver.kinds(), sum(".ts" in path for path in site.asked())) == (0, {}, 5)
+
+
+def test_what_a_script_imports_is_checked_every_run_once_a_page_needs_the_script(driver, site):
+    parts = [f"/{n}.js" for n in range(12)]
+    site.update(dict.fromkeys(parts, "//") | {"/app.js": "".join(f'import "{path}";' for path in parts)})
+    site["/"] = "<script>import('/app.js')</script>"
+    driver.crawl()
+    site["/"] = "<script type=module src=/app.js></script>"
+    driver.crawl()
+    site.asked()
+    driver.crawl()
+    assert set(site.asked()) >= set(parts)

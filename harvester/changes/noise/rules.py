@@ -74,8 +74,9 @@ class Noise:
 
     def quiet(self, url: str, mime: str | None, charset: str | None, body: bytes) -> Quiet | None:
         """None for what is not text."""
-        is_html = syntax_of(mime, body) == "html"
-        if not is_html and not is_text(mime):
+        is_playlist = body.startswith(b"#EXTM3U")  # Whatever its type says.
+        is_html = not is_playlist and syntax_of(mime, body) == "html"
+        if not (is_html or is_playlist or is_text(mime)):
             return None
         text = decode_text(body, charset).text
         for urls, rule in self.rules:
@@ -86,7 +87,7 @@ class Noise:
         text = builtin.quiet_feed(text)
         if mime == "text/css":
             return self._finished(builtin.quiet_style(text), "data")
-        if mime and mime.endswith(("json", "xml", "javascript")):
+        if is_playlist or (mime and mime.endswith(("json", "xml", "javascript"))):
             return self._finished(builtin.quiet_data(text), "data")
         return self._finished(text, "text")
 
