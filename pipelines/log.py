@@ -72,7 +72,8 @@ class WriteLog(Pipeline):
 
 
 def _notes(known: Known, item: Observation, received: Received) -> dict[str, Any]:
-    notes: dict[str, Any] = {"lastmod": known.date, "hints": known.hints, "tried": None, "due": False, "refused": False}
+    notes: dict[str, Any] = {"lastmod": known.date, "hints": known.hints, "tried": None, "due": False}
+    notes |= {"refused": False, "doubted": 0}
     if item.is_gone:
         return notes | {"dead_since": known.notes.dead_since or stamp(item.time), "asked": stamp(item.time)}
     if item.verdict is Verdict.NOT_MODIFIED:

@@ -3,13 +3,8 @@
 import html
 import re
 from dataclasses import replace
-from email.message import Message
-from http.cookiejar import CookieJar, DefaultCookiePolicy
 from io import BytesIO
-from types import SimpleNamespace
-from typing import Any, cast
 from urllib.parse import quote
-from urllib.request import Request
 
 from harvester.config.secrets import Credentials
 from harvester.config.settings import Settings
@@ -17,6 +12,7 @@ from harvester.content.text import is_text
 from harvester.http.exchange import Exchange
 from harvester.http.head import MessageError, parse_head
 from harvester.urls import origin_of
+from spiders.fetch.cookies import Cookies, Offer, tokens_in
 
 _WITHHELD = b"withheld"
 _SET_COOKIE = re.compile(rb"^set-cookie2?[ \t]*:.*\n(?:[ \t].*\n)*", re.IGNORECASE | re.MULTILINE)
@@ -31,34 +27,45 @@ class Door:
         origin = origin_of(settings.auth_origin or settings.seeds[0])
         # The step from http to https is safe, and the reverse is not.
         self._origins = {origin, origin.replace("http://", "https://", 1)}
-        self._keeps_cookies = settings.cookies or bool(credentials.cookies)
-        self._jar = CookieJar(DefaultCookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain))
-        for cookie in credentials.cookies:
-            self._jar.set_cookie(cookie)
+        self._cookies = Cookies(self._origins if credentials else (), credentials.cookies)
+        self.passes = 0
+        """How many round trips have given cookies that are kept for the run."""
 
-    def headers(self, url: str) -> tuple[dict[str, str], dict[str, str]]:
+    def keep(self, offers: list[Offer]) -> None:
+        self._cookies.keep(offers)
+        self.passes += 1
+
+    def headers(self, url: str, offers: list[Offer]) -> tuple[dict[str, str], dict[str, str]]:
         """Those that may be stored, and those that may not."""
         own = origin_of(url) in self._origins
         secret = dict(self._credentials.secret_headers) if own else {}
-        if self._keeps_cookies and (own or not self._credentials.cookies):
-            self._jar.add_cookie_header(request := Request(url))
-            if value := request.get_header("Cookie"):
-                secret["Cookie"] = "; ".join(filter(None, (secret.get("Cookie"), value)))
-                if self._credentials:
-                    self._credentials.add_token("Cookie", value)
+        if value := self._cookies.header(url, offers):
+            secret["Cookie"] = "; ".join(filter(None, (secret.get("Cookie"), value)))
+            if self._credentials:
+                self._credentials.add_token("Cookie", value)
         return self._credentials.public_headers if own else {}, secret
 
-    def cleaned(self, exchange: Exchange) -> Exchange:
-        """Takes the response's cookies, and gives the exchange as it may be stored."""
-        if self._keeps_cookies or self._credentials:
-            self._take_cookies(exchange)
-        if not self._credentials:
+    def cleaned(self, exchange: Exchange, sent: str, offers: list[Offer]) -> Exchange:
+        """Adds the response's cookies to `offers`, and gives the exchange as it may be stored.
+
+        `sent` is the request's Cookie header.
+        """
+        own, has_a_pass = origin_of(exchange.url) in self._origins, bool(sent and (offers or self.passes))
+        new = [Offer(exchange.url, each) for each in exchange.head.fields.get("set-cookie", ()) if each.isprintable()]
+        offers += new
+        if own if self._credentials.cookies else self._settings.cookies:
+            self._cookies.keep(new)
+        if not (self._credentials or has_a_pass):
             return exchange
+        given = "; ".join(offer.value.partition(";")[0] for offer in new)
+        if self._credentials:
+            self._credentials.add_token("Cookie", given)
+        values = self._credentials.values.union(tokens_in(f"{sent}; {given}") if has_a_pass else ())
         raw = exchange.head.raw
         # After a login, a cookie is as good as the password.
-        head = self._masked(_SET_COOKIE.sub(b"", raw) if origin_of(exchange.url) in self._origins else raw)
+        head = _masked(_SET_COOKIE.sub(b"", raw) if own or has_a_pass else raw, values)
         removed = ["Set-Cookie" if _SET_COOKIE.search(raw) else "headers"] * (head != raw)
-        if (body := self._masked_body(exchange)) is not None:
+        if (body := self._masked_body(exchange, values)) is not None:
             exchange.close()
             head = _FRAMING.sub(b"", head).rstrip(b"\r\n") + b"\r\nContent-Length: %d\r\n\r\n" % len(body)
             exchange, removed = replace(exchange, spool=BytesIO(body), length=len(body)), [*removed, "body"]
@@ -68,25 +75,9 @@ class Door:
             exchange.elsewhere.release()
         return replace(exchange, head=parse_head(head), removed=tuple(removed), elsewhere=None)
 
-    def _take_cookies(self, exchange: Exchange) -> None:
-        headers = Message()
-        for value in exchange.head.fields.get("set-cookie", ()):
-            if value.isprintable():
-                headers["Set-Cookie"] = value
-                if self._credentials:
-                    self._credentials.add_token("Cookie", value.partition(";")[0])
-        if headers:
-            self._jar.extract_cookies(cast("Any", SimpleNamespace(info=lambda: headers)), Request(exchange.url))
-
-    def _masked(self, data: bytes) -> bytes:
-        for value in sorted(self._credentials.values, key=len, reverse=True):
-            for form in {value, quote(value, safe="", errors="replace"), value.replace("/", r"\/"), html.escape(value)}:
-                data = data.replace(form.encode(errors="surrogateescape"), _WITHHELD)
-        return data
-
-    def _masked_body(self, exchange: Exchange) -> bytes | None:
+    def _masked_body(self, exchange: Exchange, values: set[str]) -> bytes | None:
         """None if the body does not echo a secret."""
-        if exchange.head.mime and not is_text(exchange.head.mime):
+        if not values or (exchange.head.mime and not is_text(exchange.head.mime)):
             return None
         body = bytearray()
         try:
@@ -96,5 +87,12 @@ class Door:
                     return None
         except MessageError:
             return None
-        masked = self._masked(bytes(body))
+        masked = _masked(bytes(body), values)
         return masked if masked != body else None
+
+
+def _masked(data: bytes, values: set[str]) -> bytes:
+    for value in sorted(values, key=len, reverse=True):
+        for form in {value, quote(value, safe="", errors="replace"), value.replace("/", r"\/"), html.escape(value)}:
+            data = data.replace(form.encode(errors="surrogateescape"), _WITHHELD)
+    return data

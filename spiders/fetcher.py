@@ -1,4 +1,4 @@
-"""Asks for one URL, politely and with retries, and says what came of it."""
+"""Makes one request, politely and with retries."""
 
 import time
 from collections import defaultdict
@@ -8,19 +8,20 @@ from typing import cast
 from scrapy import Request
 from scrapy.http import Response
 
-from harvester.changes.compare import GONE, REFUSED, conditions, contradicts, describe, unusable
+from harvester.changes.compare import REFUSED, describe, unusable
 from harvester.errors import Remark
 from harvester.harvest.context import Harvest, StoppedError
 from harvester.harvest.loop import sized
-from harvester.harvest.observation import Observation, Received
+from harvester.harvest.observation import Received
 from harvester.http.exchange import Exchange
 from harvester.http.head import MessageError
-from harvester.urls import origin_of, site_of
+from harvester.urls import site_of
 from spiders.client import Sending, request_headers
 from spiders.door import Door
 from spiders.failure import NOT_NOW, FetchError
-from spiders.fetch.headers import BrowserHeaders
+from spiders.fetch.cookies import Offer
 from spiders.handler import WireRequest, WireResponse
+from spiders.inspect.blocks import BlockedError, block_in
 from spiders.outages import Outages
 from spiders.pace import Pace, retry_after
 
@@ -32,8 +33,8 @@ class Fetcher:
         self._harvest, self._download = harvest, download
         settings = self._settings = harvest.settings
         self._headers = request_headers(settings.contact)
-        self._browser_headers = BrowserHeaders(harvest)
-        self._door = Door(settings, harvest.credentials)
+        self.agent = self._headers["User-Agent"]
+        self.door = Door(settings, harvest.credentials)
         self._paces: dict[str, Pace] = defaultdict(lambda: Pace(settings.concurrency, settings.delay, harvest.stop))
         self._told_of_echo = False
         self._told_of_waits: set[str] = set()
@@ -42,45 +43,27 @@ class Fetcher:
     def pace(self, url: str) -> Pace:
         return self._paces[site_of(url)]
 
-    async def observe(
-        self, url: str, *, conditional: bool = True, withdrawn: bool = False, like: str | None = None
-    ) -> Observation:
-        """Raises StoppedError if the run ends first. Of what is `withdrawn`, a refusal too means that it is gone.
-
-        `like` is a known URL whose headers are sent in place of this one's.
-        """
-        held = await self._harvest.ledger.held(url)
-        trusting = conditional and not self._settings.full and origin_of(url) not in self._harvest.distrusted
-        headers = self._browser_headers.of(like or url, await self._harvest.ledger.held(like) if like else held)
-        try:
-            received = await self._fetch(
-                url, headers | (conditions(held) if held and trusting else {}), withdrawn=withdrawn
-            )
-            if held and (
-                received.status in GONE or (received.status == 304 and contradicts(held, received.exchange.head))
-            ):
-                received.exchange.close()
-                received = await self._fetch(url, headers | {"Cache-Control": "no-cache"})
-        except FetchError as error:
-            return Observation(url, self._harvest.run.clock.now(), held, problem=error.problem)
-        return Observation(url, received.exchange.time, held, received, soft_gone=received.status in REFUSED)
-
-    async def _fetch(self, url: str, headers: dict[str, str], *, withdrawn: bool = False) -> Received:
+    async def fetch(
+        self, url: str, headers: dict[str, str], offers: list[Offer], *, withdrawn: bool = False, insists: bool = False
+    ) -> Received:
+        """Raises FetchError, or StoppedError if the run ends first. With `insists`, a challenge is tried again too."""
         tries, last = 0, None
         while True:
             try:
                 if last:
                     await self._harvest.stop.sleep(min(30.0, 0.25 * 4 ** (tries - 1)))
                 await self._outages.wait_if_doubtful(url)
-                received = await self._once(url, headers, withdrawn=withdrawn)
+                received = await self.once(url, headers, offers, withdrawn=withdrawn)
             except StoppedError:
                 if last and self.pace(url).is_paused:  # The site has had its say, and it was no.
                     raise last from None
                 raise
             except FetchError as error:
-                if error.passing:
+                is_blocked = isinstance(error, BlockedError)
+                if error.passing or is_blocked:
                     self._outages.failed(url)
-                if not error.passing or tries == self._settings.retries:
+                may_pass = error.passing or (is_blocked and insists and (error.problem.status or 0) < 300)
+                if not may_pass or tries == self._settings.retries:
                     raise
                 tries, last = tries + 1, error
             else:
@@ -88,16 +71,21 @@ class Fetcher:
                 return received
 
     async def _sound(self, url: str) -> None:
-        (await self._once(url, {})).exchange.close()
+        (await self.once(url, {}, [])).exchange.close()
         self.pace(url).recover()
 
-    async def _once(self, url: str, headers: dict[str, str], *, withdrawn: bool = False) -> Received:
-        exchange = await self.exchange(url, headers)
+    async def once(
+        self, url: str, headers: dict[str, str], offers: list[Offer], *, withdrawn: bool = False
+    ) -> Received:
+        exchange = await self.exchange(url, headers, offers=offers)
         head = exchange.head
         try:
+            passing = head.status >= 500 or head.status in NOT_NOW
+            if self._settings.detect_impostors and (block := block_in(head)):
+                raise BlockedError(block, passing=passing, status=head.status)
             reason = unusable(head, conditional=any(name.startswith("If-") for name in headers))
             if reason and not (withdrawn and head.status in REFUSED):
-                raise FetchError(reason, passing=head.status >= 500 or head.status in NOT_NOW, status=head.status)
+                raise FetchError(reason, passing=passing, status=head.status)
             weight = exchange.length * (50 if head.codings else 1)
             return Received(
                 exchange, await sized(weight, lambda: exchange.digests(self._settings.limits.inflated_size))
@@ -108,14 +96,17 @@ class Fetcher:
                 error if isinstance(error, FetchError) else FetchError(str(error), passing="cut" in str(error))
             ) from None
 
-    async def exchange(self, url: str, headers: dict[str, str], sending: Sending | None = None) -> Exchange:
-        harvest, pace = self._harvest, self.pace(url)
+    async def exchange(
+        self, url: str, headers: dict[str, str], sending: Sending | None = None, offers: list[Offer] | None = None
+    ) -> Exchange:
+        """The cookies in `offers` are sent, and those of the answer are added to them."""
+        harvest, pace, offers = self._harvest, self.pace(url), [] if offers is None else offers
         async with pace.turn():
             if harvest.progress.requests == self._settings.budget:
                 harvest.stop.request("the budget", gently=True)
             harvest.stop.check()
             harvest.progress.requests += 1
-            started, (public, secret) = time.monotonic(), self._door.headers(url)
+            started, (public, secret) = time.monotonic(), self.door.headers(url, offers)
             response = await self._download(WireRequest(url, self._headers | headers | public, secret, sending))
             outcome = cast("WireResponse", response).outcome
             if isinstance(outcome, FetchError):
@@ -128,7 +119,7 @@ class Fetcher:
             elif wait:
                 self._wait(url, outcome.head.status, wait)
         harvest.progress.downloaded += len(outcome.head.raw) + outcome.length
-        cleaned = self._door.cleaned(outcome)
+        cleaned = self.door.cleaned(outcome, secret.get("Cookie", ""), offers)
         if "body" in cleaned.removed and not self._told_of_echo:
             self._told_of_echo = True
             harvest.warn(Remark(f'{url} repeats a secret; there and elsewhere it is stored as "withheld"'))

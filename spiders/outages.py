@@ -8,6 +8,7 @@ from harvester.harvest.context import Harvest
 from harvester.harvest.observation import Received
 from harvester.urls import origin_of
 from spiders.failure import FetchError
+from spiders.inspect.blocks import BlockedError
 
 _FAILURES_IN_A_ROW = 10
 
@@ -51,6 +52,8 @@ class Outages:
             try:
                 await self._sound(self._witnesses.get(origin, seed))
                 self._failures[origin] = 0
+            except BlockedError as error:
+                self._down[origin] = f"the site blocks Harvester ({error})"
             except FetchError as error:
                 if not error.passing:
                     self._failures[origin] = 0

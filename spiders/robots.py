@@ -22,6 +22,7 @@ from harvester.urls import origin_of, resolve, target_of
 from spiders.client import Sending
 from spiders.documents import body_of, follow, has_body, held_body, is_due_in_full, may_be_noise
 from spiders.failure import FetchError
+from spiders.fetch.observer import Observer
 from spiders.fetcher import Fetcher
 from spiders.recorder import Recorder
 from spiders.robots_rules import AGENT as AGENT
@@ -71,6 +72,7 @@ def parse_rules(lines: list[str]) -> Rules:
 class Robots:
     def __init__(self, harvest: Harvest, fetcher: Fetcher, recorder: Recorder) -> None:
         self._harvest, self._fetcher, self._recorder = harvest, fetcher, recorder
+        self._observer = Observer(harvest, fetcher)
         self._rules: dict[str, tuple[float, Rules]] = {}
         self._erasures = in_force(harvest.index.site(), "erasure")
         self._locks = defaultdict[str, asyncio.Lock](asyncio.Lock)
@@ -81,14 +83,19 @@ class Robots:
         """Asks for a URL, if that is allowed."""
         if refusal := _ERASED if self.is_erased(url) else (await self.rules(url)).refusal(url):
             return Observation(url, self._harvest.run.clock.now(), None, problem=refusal)
-        return await self._fetcher.observe(url, conditional=conditional, withdrawn=withdrawn, like=like)
+        return await self._observer.observe(
+            url, conditional=conditional, withdrawn=withdrawn, like=like, allows=self._allows
+        )
+
+    async def _allows(self, url: str) -> bool:
+        return not self.is_erased(url) and not (await self.rules(url)).refusal(url)
 
     def is_erased(self, url: str) -> bool:
         return any(order.names(url) for order in self._erasures)
 
     async def send(self, url: str, sending: Sending) -> Exchange | None:
         """Once, since it may change the site. None if it is not allowed, or gets no answer."""
-        if not self.is_erased(url) and not (await self.rules(url)).refusal(url):
+        if await self._allows(url):
             with suppress(FetchError):
                 return await self._fetcher.exchange(url, {}, sending)
         return None
@@ -109,12 +116,14 @@ class Robots:
     async def _read(self, origin: str) -> Rules:
         chain = await follow(f"{origin}/robots.txt", self._observe_hop, _MOST_HOPS)
         if chain[-1].received and chain[-1].received.status == 304 and self._held_lines(chain[-1].url) is None:
-            chain[-1] = await self._fetcher.observe(chain[-1].url, conditional=False)
+            chain[-1] = await self._observer.observe(chain[-1].url, conditional=False)
         last, rules = chain[-1], Rules()
         if has_body(last):
             lines = rule_lines(body_of(self._harvest, last))
             last.equivalent = may_be_noise(self._harvest, last) and lines == self._held_lines(last.url)
             rules = parse_rules(lines)
+        elif last.doubt and (kept := self._held_lines(last.url)) is not None:
+            rules = parse_rules(kept)
         elif last.problem and not _is_refusal(last.problem):
             rules = self._when_unreachable(origin, last, last.problem)
         if not last.problem or _is_refusal(last.problem):
@@ -127,7 +136,7 @@ class Robots:
         return rules
 
     async def _observe_hop(self, url: str) -> Observation:
-        return await self._fetcher.observe(url, conditional=not is_due_in_full(self._harvest, url))
+        return await self._observer.observe(url, conditional=not is_due_in_full(self._harvest, url))
 
     def _when_unreachable(self, origin: str, last: Observation, problem: Problem) -> Rules:
         since = self._harvest.ledger.site("robots_down", {}).get(origin) or stamp(last.time)

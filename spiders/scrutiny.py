@@ -4,27 +4,29 @@ from contextlib import suppress
 
 from harvester.archive.bodies import Stored
 from harvester.changes import impostors
-from harvester.changes.compare import compare
+from harvester.changes.compare import TEMPORARY, compare
+from harvester.changes.impostors import ADVICE
 from harvester.changes.versions import CONTENT, NOISE, Version, extent_by_type
 from harvester.errors import DamageError
 from harvester.harvest.context import Harvest
 from harvester.harvest.observation import Observation, Received
 from harvester.urls import folder_of
 from spiders.documents import has_body, received_gist, stored_gist, version_of
+from spiders.inspect.doubts import LARGEST_IMPOSTOR
+from spiders.inspect.signs import START
 from spiders.robots import Robots
 from spiders.second_look import SecondLook, comparable
-from spiders.walls import ADVICE, Suspect, Walls
+from spiders.walls import Suspect, Walls
 
-# Impostors come as pages or plain text, and none is this large.
+# Impostors come as pages or plain text.
 _FORMS = ("text/html", "text/plain")
-_LARGEST = 500_000
 _NEW_PAGE_WORDS = 400
 
 
 def refuse_if_gate(harvest: Harvest, observation: Observation) -> None:
     """A page that was open now sends visitors away, for the time being or in spite of their credentials."""
     held, location = observation.held, observation.location
-    passing = observation.status in (302, 303, 307) or harvest.credentials
+    passing = observation.status in TEMPORARY or harvest.credentials
     was_open = held and not held.location and harvest.settings.detect_impostors
     if was_open and passing and location and impostors.is_gate(observation.url, location):
         observation.refuse(f"it now redirects to {location.partition('?')[0]}, a login or notice; {ADVICE}")
@@ -60,8 +62,10 @@ class Scrutiny:
         wary = ours and harvest.settings.detect_impostors
         if wary and self._is_plainly_a_wall(observation, received):
             return None
+        if observation.doubt:
+            return self._examine_doubtful(observation, wary=wary)
         may_lie = wary and (
-            bool(received.location) or (observation.mime in _FORMS and received.digests.size < _LARGEST)
+            bool(received.location) or (observation.mime in _FORMS and received.digests.size < LARGEST_IMPOSTOR)
         )
         if held is None:
             return await self._examine_new(observation) if may_lie else None
@@ -92,13 +96,10 @@ class Scrutiny:
     def _is_plainly_a_wall(self, observation: Observation, received: Received) -> bool:
         if received.location:
             refuse_if_gate(self._harvest, observation)
-        elif observation.mime == "text/html":
-            start = next(received.exchange.decoded(), b"")[:4096]
-            small = received.digests.size <= len(start) and observation.held is None
-            gist = received_gist(self._harvest, observation) if small and impostors.may_be_a_challenge(start) else None
-            if impostors.is_known_challenge(received.exchange.head, start) or (
-                gist and gist.certain_kind == "a bot challenge"
-            ):
+        elif observation.mime == "text/html" and observation.held is None and received.digests.size <= START:
+            small = b"".join(received.exchange.decoded())
+            gist = received_gist(self._harvest, observation) if impostors.may_be_a_challenge(small) else None
+            if gist and gist.certain_kind == "a bot challenge":
                 observation.refuse(f"the answer is a bot challenge; {ADVICE}")
         return observation.problem is not None
 
@@ -115,6 +116,14 @@ class Scrutiny:
         ):
             return Suspect(observation, None, gist)
         return None
+
+    def _examine_doubtful(self, observation: Observation, *, wary: bool) -> Suspect | None:
+        """It may turn out to be the not-found page, or a wall before the whole site."""
+        harvest = self._harvest
+        observation.extent = CONTENT if observation.location else extent_by_type(observation.mime)
+        stored = harvest.ledger.stored(harvest.ledger[observation.url]) if wary else None
+        before, now = stored and stored_gist(harvest, stored), received_gist(harvest, observation)
+        return Suspect(observation, before, now) if before and now else None
 
     async def _examine_change(self, observation: Observation, *, may_lie: bool) -> Suspect | None:
         harvest = self._harvest

@@ -11,6 +11,7 @@ from harvester.harvest.context import Harvest, OverdueError
 from harvester.harvest.ledger import Known
 from harvester.harvest.observation import Observation
 from spiders.documents import has_body
+from spiders.inspect.doubts import hold_back
 from spiders.recorder import Recorder
 from spiders.renewal import Renewal
 from spiders.robots import Robots
@@ -101,6 +102,7 @@ class Visitor:
         return bool(suspects)
 
     async def _record(self, known: Known, observation: Observation) -> None:
+        hold_back(self._harvest, observation)
         await self.validators.weigh(observation)
         if observation.equivalent and known.url in self.renewal.outdated:
             observation.equivalent, observation.extent = False, CONTENT

@@ -3,16 +3,17 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from harvester.changes.impostors import NOTICE_WORDS, Gist, share_lost
+from harvester.changes.compare import TEMPORARY
+from harvester.changes.impostors import ADVICE, NOTICE_WORDS, Gist, share_lost
 from harvester.harvest.context import Harvest
 from harvester.harvest.observation import Observation
 from harvester.times import TICK
 from harvester.urls import folder_of, target_of
 from spiders.documents import received_gist, stored_gist
+from spiders.inspect.doubts import is_believed
 from spiders.probes import Probe, Probes
 from spiders.robots import Robots
 
-ADVICE = "if that is the real page, crawl once with --no-detect-impostors"
 _SURELY_A_WALL = 10
 
 
@@ -50,6 +51,8 @@ class Walls:
                 not_found = probe if share_lost(first.old, first.new) > 0.5 else None
             if not_found and self._may_be_the_fallback(first, probe) and not self._has_entrance(group):
                 not_found = None
+            if not_found and probe.is_new and self._may_be_an_outage(first):
+                not_found = None
             if reason := self._why_a_wall(first, group, not_found):
                 for each in group:
                     each.observation.refuse(f"{reason}; {ADVICE}")
@@ -57,6 +60,11 @@ class Walls:
                 self.probes.believe(probe)
                 for each in group:
                     await self._confirm_gone(each)
+
+    def _may_be_an_outage(self, first: Suspect) -> bool:
+        """A server in trouble gives a probe the same error as a page."""
+        is_doubtful = first.observation.doubt and not is_believed(self._harvest, first.new.url)
+        return bool(is_doubtful) and not first.new.says_not_found
 
     def _may_be_the_fallback(self, first: Suspect, probe: Probe) -> bool:
         """Some sites answer unknown URLs with one of their real pages, and this may be that page."""
@@ -101,7 +109,7 @@ class Walls:
         if gist.is_worded_as_a_notice and not (not_found and has_entrance):
             return True
         # Retired pages are often sent to one place for good.
-        if gist.leads_to and not all(each.observation.status in (302, 303, 307) for each in group):
+        if gist.leads_to and not all(each.observation.status in TEMPORARY for each in group):
             return False
         if len(gist.words) < 3 and distinct < 3:
             return False

@@ -36,6 +36,7 @@ def _own_environment(monkeypatch, tmp_path):
         if name.startswith("HARVESTER_") or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setattr("spiders.second_look.PAUSE_SECONDS", 0)
+    monkeypatch.setattr("spiders.fetch.observer.PAUSE_SECONDS", 0)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "user-cache"))
 
 

@@ -177,6 +177,8 @@ class Notes(NamedTuple):
     """It last answered 401 or 403, or has only ever given an error, and that has been reported."""
     mentioned: bool = False
     """Nothing shows it or links to it. It is only named, as a preview image or an enclosure is."""
+    doubted: int = 0
+    """How many runs in a row have met an answer that may not be the page."""
 
     def to_json(self) -> dict[str, Any]:
         return {

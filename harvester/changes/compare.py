@@ -12,6 +12,7 @@ from harvester.http.head import Head
 
 GONE = (404, 410)
 REFUSED = (401, 403)
+TEMPORARY = (302, 303, 307)
 _CODING_MARK = re.compile(r'(?:[-;](?:gzip|br|zstd|deflate))+(?="$)')
 _TIME_AND_SIZE = re.compile(r'(?:W/)?"([0-9a-f]{8})-[0-9a-f]+"')
 

@@ -4,6 +4,7 @@ Two answers count as the same only if their words are equal, apart from echoes o
 likeness would confuse real pages whose template outweighs their own text.
 """
 
+import html
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,8 +15,9 @@ from harvester.changes.versions import Version
 from harvester.content.links import forwards_to
 from harvester.content.page import WORD
 from harvester.http.head import Head
-from harvester.urls import origin_of, target_of
+from harvester.urls import origin_of, resolve, target_of
 
+ADVICE = "if that is the real page, crawl once with --no-detect-impostors"
 NOTICE_WORDS = 80
 _LOST_SHINGLES = 15
 
@@ -47,7 +49,9 @@ _NOT_FOUND = re.compile(
     r"|página\b[^.]{0,30}(?:no encontrada|no existe|não encontrada)"
 )
 _CANNOT_FIND = re.compile(r"we (?:could|can) ?n[o ]?t (?:seem to )?find (?:the|that|this|what)")
-_CLOCK = re.compile(r"\b\d\d?:\d\d:\d\d\b")
+_CLOCK = re.compile(r"(?:\b|T)\d\d?:\d\d:\d\d(?:\.\d+)?Z?\b")
+_REFRESH = re.compile(rb"""<meta(?=[^<>]*equiv=["']?refresh)[^<>]*content=["']?([^"<>]*)""", re.IGNORECASE)
+_SOON = re.compile(r"\s*[0-5](?![0-9])[\s.0-9]*[;,]?\s*(?:url\s*=)?(.*)", re.IGNORECASE)
 _GATE = re.compile(
     r"(?:/|^|=)(?:wp-|users?[-_]|accounts?[-_])?"
     r"(?:log[_-]?[io]n|sign[_-]?in|sso|oauth2?|auth(?:orize)?|maintenance|captcha|challenge)(?:[/.?&;]|$)",
@@ -117,19 +121,24 @@ def redirect_gist(url: str, location: str) -> Gist:
 def gist_of(version: Version) -> Gist:
     url, page = version.url, version.page
     if page is None:
-        words = _words(version.quiet.text[:100_000]) if version.quiet else []
+        words = _words(_without_echoes(version.quiet.text[:100_000], url)) if version.quiet else []
         return Gist(url, words, " ".join(words) or f"{len(version.body)} {hash(version.body)}")
     if len(page.words) <= NOTICE_WORDS and (target := forwards_to(url, page.source)):
         return redirect_gist(url, target)
-    text = _CLOCK.sub(" ", " ".join(page.blocks))
-    for echo in (url, unquote(url), target_of(url), unquote(target_of(url))):
-        text = text.replace(echo, " ") if len(echo) > 1 else text
+    text = _without_echoes(" ".join(page.blocks), url)
     words, heading = _words(text), page.heading.casefold()
     images = tuple(source.partition("?")[0] for source in page.main.xpath(".//img/@src"))
     key = " ".join([*(words or page.main.xpath(".//a/@href")), *images])
     gist = Gist(url, words, key, heading, None, bool(page.main.xpath(_PASSWORD)), False, page.title.casefold(), images)
     is_bare = len(words) <= 25 and not heading and not gist.says_not_found and not _NOT_FOUND.search(text.casefold())
     return replace(gist, is_shell=is_bare and page.has("//*[self::script or self::iframe]"))
+
+
+def _without_echoes(text: str, url: str) -> str:
+    text = _CLOCK.sub(" ", text)
+    for echo in (url, unquote(url), target_of(url), unquote(target_of(url))):
+        text = text.replace(echo, " ") if len(echo) > 1 else text
+    return text
 
 
 def _words(text: str) -> list[str]:
@@ -153,9 +162,17 @@ def has_lost_its_text(old: Gist, new: Gist) -> bool:
     return lost >= 0.5 or lost * len(old.words) >= _LOST_SHINGLES
 
 
-def is_known_challenge(head: Head, start: bytes) -> bool:
+def has_a_challenge_title(start: bytes) -> bool:
     """The products that say so outright. Cheap enough for every page."""
-    return head.get("cf-mitigated") == "challenge" or bool(_CHALLENGE_TITLE.search(start))
+    return bool(_CHALLENGE_TITLE.search(start))
+
+
+def refreshes_to(url: str, head: Head, body: bytes) -> str | None:
+    """Where a small page sends its visitor at once, which may be to itself."""
+    tag = _REFRESH.search(body)
+    value = head.get("refresh") or (tag and html.unescape(tag[1].decode("latin-1")))
+    match = _SOON.match(value or "")
+    return resolve(url, match[1].strip("'\" ")) if match else None
 
 
 def is_gate(url: str, location: str) -> bool:

@@ -62,6 +62,8 @@ class Observation:
     entry: Entry | None = None
     written: Written | None = None
     original: Stored | None = None
+    doubt: str | None = None
+    """Why the answer may be a server's trouble, though it came twice."""
 
     @property
     def status(self) -> int | None:

@@ -87,8 +87,12 @@ def test_wordpress_tells_of_comments_listings_and_withdrawn_twins(tmp_path, pret
         week.idle(45)
 
 
-def test_a_mediawiki_with_no_sitemap_and_a_forbidden_api_is_found_whole(tmp_path):
+def test_a_mediawiki_with_no_sitemap_and_a_forbidden_api_is_found_whole_and_outlasts_its_database(tmp_path):
     with MediaWiki(12, sitemap=False) as site:
         week = Week(site, tmp_path)
         assert week.night(0, "--exclude", "/api.php*").keys() >= set(site.pages.values())
         assert not any(path.startswith("/api.php") for path in week.asked)
+        (site.folder / "data").rename(site.folder / "elsewhere")
+        failures = week.driver.crawl(include=["/load.php*"]).failures
+        assert week.driver.kinds() == {}
+        assert sum("load.php" in url and "server's error" in reason for url, reason in failures.items()) >= 2

@@ -1,0 +1,166 @@
+"""Which answers are asked for again, and how long a capture is kept against one that stays the same."""
+
+from harvester.archive.categories import Category
+from harvester.archive.records import Role
+from harvester.changes.compare import REFUSED, TEMPORARY, Held, compare
+from harvester.changes.impostors import gist_of, has_lost_its_text
+from harvester.content.text import HTML
+from harvester.errors import Remark
+from harvester.harvest.context import Harvest
+from harvester.harvest.observation import Observation, Received
+from spiders.documents import has_body, received_gist
+from spiders.fetch.headers import is_a_file
+from spiders.fetch.round_trips import MOST_HOPS, Errand, leads_to
+from spiders.inspect.signs import (
+    START,
+    Sign,
+    carries_the_way_back,
+    is_a_file_type,
+    is_an_asset_type,
+    is_an_error_address,
+    sign_in,
+)
+
+RUNS_TO_BELIEVE = 3
+LARGEST_IMPOSTOR = 500_000
+
+
+def is_certain(sign: Sign, held: Held | None, mime: str | None) -> bool:
+    """Whether it can never be the resource. A log may well hold a crash, and an API may report on maintenance."""
+    before = held.mime if held else None
+    if sign is Sign.CRASH:
+        return is_an_asset_type(before or mime) or before in HTML
+    return sign is Sign.CHALLENGE or (sign is Sign.OUTAGE and not _is_json(before))
+
+
+def _is_json(mime: str | None) -> bool:
+    return (mime or "").endswith("json")
+
+
+def _start(received: Received, size: int) -> bytes:
+    body, chunks = b"", received.exchange.decoded()
+    while len(body) < size and (chunk := next(chunks, None)) is not None:
+        body += chunk
+    return body[:size]
+
+
+class Doubts:
+    def __init__(self, harvest: Harvest) -> None:
+        self._harvest = harvest
+        self._landings: dict[str, bool] = {}
+
+    async def sign(self, observation: Observation, errand: Errand) -> Sign | None:
+        """Only an answer that would be stored is looked at."""
+        held, received = observation.held, observation.received
+        if received is None or observation.is_gone or not compare(held, received.answer).is_change:
+            return None
+        if held is None:
+            return None if received.location else self._on_first_sight(observation, received)
+        target, is_passing = leads_to(received), received.status in TEMPORARY and not held.location
+        if target and is_passing and carries_the_way_back(observation.url, target) and not is_an_error_address(target):
+            return Sign.DETOUR
+        if target and await self._leads_to_an_error(observation, target, errand):
+            return Sign.ERROR_REDIRECT
+        sign = None if received.location else self._against(held, observation, received)
+        is_sudden = not self._harvest.settings.budget and (is_passing or self._has_shrunk(observation, received))
+        return sign or (Sign.SUDDEN if is_sudden else None)
+
+    def _has_shrunk(self, observation: Observation, received: Received) -> bool:
+        if received.location or received.digests.size > START:
+            return False
+        stored = self._harvest.ledger.stored(self._harvest.ledger[observation.url])
+        return stored is not None and received.digests.size * 4 < stored.entry.size
+
+    def _on_first_sight(self, observation: Observation, received: Received) -> Sign | None:
+        """With no capture at stake, only what is plain counts."""
+        mime, known = observation.mime, self._harvest.ledger.get(observation.url)
+        sign = sign_in(mime, _start(received, START), is_whole=received.digests.size <= START)
+        if sign is Sign.OUTAGE:
+            is_data = known and (known.notes.role == Role.EMBED or known.notes.category == Category.ALTERNATE)
+            return None if is_data or observation.url.endswith(".json") else sign
+        wanted = (Sign.CHALLENGE, Sign.EMPTY) if mime in HTML else (Sign.CRASH,) if is_an_asset_type(mime) else ()
+        return sign if sign in wanted else None
+
+    def _against(self, held: Held, observation: Observation, received: Received) -> Sign | None:
+        mime, is_whole = observation.mime, received.digests.size <= LARGEST_IMPOSTOR
+        sign = sign_in(mime, _start(received, LARGEST_IMPOSTOR if is_whole else START), is_whole=is_whole)
+        if sign is Sign.CHALLENGE:
+            return sign
+        if sign is Sign.JSON and (_is_json(held.mime) or held.location):
+            return None
+        if sign in (None, Sign.PAGE):
+            is_a_page = sign or mime in HTML
+            sign = Sign.PAGE if is_a_page and is_a_file_type(held.mime) and not held.location else None
+        if sign is None or held.xxh3 == received.digests.xxh3:
+            return sign if held.location else None
+        return sign if held.location or self._is_new(sign, observation) else None
+
+    def _is_new(self, sign: Sign, observation: Observation) -> bool:
+        """What the held capture shows too is the nature of this resource."""
+        harvest = self._harvest
+        stored = harvest.ledger.stored(harvest.ledger[observation.url])
+        if (old := harvest.version(stored) if stored else None) is None:
+            return True
+        if sign is Sign.ERROR_PAGE:
+            new = received_gist(harvest, observation)
+            if not (new and has_lost_its_text(gist_of(old), new)):
+                return False
+        before = sign_in(old.head.mime, old.body)
+        return before is not sign and not (sign is Sign.JSON and before in (Sign.JSON_ERROR, Sign.OUTAGE))
+
+    async def _leads_to_an_error(self, observation: Observation, target: str, errand: Errand) -> bool:
+        """A redirect for good needs both the address and the words, since a manual may move to /errors/."""
+        assert observation.held
+        url, before = observation.url, observation.held.location
+        if is_an_error_address(url) or (before and is_an_error_address(before)):
+            return False
+        is_passing = observation.status in TEMPORARY
+        if not is_an_error_address(target):
+            return is_passing and not before and await self._lands_on_an_error(target, errand)
+        return is_passing or "aspxerrorpath=" in target or await self._lands_on_an_error(target, errand)
+
+    async def _lands_on_an_error(self, target: str, errand: Errand) -> bool:
+        if target not in self._landings:
+            self._landings[target] = await self._follow(target, errand)
+        return self._landings[target]
+
+    async def _follow(self, target: str, errand: Errand) -> bool:
+        for _ in range(MOST_HOPS):
+            if is_a_file(target) or (hop := await errand.look_at(target)) is None:
+                break
+            try:
+                if further := leads_to(hop.received):
+                    target = further
+                elif hop.problem or not has_body(hop):
+                    return hop.problem is not None and hop.problem.status not in REFUSED
+                else:
+                    return self._is_an_error_page(hop)
+            finally:
+                hop.close()
+        return is_an_error_address(target)
+
+    def _is_an_error_page(self, hop: Observation) -> bool:
+        assert hop.received
+        if hop.received.digests.size > LARGEST_IMPOSTOR:
+            return False
+        if sign_in(hop.mime, _start(hop.received, LARGEST_IMPOSTOR)) in (Sign.ERROR_PAGE, Sign.CRASH, Sign.OUTAGE):
+            return True
+        gist = received_gist(self._harvest, hop)
+        return gist is not None and gist.certain_kind in ("a maintenance page", "a bot challenge")
+
+
+def is_believed(harvest: Harvest, url: str) -> bool:
+    return harvest.ledger[url].notes.doubted + 1 >= RUNS_TO_BELIEVE
+
+
+def hold_back(harvest: Harvest, observation: Observation) -> None:
+    """Makes a doubtful answer a failure, unless enough runs in a row have met it."""
+    if not (observation.doubt and observation.received) or observation.is_gone:
+        return
+    known = harvest.ledger[observation.url]
+    if is_believed(harvest, known.url):
+        harvest.warn(Remark(f"{known.url}: {observation.doubt}; after {RUNS_TO_BELIEVE} runs in a row, that is stored"))
+        observation.doubt = None
+    else:
+        harvest.ledger.note(known, doubted=known.notes.doubted + 1)
+        observation.refuse(f"{observation.doubt}; it is stored if {RUNS_TO_BELIEVE} runs in a row find that")
