@@ -130,7 +130,7 @@ class Robots:
             self._note_outage(origin, None)
         for hop in chain:
             # A hop may be any page at all, which is then the frontier's business. A failure shows on the pages.
-            if hop.url.endswith("/robots.txt") and (hop.held or not (hop.is_gone or hop.problem)):
+            if hop.url.partition("?")[0].endswith("/robots.txt") and (hop.held or not (hop.is_gone or hop.problem)):
                 await self._recorder.record_plumbing(hop)
             hop.close()
         return rules
