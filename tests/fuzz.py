@@ -68,7 +68,8 @@ def response(data):
 
 def page(data):
     links_of(HOME, HTML, data)
-    for syntax in ("html", "css"):
+    links_of(HOME, parse_head(b"HTTP/1.1 200 OK\r\nContent-Type: text/xml\r\n\r\n"), data)
+    for syntax in ("html", "css", "script", "import map", "manifest", "feed", "hls", "dash"):
         rewrite(HOME, decode_text(data, None), syntax, lambda url, use: url)
     versions = [Version(HOME, HTML, data.replace(b"1", digit), Noise()) for digit in (b"1", b"2", b"3")]
     extent(*versions[:2]), impostors.gist_of(versions[0]), traps.wording(data)

@@ -166,7 +166,7 @@ class Notes(NamedTuple):
     of: str | None = None
     """What named it: an alternate's page, or the page or style sheet that a URL was found in."""
     steady: bool = False
-    """Only style sheets and tools embed it."""
+    """Only style sheets, playlists, manifests and tools embed it."""
     immutable: bool = False
     """The server says that it never changes."""
     hints: dict[str, str] | None = None

@@ -31,7 +31,7 @@ class Limits:
     sitemap_size: int = _key(2 * 10**8, values.size, "The largest sitemap, after inflation.", "200MB")
     sitemap_depth: int = _key(10, values.integer(0), "How deep sitemap indexes may nest.")
     redirects: int = _key(20, values.integer(0), "The longest chain of redirects.")
-    nesting: int = _key(10, values.integer(0), "How deep frames and style sheets may embed each other.")
+    nesting: int = _key(10, values.integer(0), "How deep frames, style sheets and modules may embed each other.")
     path_depth: int = _key(40, values.integer(1), "The most segments in a path.")
     path_repeats: int = _key(4, values.integer(1), "How often a path may repeat a segment.")
     trap_urls: int = _key(1000, values.integer(1), "How many URLs a calendar or its like may lead to.")

@@ -1,1 +1,1 @@
-"""What pages and style sheets say: their text encoding, and the URLs that they refer to."""
+"""What pages, style sheets, scripts, feeds and playlists say: their text encoding, and the URLs that they refer to."""

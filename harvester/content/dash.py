@@ -10,7 +10,7 @@ from lxml import etree
 
 from harvester.content import markup
 from harvester.content.uses import Reference, Use
-from harvester.urls import join
+from harvester.urls import join, resolve
 
 _Element = etree._Element
 
@@ -26,7 +26,7 @@ def is_live(text: str) -> bool:
 
 
 def files(url: str, text: str) -> Iterator[str]:
-    """May repeat itself, and need not end. Raises ValueError where the manifest makes no sense."""
+    """Need not end, and gives `url` for what names no file. Raises ValueError where the manifest makes no sense."""
     parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, no_network=True)
     try:
         root = etree.fromstring(text.lstrip("\ufeff \t\r\n").encode(errors="replace"), parser)
@@ -34,7 +34,7 @@ def files(url: str, text: str) -> Iterator[str]:
             for group in period.iterfind("{*}AdaptationSet"):
                 for version in group.iterfind("{*}Representation"):
                     base, names = _base(url, [root, period, group, version]), _names([period, group, version], seconds)
-                    yield from (found for name in names if (found := join(base, name)) and found != url)
+                    yield from (resolve(base, name) or url for name in names)
     except (etree.XMLSyntaxError, ArithmeticError) as error:
         raise ValueError(str(error)) from None
 

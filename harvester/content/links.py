@@ -135,7 +135,7 @@ def stream_files(url: str, text: str, syntax: str, most: int) -> Iterable[str]:
     if (hls if syntax == "hls" else dash).is_live(text):
         raise ValueError("it is live")
     if syntax == "dash":
-        return (each.partition("#")[0] for each in islice(dash.files(url, text), most))
+        return (each for each in islice(dash.files(url, text), most) if each != url)
     names = dict.fromkeys(each.url for each in hls.references(text))  # Segments may be ranges of one file.
     return [each for each, _ in Resolver(url).resources((name, Use.EMBED) for name in islice(names, most))]
 

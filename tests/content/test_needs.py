@@ -217,6 +217,7 @@ def test_dash_segments(text, paths):
 def test_a_presentation_without_end_is_cut_short_and_one_without_sense_is_refused():
     text = presentation(f'<SegmentTemplate media="$Number$" duration="1" timescale="{10**15}"/>{ONE}')
     assert len(list(stream_files(SITE + "/", text, "dash", 5))) == 5
+    assert list(stream_files(SITE + "/", text.replace("$Number$", "no:$Number$"), "dash", 5)) == []
     with pytest.raises(ValueError, match="how long"):
         list(stream_files(SITE + "/", text.replace("mediaPresentation", "other"), "dash", 5))
 
