@@ -13,6 +13,7 @@ from harvester.archive.lock import writer_lock
 from harvester.archive.manifest import Manifest, read_head, read_manifest, sound_manifest
 from harvester.archive.restrictions import KEY, to_log
 from harvester.archive.run import RunWriter
+from harvester.archive.sightings import Sighting, read_sightings
 from harvester.archive.spares import read_spare, write_spare
 from harvester.archive.verification import Verification, verify
 from harvester.errors import DamageError
@@ -66,6 +67,10 @@ def _keep_spares(run: RunWriter, index: Index, erasures: Erasures, found: Verifi
                 write_spare(run, "erasure", number, [erasure])
         elif not manifest or any(name in hit or name in erasures.replaced for name in names):
             keep_changes(run, index, erasures, number)
+            with suppress(DamageError):
+                sightings = read_sightings(erasures.layout.files_of(number))
+                if sightings and read_spare(erasures.layout, "sightings", number) is None:
+                    write_spare(run, "sightings", number, map(Sighting.to_json, sightings))
 
 
 def keep_changes(run: RunWriter, index: Index, erasures: Erasures, number: int) -> None:

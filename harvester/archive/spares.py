@@ -9,7 +9,7 @@ from harvester.archive.layout import Layout, run_id
 from harvester.archive.run import RunWriter
 from harvester.errors import DamageError
 
-Kind = Literal["changes", "erasure"]
+Kind = Literal["changes", "erasure", "sightings"]
 
 
 def write_spare(run: RunWriter, kind: Kind, number: int, lines: Iterable[dict[str, Any]]) -> None:

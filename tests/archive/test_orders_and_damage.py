@@ -232,3 +232,18 @@ def test_an_imported_version_does_not_outlast_a_check_that_is_lost(driver, site,
     assert driver.command("ls").status == 1
     driver.crawl()
     assert (cat(driver, "/"), driver.command("ls").status) == ("usual", 0)
+
+
+@pytest.mark.parametrize("repaired_between", [True, False])
+def test_an_imported_hole_outlasts_the_loss_of_both_its_files(past, site, tmp_path, repaired_between):
+    times = [run.finished for run in past.archive.runs()]
+    past.archive.restrict(site.origin + "/a", "Request", "r2", "r2")
+    past.archive.export(tmp_path / "all.warc.gz", start="2000-01-01")
+    (other := Driver(tmp_path / "other", site)).archive.import_files(tmp_path / "all.warc.gz")
+    for path in list(other.path.glob("log/*.sightings*")):
+        path.unlink()
+        if repaired_between:
+            other.archive.repair()
+    other.archive.repair()
+    with pytest.raises(HarvesterError, match="withheld" if repaired_between else "are lost"):
+        cat(other, "/a", times[1])

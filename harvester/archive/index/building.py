@@ -20,7 +20,8 @@ from harvester.archive.layout import Layout, run_id
 from harvester.archive.manifest import Manifest, read_manifest, sound_manifest
 from harvester.archive.reconstruction import lost_changes
 from harvester.archive.records import Entry, How, Place, Rendering
-from harvester.archive.sightings import read_sightings
+from harvester.archive.sightings import Sighting, read_sightings
+from harvester.archive.spares import read_spare
 from harvester.archive.warc_reading import salvage
 from harvester.errors import DamageError
 from harvester.files import sha256_of
@@ -46,14 +47,14 @@ def add_run(db: sqlite3.Connection, erasures: Erasures, number: int, places: Map
     elif manifest is None:
         _add_lost_changes(db, erasures, number, None, places)
     if manifest is None:
-        _add_sightings(db, number, layout.files_of(number))
+        _add_sightings(db, layout, number, layout.files_of(number))
         return
     try:
         _add_changes(db, log.read_lines(layout, manifest, log.CHANGES), number, places)
     except DamageError as error:
         _note(db, number, error)
         _add_lost_changes(db, erasures, number, manifest, places)
-    _add_sightings(db, number, [layout.root / name for name in manifest.files])
+    _add_sightings(db, layout, number, [layout.root / name for name in manifest.files])
     for add in (
         partial(_add_checks, db, layout, manifest),
         partial(_add_notes, db, erasures.notes(manifest)),
@@ -168,12 +169,14 @@ def _add_changes(
             db.execute("UPDATE entries SET moved_from = ? WHERE n = ?", (old, new))
 
 
-def _add_sightings(db: sqlite3.Connection, number: int, files: list[Path]) -> None:
+def _add_sightings(db: sqlite3.Connection, layout: Layout, number: int, files: list[Path]) -> None:
     try:
         sightings = read_sightings(files)
     except DamageError as error:
         _note(db, number, error)
-        sightings = []
+        sightings = list(map(Sighting.from_json, read_spare(layout, "sightings", number) or ()))
+        if not sightings:
+            db.execute("INSERT OR IGNORE INTO doubts VALUES (?, 0, 0, 0)", (number,))
     add_sightings(db, number, sightings)
 
 

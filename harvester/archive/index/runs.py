@@ -64,7 +64,7 @@ class RunQueries(Queries):
         for number, start in found:
             later = dropwhile(lambda run: run.kind != "repair", (run for run in runs if run.run > run_id(number)))
             ends = (run.finished for run in later if run.is_good and not run.deferred)
-            [(finished,)] = self.ask("SELECT finished FROM runs WHERE number = ?", number)
+            [(finished,)] = self.ask("SELECT ifnull(max(finished), 0) FROM runs WHERE number <= ?", number)
             doubts.append(Doubt(run_id(number), from_micros(start), from_micros(finished), next(ends, None)))
         return doubts
 
