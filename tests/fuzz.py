@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import atheris
@@ -28,6 +28,10 @@ with atheris.instrument_imports(include=["harvester", "sitemaps", "spiders"]):
     from harvester.content.text import decode_text
     from harvester.errors import HarvesterError, NotHeldError
     from harvester.exchange.containers import NoRecordError, records_in
+    from harvester.exchange.foreign import exchange_of, head_of
+    from harvester.exchange.holes import hole_in
+    from harvester.exchange.revisits import Revisit
+    from harvester.exchange.segments import Segments, is_segment
     from harvester.http.codings import decode
     from harvester.http.head import MessageError, head_length, parse_head
     from harvester.research.cdx_reading import read_lines
@@ -35,7 +39,7 @@ with atheris.instrument_imports(include=["harvester", "sitemaps", "spiders"]):
     from harvester.research.foreign_records import foreign_response
     from harvester.snapshot.names import assign
     from harvester.snapshot.rewrite import rewrite
-    from harvester.times import BEGINNING, parse_time
+    from harvester.times import BEGINNING, EPOCH, parse_time
     from harvester.urls import normalise, parse_url
     from spiders.pace import retry_after
     from spiders.robots import parse_rules, rule_lines
@@ -129,10 +133,29 @@ def wacz(data):
     container(warcs.zipped({"a.wacz": data}))
 
 
+def framed(data):
+    """Gives each record its true length, since hardly any mutation would get past a wrong one."""
+    parts = (each.partition(b"\r\n\r\n") for each in data.split(b"WARC/1.0\r\n")[1:])
+    blocks = ((fields, block.removesuffix(b"\r\n\r\n")) for fields, _, block in parts)
+    return b"".join(b"WARC/1.0\r\n%b\r\nContent-Length: %d\r\n\r\n%b\r\n\r\n" % (a, len(b), b) for a, b in blocks)
+
+
+def capture(data):
+    """The steps of an import that need no archive, and so are many times as fast."""
+    (path := SCRATCH / "a.warc").write_bytes(framed(data))
+    with suppress(NoRecordError), closing(Segments(SCRATCH)) as segments:
+        for record in records_in(path, SCRATCH, lambda problem: None):
+            revisit = Revisit.of(record, HOME, EPOCH, head_of(record))
+            revisit.lacks_body, revisit.for_the_log(), hole_in(record)
+            with suppress(MessageError):
+                whole = segments.joined(segments.add(record)) if is_segment(record) else record
+                exchange_of(whole, HOME, EPOCH, b"", 1 << 20)
+
+
 def imported(data):
     """Whatever an import takes must verify, and come out again."""
     shutil.rmtree(root := SCRATCH / "archive", ignore_errors=True)
-    (path := SCRATCH / "a.warc").write_bytes(data)
+    (path := SCRATCH / "a.warc").write_bytes(framed(data))
     if (archive := Archive(root, warn=lambda message: None)).import_files(path).runs:
         assert archive.verify().damage == []
         list(archive.changes())
@@ -163,6 +186,7 @@ TARGETS = {
     gzipped: b"".join(gzip.compress(each, 0) for each in RECORDS[:3]),
     zstandard: b"".join(warcs.zstd_warc(RECORDS[:3], "plain")),
     wacz: warcs.zipped({"a.wacz": warcs.zipped({"a.warc.gz": gzip.compress(RECORDS[1])}), "b.warc": RECORDS[2]}),
+    capture: b"".join(RECORDS),
     imported: b"".join(RECORDS),
     index: b' CDX a b m s V g\nhttp://a/ 20200101 a/b 200 0 a\na)/ 2020 {"url":"http://a/","offset":"1","filename":"a"}',
     sitemap: (

@@ -75,7 +75,9 @@ def exchange_of(
         raise MessageError("its capture was cut short")
     head = head_of(record) if record.get("warc-type") == "response" else None
     if made_up := head is None:
-        if record.get("warc-type") == "response" and "http" in record.get("content-type"):
+        record.block.seek(0)
+        is_http = "http" in record.get("content-type") or record.block.read(5) == b"HTTP/"
+        if record.get("warc-type") == "response" and is_http:
             raise MessageError("it holds no HTTP response")
         record.block.seek(0)
         head = parse_head(f"HTTP/1.1 200 OK\r\nContent-Type: {record.get('content-type')}\r\n\r\n".encode())

@@ -34,7 +34,7 @@ from harvester.exchange.containers import CAPTURES, Foreign, NoRecordError, is_i
 from harvester.exchange.foreign import date_of, exchange_of, head_of, plain_digest, reframed, request_of, sent_in
 from harvester.exchange.holes import hole_in, is_hole
 from harvester.exchange.ranges import as_whole, whole_length
-from harvester.exchange.revisits import Revisit
+from harvester.exchange.revisits import Revisit, is_vague
 from harvester.exchange.segments import Segments, is_segment
 from harvester.http.exchange import Digests, Exchange
 from harvester.http.head import MessageError, parse_head
@@ -187,7 +187,11 @@ class _Importer:
         elif time is None or time > self._run.started:
             self._result.problems.append(f"{record.where}: {url} has no date, or one in the future")
         elif record.get("warc-type") == "revisit" or (head and head.status == 304):
-            yield Revisit.of(record, url, time, head)
+            revisit = Revisit.of(record, url, time, head)
+            if revisit.names_nothing and is_vague(record, url):
+                self._result.problems.append(f"{record.where}: {url} is left out, since its original cannot be told")
+            else:
+                yield revisit
         else:
             try:
                 exchange, digests, mended = exchange_of(record, url, time, request, Limits().inflated_size)
@@ -243,6 +247,9 @@ class _Importer:
         own = parse_head(revisit.head.encode("latin-1")) if revisit.head else None
         head = reframed(own, base.head) if own else base.head
         with closing(base):
+            if (head.status == 204) != (entry.status == 204):  # The same bytes are a body under one and not the other.
+                self._result.problems.append(f"{revisit.url} is left out, since its revisit does not fit its original")
+                return
             digests = Digests(entry.size, entry.xxh3, entry.sha256)
             self._log(replace(base, head=head), digests, None, mended=head is not own, source=revisit.record)
 
@@ -272,12 +279,13 @@ class _Importer:
         marks = {"Harvester-Imported": "mended headers" if mended else "as found"}
         packed = self._run.warcs.pack(exchange, payload, original, not_found=soft, marks=marks)
         written = self._run.warcs.append(packed)
+        since = date_of(fields["harvester-since"]) if "harvester-since" in fields else None
         is_new = fields.get("harvester-change", "added") == "added"
         kind = "deleted" if soft or head.status in GONE else "added" if is_new else "modified"
         entry = Entry(
             *(self._run.next_entry_number(), url, exchange.time, kind, head.status),
             *(written.record, digests.size, digests.sha256, digests.xxh3, payload),
-            since=date_of(fields["harvester-since"]) if "harvester-since" in fields else None,
+            since=since and min(since, exchange.time),
             mime=head.mime,
             location=location,
             coding=head.coding,
@@ -302,7 +310,7 @@ class _Importer:
         self.has_written = True
 
     def _note_move(self, fields: dict[str, str], new: Entry) -> None:
-        if url := fields.get("harvester-moved-from"):
+        if (url := fields.get("harvester-moved-from")) and url != new.url:
             self._moves.append((url, new))
 
     def _forget_validators(self, url: str) -> None:

@@ -14,6 +14,14 @@ from harvester.urls import normalise
 _EMPTY = "sha1:da39a3ee5e6b4b0d3255bfef95601890afd80709"
 
 
+def is_vague(record: Foreign, url: str) -> bool:
+    """It speaks of some other body than its URL's last, by a digest of an unknown kind or by another URL alone."""
+    digest, other = record.get("warc-payload-digest"), normalise(record.uri("warc-refers-to-target-uri"))
+    return record.get("warc-type") == "revisit" and (
+        bool(digest and not plain_digest(digest)) or other not in (None, url)
+    )
+
+
 class Revisit(NamedTuple):
     """Made of plain values, since one whose original has not come yet waits in the log."""
 

@@ -111,10 +111,14 @@ def test_headers_that_no_longer_fit_their_body(take, tmp_path, block):
         (full(2, b"body").replace(b"body", b"bodx"), 3),
         (full("2999-01-01T00:00:00Z", b"later"), 3),
         (record(2, http(b"first half"), Segment_Number=1), 3),
+        (record(2, b"HTTP/1.1 100 Continue\r\n\r\n"), 3),
+        (record(2, http(b"", "204 No Content"), "revisit", Payload_Digest=sha1_digest([b"good"])), 3),
+        (record(2, http(b""), "revisit", Payload_Digest="blake3:0123"), 3),
+        (record(2, http(b""), "revisit", Refers_To_Target_URI=URL + "other"), 3),
         (record(2, http(b"down", "503 Oops")), 0),
         (record(2, b"POST / HTTP/1.1\r\n\r\n", "request") + full(2, b"thanks"), 0),
     ],
-    ids=range(7),
+    ids=range(11),
 )
 def test_what_is_no_version(take, tmp_path, bad, status):
     assert (take(full(1, b"good") + bad).status, told(tmp_path / "archive")) == (status, [(1, "added")])
