@@ -16,6 +16,7 @@ from harvester.archive.layout import Layout
 from harvester.archive.manifest import read_head, sound_manifest
 from harvester.archive.records import Place
 from harvester.archive.restrictions import KEY, to_log
+from harvester.archive.sqlite_version import require_sqlite
 from harvester.errors import DamageError
 from harvester.files import sha256_of
 
@@ -27,6 +28,7 @@ Hints = Mapping[int, Mapping[str, Place]]
 
 def open_index(layout: Layout, *, rebuild: bool = False, hints: Hints | None = None) -> Index:
     """`hints` gives, by run, record places that the caller already knows."""
+    require_sqlite()
     with suppress(DamageError):
         read_head(layout)  # Refuses a newer format before anything is written.
     for path in (folder / "index.sqlite" for folder in cache_folders(layout)):
