@@ -1,4 +1,4 @@
-"""Wall time and peak memory of a whole command, start-up included."""
+"""Wall time, processor time and peak memory of a whole command, start-up included."""
 
 import os
 import statistics
@@ -15,7 +15,8 @@ FAST = ("--concurrency", "8", "--delay", "0")
 _MIDDLEMAN = """import resource, subprocess, sys, time
 start = time.perf_counter()
 status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
-print(status, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(status, time.perf_counter() - start, used.ru_maxrss, used.ru_utime + used.ru_stime)"""
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,15 @@ class Measured:
     status: int
     seconds: float
     megabytes: float
+    cpu_seconds: float
 
 
 def measure(command: Sequence[object], folder: Path) -> Measured:
     os.sync()  # Or this command would pay for writing out what the last one left in the cache.
     output = subprocess.check_output([sys.executable, "-S", "-c", _MIDDLEMAN, *map(str, command)], cwd=folder)
-    status, seconds, peak = output.split()
-    return Measured(int(status), float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6)
+    status, seconds, peak, cpu_seconds = output.split()
+    megabytes = int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return Measured(int(status), float(seconds), megabytes, float(cpu_seconds))
 
 
 def spread(values: Sequence[float]) -> str:

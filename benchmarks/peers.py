@@ -12,13 +12,15 @@ from pathlib import Path
 
 from warcio.archiveiterator import ArchiveIterator
 
-from benchmarks.measure import FAST, HARVESTER, measure, spread
+from benchmarks.manuals import serving_manuals
+from benchmarks.measure import FAST, HARVESTER, Measured, measure, spread
 from benchmarks.nights import Nights
-from benchmarks.site import free_port, listening, require, serving
+from benchmarks.site import TANGLED, free_port, listening, require, serving
 from harvester import Archive
 
 WGET = ("wget", "-q", "--no-proxy", "-r", "-l", "inf", "--delete-after", "-nd")
-PARTS = ("first", "workers", "stock", "unchanged", "latency", "storage", "help")
+_ON_THE_USUAL_SITE = ("first", "workers", "stock", "unchanged", "latency", "storage", "help")
+PARTS = ("real", "tangled", *_ON_THE_USUAL_SITE)
 _SIZE, _LATENCY, _CONNECTIONS, _NIGHTS = 30_000, 0.05, int(FAST[1]), 30
 
 
@@ -41,13 +43,10 @@ def size_of(*folders: Path) -> int:
 class Bench:
     def __init__(self, folder: Path, origin: str, pages: int) -> None:
         self.folder, self.origin, self.pages = folder, origin, pages
-        self.seconds: dict[str, list[float]] = defaultdict(list)
-        self.peaks: dict[str, float] = defaultdict(float)
+        self.runs: dict[str, list[Measured]] = defaultdict(list)
 
     def time(self, name: str, command: Sequence[object], folder: Path) -> None:
-        run = measure(command, folder)
-        self.seconds[name].append(run.seconds)
-        self.peaks[name] = max(self.peaks[name], run.megabytes)
+        self.runs[name].append(measure(command, folder))
 
     def harvest(self, name: str, *command: object) -> Path:
         shutil.rmtree(folder := self.folder / name, ignore_errors=True)
@@ -81,29 +80,44 @@ class Bench:
         kept, whole = size_of(archive.path / "warcs", archive.path / "log"), size_of(archive.path)
         print(f"storage for {_NIGHTS} runs: {full / kept:.1f} times smaller, or {full / whole:.1f} with the index")
 
-    def report(self) -> None:
-        for name, seconds in self.seconds.items():
-            print(f"{name:<18}{spread(seconds)} s, peak {self.peaks[name]:.0f} MB")
+    def report(self, title: str) -> None:
+        print(f"\n{title}")
+        for name, runs in self.runs.items():
+            seconds, cpu = spread([run.seconds for run in runs]), spread([run.cpu_seconds for run in runs])
+            print(f"{name:<18}{seconds} s, CPU {cpu} s, peak {max(run.megabytes for run in runs):.0f} MB")
         pairs = [("first", "wget"), ("workers", "wget"), ("first", "stock"), ("unchanged", "wget --warc-dedup")]
-        for ours, theirs in (pair for pair in pairs if all(name in self.seconds for name in pair)):
-            ratios = [slow / fast for slow, fast in zip(self.seconds[theirs], self.seconds[ours], strict=True)]
-            print(f"{ours} against {theirs}: {spread(ratios)} times the speed")
-        if "latency" in self.seconds:
+        for ours, theirs in (pair for pair in pairs if all(name in self.runs for name in pair)):
+            rounds = zip(self.runs[theirs], self.runs[ours], strict=True)
+            ratios = [slow.seconds / fast.seconds for slow, fast in rounds]
+            print(f"{ours} against {theirs}: {spread(ratios)} times the speed", flush=True)
+        if runs := self.runs.get("latency"):
             least = self.pages * _LATENCY / _CONNECTIONS
-            print(f"with latency: {spread([100 * least / each for each in self.seconds['latency']])} % of the ceiling")
+            print(f"with latency: {spread([100 * least / run.seconds for run in runs])} % of the ceiling")
+
+    def first_harvests(self, rounds: int, title: str) -> None:
+        for _ in range(rounds):
+            self.harvest("wget", *WGET, "--warc-file=site", self.origin)
+            self.harvest("first", *HARVESTER, "crawl", *FAST, self.origin)
+        self.report(title)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pages", type=int, default=10_000)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    options = parser.parse_args()
-    require("nginx", "wget", "redis-server")
+def on_real_pages(rounds: int) -> None:
+    with tempfile.TemporaryDirectory() as name, serving_manuals(Path(name)) as (origin, pages):
+        Bench(Path(name), origin, pages).first_harvests(rounds, f"{pages:,} real pages: python3.11-doc, three times")
+
+
+def on_tangled_pages(rounds: int, pages: int) -> None:
+    with tempfile.TemporaryDirectory() as name, serving(Path(name), pages, _SIZE, links=TANGLED) as origin:
+        title = f"{pages:,} generated pages with {sum(TANGLED)} links each, {TANGLED.random} of them random"
+        Bench(Path(name), origin, pages).first_harvests(rounds, title)
+
+
+def on_the_usual_site(rounds: int, pages: int, parts: Sequence[str]) -> None:
+    require("redis-server")
     with ExitStack() as stack:
         folder, late = (Path(stack.enter_context(tempfile.TemporaryDirectory())) for _ in range(2))
-        bench = Bench(folder, stack.enter_context(serving(folder, options.pages, _SIZE)), options.pages)
-        slow = "latency" in options.only and stack.enter_context(serving(late, options.pages, _SIZE, _LATENCY))
+        bench = Bench(folder, stack.enter_context(serving(folder, pages, _SIZE)), pages)
+        slow = "latency" in parts and stack.enter_context(serving(late, pages, _SIZE, _LATENCY))
         port, crawl = free_port(), (*HARVESTER, "crawl", *FAST)
         stack.enter_context(
             listening(["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""], port, folder)
@@ -113,19 +127,34 @@ def main() -> None:
             "stock": (sys.executable, Path(__file__).with_name("stock_spider.py"), f"{bench.origin}/"),
             "latency": (*crawl, slow),
         }
-        for _ in range(options.rounds):
-            if set(options.only) & {"first", "workers", "storage"}:
+        for _ in range(rounds):
+            if set(parts) & {"first", "workers", "storage"}:
                 theirs = bench.harvest("wget", *WGET, "--warc-file=site", bench.origin)
             ours = bench.harvest("first", *crawl, bench.origin)
-            for name in (each for each in commands if each in options.only):
+            for name in (each for each in commands if each in parts):
                 bench.harvest(name, *commands[name])
-            if "unchanged" in options.only:
+            if "unchanged" in parts:
                 bench.unchanged(ours)
-            if "help" in options.only:
+            if "help" in parts:
                 bench.time("--help", (*HARVESTER, "--help"), folder)
-        bench.report()
-        if "storage" in options.only:
+        bench.report(f"{pages:,} generated pages with 40 links each, half of them a menu")
+        if "storage" in parts:
             bench.storage(theirs, ours)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pages", type=int, default=10_000, help="of the generated sites")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    options = parser.parse_args()
+    require("nginx", "wget")
+    if "real" in options.only:
+        on_real_pages(options.rounds)
+    if "tangled" in options.only:
+        on_tangled_pages(options.rounds, options.pages)
+    if set(options.only) & set(_ON_THE_USUAL_SITE):
+        on_the_usual_site(options.rounds, options.pages, options.only)
 
 
 if __name__ == "__main__":

@@ -10,13 +10,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 _CONFIG = """
 {modules}
 daemon off; worker_processes 1; pid {folder}/nginx.pid; error_log {folder}/error.log;
 events {{}}
 http {{
-    access_log off; keepalive_requests 10000000; types {{ text/html html; application/xml xml; text/plain txt; }}
+    access_log off; keepalive_requests 10000000;
+    types {{ text/html html; application/xml xml; text/plain txt; text/css css; text/javascript js; image/png png;
+        image/svg+xml svg; }}
     client_body_temp_path {folder}/t; proxy_temp_path {folder}/t; fastcgi_temp_path {folder}/t;
     uwsgi_temp_path {folder}/t; scgi_temp_path {folder}/t;
     server {{ listen 127.0.0.1:{port}; root {folder}/www; {rules} }}
@@ -31,21 +34,33 @@ _MADE_UP = r"""location ~ ^/s(\d+)/p({numbers})\.html$ {{
 _SITEMAP_ENTRIES = 50_000
 
 
+class Links(NamedTuple):
+    """How many each page has."""
+
+    menu: int
+    onward: int
+    """Through these all pages are reached."""
+    random: int
+
+
+USUAL, TANGLED = Links(menu=20, onward=10, random=10), Links(menu=4, onward=2, random=54)
+
+
 def require(*programs: str) -> None:
     if missing := [program for program in programs if not shutil.which(program)]:
         sys.exit(f"this benchmark needs {' and '.join(missing)}")
 
 
-def write_site(root: Path, origin: str, pages: int, size: int) -> None:
-    """Each page has a menu of 20 links and 20 links of its own, through which all pages are reached."""
+def write_site(root: Path, origin: str, pages: int, size: int, links: Links = USUAL) -> None:
     rng = random.Random(1)
     words = ["".join(rng.choices("etaoinshrdlucmfw", k=rng.randint(2, 9))) for _ in range(5000)]
     weights = [1 / rank for rank in range(1, len(words) + 1)]
     paragraphs = [f"<p>{' '.join(rng.choices(words, weights, k=70))}.</p>\n" for _ in range(5000)]
     paths = list(map(path_of, range(pages)))
-    menu = "".join(f'<li class="item"><a href="{path}">{rng.choice(words)}</a></li>' for path in paths[:20])
+    menu = "".join(f'<li class="item"><a href="{path}">{rng.choice(words)}</a></li>' for path in paths[: links.menu])
     for number, path in enumerate(paths):
-        linked = [paths[(number * 10 + step) % pages] for step in range(1, 11)] + rng.sample(paths, 10)
+        linked = [paths[(number * links.onward + step) % pages] for step in range(1, links.onward + 1)]
+        linked += rng.sample(paths, links.random)
         page = f"<!doctype html><html><head><title>Page {number}</title></head><body><nav><ul>{menu}</ul></nav><main>"
         page += "".join(f'<a href="{link}">{rng.choice(words)}</a> ' for link in linked)
         while len(page) < size:
@@ -69,11 +84,11 @@ def write_sitemap(file: Path, origin: str, dates: Mapping[str, datetime]) -> Non
 
 
 @contextmanager
-def serving(folder: Path, pages: int, size: int, latency: float = 0) -> Iterator[str]:
+def serving(folder: Path, pages: int, size: int, latency: float = 0, links: Links = USUAL) -> Iterator[str]:
     """Yields the site's origin. `latency` needs nginx's echo module, which Debian's nginx-light brings."""
     port = free_port()
-    write_site(folder / "www", origin := f"http://127.0.0.1:{port}", pages, size)
-    with _nginx(folder, port, _LATE.format(seconds=latency, folder=folder) * bool(latency), _ECHO * bool(latency)):
+    write_site(folder / "www", origin := f"http://127.0.0.1:{port}", pages, size, links)
+    with nginx(folder, port, _LATE.format(seconds=latency, folder=folder) * bool(latency), _ECHO * bool(latency)):
         yield origin
 
 
@@ -93,7 +108,7 @@ def serving_large(folder: Path, pages: int, port: int, *, edited: bool = False) 
     text = "<p>A paragraph that stands on every page.</p>" * 16
     new = _MADE_UP.format(numbers=r"\d+00", edits=1, date="Fri, 02", menu=menu, text=f"{text}<p>And now this.</p>")
     old = _MADE_UP.format(numbers=r"\d+", edits=0, date="Thu, 01", menu=menu, text=text)
-    with _nginx(folder, port, new * edited + old):
+    with nginx(folder, port, new * edited + old):
         yield origin
 
 
@@ -101,7 +116,7 @@ def path_of(number: int) -> str:
     return f"/s{number // 500}/p{number}.html" if number else "/"
 
 
-def _nginx(folder: Path, port: int, rules: str, modules: str = "") -> AbstractContextManager[None]:
+def nginx(folder: Path, port: int, rules: str = "", modules: str = "") -> AbstractContextManager[None]:
     folder.chmod(0o755)  # Started by root, nginx reads as another user.
     (folder / "nginx.conf").write_text(_CONFIG.format(folder=folder, port=port, rules=rules, modules=modules))
     return listening(["nginx", "-e", folder / "error.log", "-c", folder / "nginx.conf"], port)
