@@ -1,8 +1,9 @@
 import pytest
 
-from harvester import NotHeldError
+from harvester import Archive, NotHeldError
 from tests.support.driver import assert_warcio_check, everything_in
 from tests.support.server import links, redirect
+from tests.support.warcs import URL, full, http, record
 
 WORD = "zebrawood"
 
@@ -149,3 +150,32 @@ def test_a_takedown_names_and_reaches_the_other_and_former_addresses(driver, sit
     assert WORD not in everything_in(driver.path)
     assert set(driver.state()) == {"/", "/jane/?page=2", "/reused"}
     assert (driver.archive.cat(site.origin + "/reused", "r1"), driver.archive.verify().damage) == (b"soon", [])
+
+
+def test_addresses_are_found_by_their_text_and_through_any_redirect(take, tmp_path):
+    def page(path, token, word=WORD, count=60, day=1):
+        words = " ".join(f"{word}{n}" for n in range(count))
+        return full(day, f"<title>Jane</title><meta name=x content={token}><p>{words}".encode(), url=URL + path)
+
+    def moved(path, target):
+        return record(2, http(b"", "301 Moved", f"Location: /{target}"), url=URL + path)
+
+    def others(path):
+        reaches = []
+        archive.erase(URL + path, "Request", confirm=reaches.append)
+        return {url.removeprefix(URL) for url in reaches[0].addresses}
+
+    same = [page("jane", 1, day=2), page("node/17", 2), page("old", 3, count=55), moved("old", "hop")]
+    unrelated = [page("removed", 4, "other"), moved("removed", "jane"), page("a", 5, count=5), page("b", 6, count=5)]
+    reused = [page("reused", 7), full(3, b"Another page", url=URL + "reused")]
+    take(b"".join([*same, moved("hop", "jane#cv"), *unrelated, *reused]))
+    archive, addresses = Archive(tmp_path / "archive"), {"jane", "node/17", "old", "hop"}
+    assert [others(path) | {path} for path in addresses] == [addresses] * 4
+    assert (others("removed"), others("a")) == (set(), set())
+
+
+def test_a_covered_twin_is_said_to_be_withheld(take, tmp_path):
+    take(full(1, b"secret") + full(1, b"secret", url=URL + "twin") + full(2, b"else", url=URL + "twin"))
+    (archive := Archive(tmp_path / "archive")).restrict(URL, "Request", all_addresses=True)
+    with pytest.raises(NotHeldError, match="withheld by the restriction"):
+        archive.cat(URL + "twin", "2020-01-01")

@@ -76,7 +76,8 @@ class VisibleIndex(Index):
 
     def withholder(self, url: str, at: datetime) -> Order | Hole | None:
         """The order that hides what stood at the URL then, or the hole that an import left in its place."""
-        row = Index(self._db).at(url, at) if any(order.names(url) for order in self.orders) else None
+        is_named = any(order.names(url) or url in order.twins for order in self.orders)
+        row = Index(self._db).at(url, at) if is_named else None
         return self._order_for(row) if row else self.hole_at(url, at)
 
     def _order_for(self, row: Row) -> Order | None:
