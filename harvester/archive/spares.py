@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from harvester.archive import log
 from harvester.archive.layout import Layout, run_id
-from harvester.archive.run import RunWriter
 from harvester.errors import DamageError
+
+if TYPE_CHECKING:  # Readers need not load the writer.
+    from harvester.archive.run import RunWriter
 
 Kind = Literal["changes", "erasure", "sightings"]
 
 
-def write_spare(run: RunWriter, kind: Kind, number: int, lines: Iterable[dict[str, Any]]) -> None:
+def write_spare(run: "RunWriter", kind: Kind, number: int, lines: Iterable[dict[str, Any]]) -> None:
     run.log_whole(_suffix(kind, number), lines)
 
 

@@ -1,7 +1,7 @@
 """Reading an archive's own WARC files. A gzip member that is damaged or cut short is always an error."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
@@ -13,6 +13,9 @@ from zlib_ng import zlib_ng
 from harvester.errors import DamageError
 from harvester.files import CHUNK
 from harvester.http.head import Head, MessageError, head_length, parse_head
+
+NOT_FOUND = "Harvester-Not-Found"
+ENTRY = "Harvester-Entry"
 
 _FIRST_PIECE = 4096
 _LONGEST_HEAD = 1 << 22
@@ -53,7 +56,10 @@ class Record:
     """Raises DamageError, at the latest on its last step, if the record is not whole."""
 
     def get(self, name: str) -> str | None:
-        return next((value for key, value in self.fields.items() if key.lower() == name.lower()), None)
+        if name in self.fields:
+            return self.fields[name]
+        name = name.lower()
+        return next((value for key, value in self.fields.items() if key.lower() == name), None)
 
     def split(self) -> tuple[Head, Iterator[bytes]]:
         """The HTTP head, and the bytes after it. A derived record is given a head that names its type."""
@@ -76,16 +82,20 @@ class Record:
             pass
 
 
-def read_record(file: IO[bytes]) -> Record:
-    """Our own records need none of warcio's leniency, which takes most of the time of reading a small one."""
+def _own_fields(header: bytes) -> dict[str, str]:
+    """Our own records need none of warcio's leniency, which takes much of the time of reading a small one."""
+    lines = header.decode(errors="replace").split("\r\n")[1:]
+    return {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}
+
+
+def read_record(file: IO[bytes], parse: Callable[[bytes], dict[str, str]] = _own_fields) -> Record:
     offset, member = file.tell(), _Member(file)
     start = member.piece(_FIRST_PIECE)
     while (end := start.find(b"\r\n\r\n")) < 0 and len(start) < _LONGEST_HEAD and (more := member.piece()):
         start += more
-    version, *lines = start[: max(0, end)].decode(errors="replace").split("\r\n")
-    fields = {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}
+    fields = parse(start[:end]) if end > 0 and start.startswith(b"WARC/") else {}
     length = fields.get("Content-Length", "")
-    if not version.startswith("WARC/") or not (length.isascii() and length.isdigit() and len(length) < 20):
+    if not (length.isascii() and length.isdigit() and len(length) < 20):
         raise member.damage("is not a WARC record")
 
     def block() -> Iterator[bytes]:

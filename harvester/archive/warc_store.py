@@ -10,6 +10,8 @@ from tempfile import TemporaryFile
 from typing import IO
 
 from harvester.archive.records import Entry, Place
+from harvester.archive.warc_reading import ENTRY as ENTRY
+from harvester.archive.warc_reading import NOT_FOUND as NOT_FOUND
 from harvester.archive.warc_writing import (
     REQUEST,
     RESPONSE,
@@ -25,8 +27,6 @@ from harvester.times import stamp
 
 ROLL_AT = 10**9
 WITHHELD = "Harvester-Withheld"
-NOT_FOUND = "Harvester-Not-Found"
-ENTRY = "Harvester-Entry"
 _IN_MEMORY = 1 << 20
 
 

@@ -1,4 +1,8 @@
-"""Writing WARC 1.1 records, a gzip member each, with the HTTP bytes untouched."""
+"""Writing WARC 1.1 records through warcio, a gzip member each.
+
+warcio is given each block whole, and never its HTTP head apart: it would parse that and write it anew, which
+percent-encodes Latin-1 and drops lines without a colon.
+"""
 
 import hashlib
 import os
@@ -8,6 +12,9 @@ from itertools import chain, product
 from typing import IO
 
 from isal import isal_zlib
+from warcio.recordloader import ArcWarcRecord
+from warcio.statusandheaders import StatusAndHeaders
+from warcio.warcwriter import WARCWriter
 
 from harvester.files import CHUNK
 from harvester.times import stamp
@@ -40,24 +47,66 @@ def sha1_digest(chunks: Iterable[bytes]) -> str:
     return "sha1:" + "".join([_BASE32_PAIRS[number >> shift & 1023] for shift in range(150, -1, -10)])
 
 
-class RecordWriter:
+class _Members:
+    """Makes a gzip member of what is written up to each `flush`, which warcio calls at the end of a record."""
+
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
+        self.begin(0)
+
+    def begin(self, length: int) -> None:
+        self._pieces: list[bytes] = []
+        # Most records are small, and one call is much cheaper than several.
+        self._compressor = isal_zlib.compressobj(_LEVEL, wbits=31) if length > CHUNK else None
+
+    def write(self, data: bytes) -> None:
+        if self._compressor:
+            self._file.write(self._compressor.compress(data))
+        else:
+            self._pieces.append(data)
+
+    def flush(self) -> None:
+        compressor = self._compressor
+        self._file.write(compressor.flush() if compressor else isal_zlib.compress(b"".join(self._pieces), _LEVEL, 31))
+
+
+class _Block:
+    """Pieces as the stream that warcio copies. They keep their sizes, since it only passes them on."""
+
+    def __init__(self, pieces: Iterable[bytes]) -> None:
+        self._pieces = filter(None, pieces)
+
+    def read(self, _size: int) -> bytes:
+        return next(self._pieces, b"")
+
+
+class _Warcio(WARCWriter):  # type: ignore[misc]
+    def ensure_digest(self, record: ArcWarcRecord, block: bool = True, payload: bool = True) -> None:
+        """The digests come with the fields. Not knowing where a head ends, warcio would hash it into the payload."""
+
+
+class RecordWriter:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._members = _Members(file)
+        self._warcio = _Warcio(self._members, gzip=False)
 
     def write(
         self, fields: Fields, head: bytes, body: Callable[[], Iterable[bytes]] = tuple, body_length: int = 0
     ) -> None:
         """The block is `head` and then `body()`, which is called twice: for the digest, and to write."""
-        digest, length = sha1_digest(chain([head], body())), len(head) + body_length
-        lines = "".join([f"{name}: {value}\r\n" for name, value in fields.items() if value is not None])
-        start = f"WARC/1.1\r\n{lines}WARC-Block-Digest: {digest}\r\nContent-Length: {length}\r\n\r\n"
-        pieces = chain((start.encode(errors="replace"), head), body(), (b"\r\n\r\n",))
-        if length <= CHUNK:  # Most records are small, and one call is much cheaper than several.
-            self._file.write(isal_zlib.compress(b"".join(pieces), _LEVEL, 31))
-        else:
-            compressor = isal_zlib.compressobj(_LEVEL, wbits=31)
-            self._file.writelines(map(compressor.compress, pieces))
-            self._file.write(compressor.flush())
+        headers = StatusAndHeaders("", (), protocol="WARC/1.1")
+        # A file's name may hold bytes that are no text, which warcio cannot encode.
+        headers.headers = [
+            (name, value if value.isascii() else value.encode(errors="replace").decode())
+            for name, value in fields.items()
+            if value is not None
+        ]
+        length = len(head) + body_length
+        headers.headers += ("WARC-Block-Digest", sha1_digest(chain([head], body()))), ("Content-Length", str(length))
+        block = _Block(chain([head], body()))
+        self._members.begin(length)
+        # The record's type is in its fields alone: told of a revisit, warcio would leave the block out.
+        self._warcio.write_record(ArcWarcRecord("warc", None, headers, block, None, None, length))
 
     def write_resource(self, fields: Fields, block: bytes) -> None:
         """For a block that is all payload."""

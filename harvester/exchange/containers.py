@@ -14,6 +14,8 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile, TemporaryFile, gettempdir
 from typing import IO
 
+from warcio.statusandheaders import StatusAndHeadersParser
+
 from harvester.errors import DamageError
 from harvester.exchange.compression import BrokenError, corrupt_members, members_of
 from harvester.files import CHUNK
@@ -29,6 +31,7 @@ _ARC = re.compile(rb"(\w+:.*) (\S+) (\d{12,14}) (\S+)(?: \S+ \S+ \S+ \d+ \S+)? (
 _LONGEST_LINE = 1 << 16
 _MOST_FIELDS = 500
 _DEEPEST = 3
+_HEADERS = StatusAndHeadersParser([], verify=False)
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError, OSError)
 
 
@@ -125,7 +128,14 @@ def records_from(file: IO[bytes], offset: int) -> Iterator[Foreign]:
         yield from _Parser(Path(file.name).name, file, Path(gettempdir()), lambda _: None, offset).records()
 
 
+def fields_in(header: bytes) -> dict[str, str]:
+    """Of a WARC record's header, from its first line on."""
+    return {name.strip(): value.strip() for name, value in _HEADERS.parse(io.BytesIO(header)).headers}
+
+
 class _Parser:
+    """Finds where records start and end. warcio's iterator stops at damage, and takes a record cut short for whole."""
+
     def __init__(
         self, name: str, file: IO[bytes], spool_folder: Path, complain: Complain, only: int | None = None
     ) -> None:
@@ -197,7 +207,7 @@ class _Parser:
             fields = {"warc-type": "response", "warc-target-uri": url, "warc-ip-address": address, "warc-date": date}
             fields |= {"content-type": mime, "content-length": length}
         else:
-            fields = self._fields(offset)
+            fields = {name.lower(): value for name, value in fields_in(self._header(offset, line)).items()}
         if not re.fullmatch(r"\d{1,18}", fields.get("content-length", ""), re.ASCII):
             raise BrokenError(offset, "the record has no length")
         block, left = SpooledTemporaryFile(1 << 20, dir=str(self._spool_folder)), int(fields["content-length"])  # noqa: SIM115
@@ -212,16 +222,11 @@ class _Parser:
             raise BrokenError(offset, "the compressed data is damaged, and the record has no digest of its own")
         return Foreign(f"{self._name} at offset {offset}", fields, block, offset)
 
-    def _fields(self, offset: int) -> dict[str, str]:
-        fields: dict[str, str] = {}
-        name = ""
+    def _header(self, offset: int, first: bytes) -> bytes:
+        """Read here, since warcio sets no limit to a line or to their number."""
+        lines = [first]
         for _count in range(_MOST_FIELDS):
-            line = self._stream.readline(_LONGEST_LINE).decode(errors="replace")
+            lines.append(line := self._stream.readline(_LONGEST_LINE))
             if not line.strip():
-                return fields
-            if line[0] in " \t" and name:
-                fields[name] += " " + line.strip()
-            else:
-                name, _, value = line.partition(":")
-                fields[name := name.strip().lower()] = value.strip()
+                return b"".join(lines)
         raise BrokenError(offset, "the record's header has no end")

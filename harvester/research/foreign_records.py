@@ -9,7 +9,7 @@ from tempfile import gettempdir
 from harvester.archive.warc_reading import open_warc, read_record
 from harvester.config.settings import Limits
 from harvester.errors import DamageError
-from harvester.exchange.containers import CAPTURES, WARC_NAME, Foreign, record_at, records_from
+from harvester.exchange.containers import CAPTURES, WARC_NAME, Foreign, fields_in, record_at, records_from
 from harvester.exchange.foreign import exchange_of, head_of
 from harvester.exchange.ranges import as_whole, whole_length
 from harvester.exchange.segments import Segments, is_segment, origin_of
@@ -26,12 +26,12 @@ def foreign_response(path: Path, offset: int, url: str | None) -> tuple[Head, It
     with open_warc(path, offset) as file:
         with suppress(DamageError, MessageError):
             # Most records are as regular as our own, and gzip's checksum vouches for them.
-            own = read_record(file)
-            fields = own.fields
+            own = read_record(file, fields_in)
+            fields = {name.lower(): value for name, value in own.fields.items()}
             is_plain = (
-                fields.get("WARC-Type") == "response" and not {"WARC-Truncated", "WARC-Segment-Number"} & fields.keys()
+                fields.get("warc-type") == "response" and not {"warc-truncated", "warc-segment-number"} & fields.keys()
             )
-            if is_plain and url in (None, fields.get("WARC-Target-URI")) and int(fields["Content-Length"]) < _SMALL:
+            if is_plain and url in (None, fields.get("warc-target-uri")) and int(own.fields["Content-Length"]) < _SMALL:
                 head, pieces = own.split()
                 raw = b"".join(pieces)
                 is_as_sent = not (head.chunked or head.codings or "content-range" in head.fields)

@@ -5,6 +5,7 @@ import subprocess
 from itertools import permutations
 
 import pytest
+from warcio.statusandheaders import StatusAndHeadersParser
 
 from harvester import Archive
 from harvester.archive.warc_writing import sha1_digest
@@ -28,6 +29,29 @@ def in_place(folder, files):
         (folder / name).write_bytes(data)
     write_index(folder)
     return [row.error or row["content"].encode() for row in from_warcs(folder).between().enrich("content")]
+
+
+def test_warcio_parses_their_headers(take, tmp_path, monkeypatch):
+    """Only the patched parser can find the type."""
+    parse = StatusAndHeadersParser.parse
+
+    def typed(*arguments):
+        (headers := parse(*arguments)).replace_header("WARC-Type", "response")
+        return headers
+
+    monkeypatch.setattr(StatusAndHeadersParser, "parse", typed)
+    data = gzip.compress(record(1, http(BODIES[0]), "metadata"))
+    assert (take(data).status, held(tmp_path / "archive")) == (0, BODIES[:1])
+    assert in_place(tmp_path / "files", {"a.warc.gz": data}) == BODIES[:1]
+
+
+def test_folded_latin_1_and_lower_case_fields(take, tmp_path):
+    whole = RECORDS[0].replace(b"WARC-Date: ", b"no colon\r\nX-By: caf\xe9\r\nwarc-date :\r\n\t")
+    cut = RECORDS[1].replace(b"WARC-Date", b"warc-truncated: time\r\nWARC-Date")
+    data = gzip.compress(whole) + gzip.compress(cut)
+    assert (take(data).status, held(tmp_path / "archive")) == (3, BODIES[:1])
+    first, second = in_place(tmp_path / "files", {"a.warc.gz": data})
+    assert (first, "cut short" in second) == (BODIES[0], True)
 
 
 def test_a_wacz_of_waczs_gives_up_every_whole_member(take, tmp_path):
