@@ -107,6 +107,8 @@ class Exchanging(Databases):
         """Forbids erasure until it is lifted."""
         made = self._order("hold", target, reason, None, None, lambda reach: True)
         assert made
+        if target != "*" and not made[1].captures:
+            self._warn(f"the archive holds no capture of {made[0].target}, so this hold protects nothing yet")
         return made[0]
 
     def lift(self, order_id: str, *, kind: str = "restriction") -> "Order":

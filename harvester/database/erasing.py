@@ -1,9 +1,10 @@
 """Erasing rows. In the place of each stays its hash, so that the log still adds up."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from hashlib import blake2b
+from typing import Any
 from urllib.parse import unquote
 
 from harvester.archive.erasures import Erasures
@@ -14,6 +15,7 @@ from harvester.archive.warc_reading import Record, open_warc, read_record, salva
 from harvester.archive.warc_writing import RecordWriter
 from harvester.database import history
 from harvester.database.rows import hash_of, is_erased, stub_of
+from harvester.database.schema import Table
 from harvester.errors import DamageError, NotHeldError, UsageError
 
 
@@ -34,6 +36,21 @@ def covers(order: Order, line: bytes) -> bool:
     return all(column in row and _hashed(row[column]) == wanted for column, wanted in order.where.items())
 
 
+def lapses(orders: Iterable[Order], before: Mapping[str, history.Held], said: Mapping[str, Any]) -> Iterator[str]:
+    """Warnings for the erasures that a reading can no longer keep to, given what it `said` of each table."""
+    new = ", ".join(sorted(name for name in said.keys() - before.keys() if said[name].get("rows")))
+    tables = {history.address_of(name): name for name in before.keys() & said.keys()}
+    for order in (each for each in orders if each.kind == "erasure" and each.target in tables):
+        change = said[name := tables[order.target]]
+        had = {column.name for column in before[name].table.recorded}
+        has = {column.name for column in Table.from_json(change["schema"]).recorded} if "schema" in change else had
+        told = f"the rows of the erasure {order.id} can no longer be recognised"
+        if change.get("dropped") and new:
+            yield f"{told}, since the table {name} has gone; if they are now in {new}, erase them there"
+        elif gone := order.where.keys() & (had - has):
+            yield f"{told}, since {name}.{min(gone)} has gone or is left out; erase them again by another column"
+
+
 class RowErasure:
     def __init__(self, erasures: Erasures, table: str, order: Order) -> None:
         self._erasures, self._table, self._order = erasures, table, order
@@ -43,14 +60,15 @@ class RowErasure:
             for number in range(1, erasures.last + 1)
             for name in erasures.homes(number, sound_manifest(layout, number), history.VALUES)
         ]
-        key = self._key()
+        key, is_known = self._key()
         covered, keys, self.files = set(), set(), []
         for name in names:
             found = [line for line in self._lines(name) if covers(order, line)]
             covered |= set(map(hash_of, found))
             keys |= {_key_of(line, key) for line in found}
             self.files += [name] * bool(found or not erasures.is_whole(name))
-        if not covered:
+        # A damaged file may have the row, where it can no longer be read.
+        if not (covered or (self.files and is_known)):
             raise NotHeldError(f'the archive holds no such row of a table "{table}"')
         self.rows = len(covered)
         others = (line for name in names for line in self._lines(name) if key and not is_erased(line))
@@ -61,16 +79,16 @@ class RowErasure:
         for name in self.files:
             replacer.warc(name, self._edit)
 
-    def _key(self) -> list[str]:
-        """Also refuses a column that the table never had."""
+    def _key(self) -> tuple[list[str], bool]:
+        """Also whether there may ever have been such a table. Refuses a column that it never had."""
         with suppress(DamageError):
             past = history.readings(self._erasures.layout, whole=True)
             shapes = [each.tables[self._table].get("schema") for each in past if self._table in each.tables]
             columns = {column["name"] for shape in shapes if shape for column in shape["columns"]}
             if columns and (unknown := self._order.where.keys() - columns):
                 raise UsageError(f'the table "{self._table}" has no column "{min(unknown)}"')
-            return next((list(shape["key"]) for shape in reversed(shapes) if shape), [])
-        return []
+            return next((list(shape["key"]) for shape in reversed(shapes) if shape), []), any(shapes)
+        return [], True
 
     def _is_of_the_table(self, record: Record) -> bool:
         return unquote(record.get(history.TABLE_FIELD) or "") == self._table

@@ -17,7 +17,7 @@ from harvester.config.settings import Settings
 from harvester.database import history
 from harvester.database.connecting import TROUBLE, connected, reason_of, source_url
 from harvester.database.dialects import dialect_of
-from harvester.database.erasing import covers
+from harvester.database.erasing import covers, lapses
 from harvester.database.rows import SIZE, RowSet, hash_of, line_of, stub_of, total_of
 from harvester.database.schema import Table, label_of
 from harvester.database.storing import Store
@@ -113,6 +113,8 @@ class Recorder:
             self._tried(db, name, said, partial(self._dialect.confirm_dropped, db, state.tables[name].table))
             if name not in said:
                 said[name] = {"dropped": True, **self._keep(store, name, b"", self._old.pop(name), b"")}
+        for lapse in lapses(self._erasures.orders, state.tables, said):
+            self._warn(lapse)
         reading: dict[str, Any] = {"tables": said} | ({} if state.read else {"fresh_start": True})
         return reading | ({} if around == state.surroundings else {"surroundings": asdict(around)})
 

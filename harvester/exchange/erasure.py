@@ -31,7 +31,8 @@ class CaptureErasure:
             row.entry.record: row for row in resting if row.entry.record not in erased and row.place and row.body_place
         }
         homes = {row.entry.record: (row.run, row.place and row.place.file) for row in (*rows, *self.promoted.values())}
-        homes |= _derived_from(index, rows)
+        self.renderings = list(_showing(index, rows))
+        homes |= _homes_of(index, {part.record for made in self.renderings for part in made.parts})
         self.records = homes.keys() - self.promoted.keys()
         files = {f"warcs/{file}" for _, file in homes.values() if file}
         # Part of a lost record may be left in a damaged file, and all of it in one that comes back from a backup.
@@ -77,19 +78,27 @@ class CaptureErasure:
             above = manifest.last_entry if manifest else above
 
 
-def _derived_from(index: Index, rows: list[Row]) -> dict[str, tuple[int, str | None]]:
-    """The renderings that may show those captures, each record with its run and file."""
+def _renderings(index: Index) -> Iterator[tuple[int, Rendering]]:
+    rows = index.ask("SELECT run, data FROM renderings ORDER BY n")
+    return ((run, Rendering.from_json(json.loads(data))) for run, data in rows)
+
+
+def _showing(index: Index, rows: list[Row]) -> Iterator[Rendering]:
+    """The renderings that may show those captures."""
     lives = defaultdict(list)
     for row in rows:
         lives[row.entry.url].append((row.entry.time, row.until))
-    found, first_runs = {}, dict[str, int]()
-    for run, data in index.ask("SELECT run, data FROM renderings ORDER BY n"):
-        made = Rendering.from_json(json.loads(data))
-        for part in made.parts:
-            first_runs.setdefault(part.record, run)
+    for _, made in _renderings(index):
         spans = (span for url in (made.url, *made.loaded) for span in lives.get(url, ()))
         if any(first <= made.time and (until is None or made.time < until) for first, until in spans):
-            for part in made.parts:
-                [(file,)] = index.ask("SELECT file FROM derived WHERE record = ?", part.record)
-                found[part.record] = first_runs[part.record], file
+            yield made
+
+
+def _homes_of(index: Index, records: set[str]) -> dict[str, tuple[int, str | None]]:
+    """Each of those renderings' records, with the run that first made it and its file."""
+    found: dict[str, tuple[int, str | None]] = {}
+    for run, made in _renderings(index):
+        for record in records.intersection(part.record for part in made.parts) - found.keys():
+            [(file,)] = index.ask("SELECT file FROM derived WHERE record = ?", record)
+            found[record] = run, file
     return found

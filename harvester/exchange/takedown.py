@@ -130,13 +130,14 @@ def make_order(
     """`confirm` is asked before an erasure, and None is returned if it declines."""
     with _writing(layout) as index:
         if draft.kind == "hold":
-            return _commit(layout, index, draft), Reach({}, [])
+            return _commit(layout, index, draft), Reach(dict(Counter(row.entry.url for row in _rows(index, draft))), [])
         draft, rows, reach = _widened(layout, index, draft, all_addresses=all_addresses)
         if draft.kind != "erasure":
             return _commit(layout, index, draft), reach
-        _heed_holds(index, lambda hold: any(hold.covers(row.entry.url, row.entry.time, row.until) for row in rows))
-        erasures = Erasures(layout)
-        captures, notes = CaptureErasure(erasures, index, draft, rows), NotesErasure(erasures, index, rows)
+        captures = CaptureErasure(erasures := Erasures(layout), index, draft, rows)
+        touched = {*reach.captures, *(made.url for made in captures.renderings)}
+        _heed_holds(index, lambda hold: any(map(hold.names, touched)))
+        notes = NotesErasure(erasures, index, rows)
         reach = replace(reach, given_up=damaged_among(erasures, [*captures.files, *notes.files]))
 
         def erase(run: RunWriter) -> dict[str, Any]:

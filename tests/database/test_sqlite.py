@@ -255,6 +255,35 @@ def test_erased_rows_leave_every_reading_and_stay_out(driver, live):
     # A file that is lost after the erasure, and then given up by another, has the database stored afresh.
     next(driver.path.glob("warcs/r000005*")).unlink()
     driver.archive.repair()
-    assert erase("--all-rows").status == 1
+    assert driver.command("database", "erase", "typo", "--all-rows", "--reason", "Request", "--yes").status == 1
     assert (driver.crawl().run.rows_inserted > 4, erase("--all-rows").status) == (True, 0)
     assert (len(dump(restored(driver, status=3)[0])[0]["item"]), driver.archive.verify().unrepaired) == (4, [])
+
+
+@pytest.mark.parametrize(
+    ("script", "exclude", "told"),
+    [
+        ("alter table users rename to people", [], "now in people"),
+        ("alter table users rename password to word", [], "users.password has gone"),
+        ("", ["users.password"], "users.password has gone or is left out"),
+    ],
+)
+def test_a_reading_says_when_it_can_no_longer_keep_erased_rows_out(driver, live, script, exclude, told):
+    driver.crawl(database=f"sqlite:///{live}")
+    driver.archive.erase_rows("users", {"password": "hash-of-a-password"}, "Request", confirm=lambda reach: True)
+    change(live, script)
+    for _ in range(2):
+        driver.crawl(database_exclude=exclude)
+    assert [told in each for each in driver.warnings if "erasure r000002" in each] == [True]
+
+
+def test_a_row_is_erased_although_its_only_record_is_damaged(driver, live):
+    erase = ("database", "erase", "users", "--where", "name=ada", "--reason", "Request", "--yes")
+    driver.crawl(database=f"sqlite:///{live}")
+    data = (file := next(driver.path.glob("warcs/*database*"))).read_bytes()
+    file.unlink()
+    file.write_bytes(data[:-6])
+    assert "harvester repair" in driver.command(*erase).err
+    driver.archive.repair()
+    assert (driver.command(*erase).status, file.exists(), driver.crawl().status) == (0, False, 0)
+    assert "hash-of-a-password" not in everything_in(driver.path)

@@ -110,6 +110,8 @@ def test_a_hold_forbids_erasure_until_it_is_lifted(held):
     assert held.command("hold", "--lift", hold["id"]).status == 0
     assert held.command(*erase).status == 0
     assert held.command("redact", "/other").status == 2
+    said = [held.command("hold", target, "--reason", "Case 18").err for target in ("/other", "/otter")]
+    assert (said[0], "protects nothing" in said[1]) == ("", True)
 
 
 def test_a_hash_finds_a_visible_twin(held, site):

@@ -84,6 +84,9 @@ def test_a_single_page_app_over_time(driver, site, tmp_path):
     assert [(each.standing, each.absent_after) for each in archive.search("costs four")] == [(False, None)]
     archive.restrict(f"{site.origin}/api/home", "a complaint")
     assert (len(archive.search("costs four")), [row[text] for row in home.at("r1")]) == (0, [""])
+    hold = archive.hold("a lawsuit", site.home)
+    assert "a lawsuit" in driver.command("redact", "/api/home", "--erase", "--yes", "--reason", "a court order").err
+    archive.lift(hold.id, kind="hold")
     archive.erase(f"{site.origin}/api/home", "a court order", confirm=lambda reach: True)
     assert "Rye costs" not in everything_in(driver.path)
     driver.drop_cache()
