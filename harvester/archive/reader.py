@@ -217,7 +217,7 @@ class Reader:
         """A warning for any list of what stood in that span, if it has to leave something out."""
         if count := len({hole.key for hole in self.index.holes(start, end)}):
             urls = "1 URL" if count == 1 else f"{count:,} URLs"
-            return [f"an imported export lacked a withheld or lost version of {urls}, so that is left out"]
+            return [f"an import lacked a withheld or lost version of {urls}, so that is left out"]
         return []
 
     def absence(self, url: str, at: datetime) -> str:

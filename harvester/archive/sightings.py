@@ -48,7 +48,7 @@ class Hole:
 
     @property
     def reason(self) -> str:
-        return f"its version of {shown(self.time)} was {self.cause} in the archive that it was imported from"
+        return f"its version of {shown(self.time)} was {self.cause} before it could be imported"
 
 
 def key_of(url: str) -> str:

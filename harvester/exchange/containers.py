@@ -2,6 +2,7 @@
 
 import errno
 import io
+import json
 import lzma
 import re
 import shutil
@@ -26,6 +27,9 @@ WARC_NAME = re.compile(r"\.w?arc(?:\.gz|\.zst)?$", re.IGNORECASE)
 CAPTURES = ("response", "resource", "revisit")
 """The types of record that can hold a capture."""
 
+_IMPORTABLE = re.compile(r"\.(?:w?arc|wacz)(?:\.(?:gz|zstd?|bz2|xz|zip))?(?:\.open|\.invalid)?$", re.IGNORECASE)
+"""Also what will be refused, so that it is named. Heritrix marks the files that it did not close."""
+_LARGEST_LISTING = 1 << 24
 _WARC = re.compile(rb"WARC/\d+\.\d+\s*$")
 _ARC = re.compile(rb"(\w+:.*) (\S+) (\d{12,14}) (\S+)(?: \S+ \S+ \S+ \d+ \S+)? (\d{1,18})\s*$")
 _LONGEST_LINE = 1 << 16
@@ -62,7 +66,7 @@ class NoRecordError(Exception):
 def records_in(path: Path, spool_folder: Path, complain: Complain) -> Iterator[Foreign]:
     """Raises NoRecordError, after it has complained, for a file of another kind."""
     with path.open("rb") as file:
-        read = _records_in_zip if file.peek(2)[:2] == b"PK" else _records_in_warc
+        read = _records_in_zip if _is_zip(file) else _records_in_warc
         if not (yield from read(str(path), file, spool_folder, complain)):
             raise NoRecordError
 
@@ -84,9 +88,11 @@ def _records_in_zip(name: str, file: IO[bytes], spool_folder: Path, complain: Co
         members = [each for each in package.infolist() if is_importable(each.filename)]
         if not members:
             complain(f"{name} holds no WARC file")
+        for missing in _listed_and_missing(package):
+            complain(f"{name} lacks {missing}, which its datapackage.json lists")
         for member in members:
             with _unzipping(inner := f"{name} ({member.filename})", complain), package.open(member) as stream:
-                if WARC_NAME.search(member.filename):
+                if not _is_zip(stream):
                     has_begun |= yield from _records_in_warc(inner, stream, spool_folder, complain)
                 elif depth == _DEEPEST:
                     complain(f"{inner} lies within {_DEEPEST} ZIP files, which is the limit; unpack it first")
@@ -98,10 +104,24 @@ def _records_in_zip(name: str, file: IO[bytes], spool_folder: Path, complain: Co
     return has_begun
 
 
+def _is_zip(file: IO[bytes]) -> bool:
+    start = file.read(2)
+    file.seek(0)
+    return start == b"PK"
+
+
+def _listed_and_missing(package: zipfile.ZipFile) -> list[str]:
+    """A WACZ is read without its listing too, so one that cannot be understood is no fault."""
+    held = {name.rpartition("/")[2] for name in package.namelist()}
+    with suppress(*_ZIP_ERRORS, LookupError, TypeError, AttributeError), package.open("datapackage.json") as listing:
+        paths = (each["path"].partition("?")[0] for each in json.loads(listing.read(_LARGEST_LISTING))["resources"])
+        return [path for path in paths if is_importable(path) and path.rpartition("/")[2] not in held]
+    return []
+
+
 def is_importable(name: str) -> bool:
     """For a file among others. macOS keeps a file's attributes under its name with "._" before it."""
-    is_named = WARC_NAME.search(name) or name.lower().endswith(".wacz")
-    return bool(is_named) and not name.rpartition("/")[2].startswith("._")
+    return bool(_IMPORTABLE.search(name)) and not name.rpartition("/")[2].startswith("._")
 
 
 @contextmanager

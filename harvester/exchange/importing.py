@@ -92,9 +92,19 @@ def _files_of(path: Path) -> list[Path]:
         return [path]
     if not path.is_dir():
         raise UsageError(f"{path} is not a file")
-    if not (files := sorted(each for each in path.rglob("*") if is_importable(each.name) and each.is_file())):
+    if not (files := sorted(_below(path, set()))):
         raise UsageError(f"{path} holds no WARC, ARC or WACZ file")
     return files
+
+
+def _below(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Unlike a glob, this follows links, and passes over nothing that cannot be read."""
+    seen.add(folder.resolve())
+    for each in sorted(folder.iterdir()):
+        if each.is_dir():
+            yield from () if each.resolve() in seen or each.name == "lost+found" else _below(each, seen)
+        elif is_importable(each.name):
+            yield from _files_of(each)
 
 
 @contextmanager
@@ -208,13 +218,10 @@ class _Importer:
         left, originals = [], dict[str, Row]()
         for revisit in sorted(dict.fromkeys([*self._waiting, *revisits]), key=lambda each: each.time):
             original = originals.get(revisit.refers_to) or revisit.original(self._index)
-            if (
-                revisit.names_nothing
-                or revisit.lacks_body
-                or self._is_erased(revisit.url)
-                or (original and original.erased)
-            ):
+            if revisit.names_nothing or revisit.lacks_body:
                 self._result.passed_over += 1
+            elif self._is_erased(revisit.url) or (original and original.erased):
+                self._pass_over(revisit.url, datetime.fromisoformat(revisit.time), original and original.entry.sha256)
             elif revisit.is_empty:
                 self._take_empty(revisit)
             elif original and original.body_place:
@@ -227,8 +234,16 @@ class _Importer:
             self._run.log_site(WAITING, waiting)
             self.has_written = True
 
-    def _is_erased(self, url: str) -> bool:
-        return any(order.names(url) for order in self._erasures)
+    def _is_erased(self, url: str, sha256: str | None = None) -> bool:
+        return any(each.names(url) or (sha256 in each.bodies and url in each.twins) for each in self._erasures)
+
+    def _pass_over(self, url: str, time: datetime, sha256: str | None) -> None:
+        """What an erasure keeps out leaves a hole, wherever an older version could be given in its place."""
+        self._result.passed_over += 1
+        standing = self._index.at(url, time)
+        is_known = self._index.versions_at(url, time) or (standing and standing.entry.sha256 == sha256)
+        if not (is_known or (self._is_erased(url) and (standing is None or standing.erased))):
+            self._sight(Sighting(key_of(url), time, time, "erased"))
 
     def _take_empty(self, revisit: Revisit) -> None:
         own = parse_head((revisit.head or "").encode("latin-1"))
@@ -262,8 +277,8 @@ class _Importer:
         self, exchange: Exchange, digests: Digests, record: Foreign | None, *, mended: bool, source: str = ""
     ) -> None:
         url, head, fields = exchange.url, exchange.head, record.fields if record else {}
-        if self._is_erased(url):
-            self._result.passed_over += 1
+        if self._is_erased(url, digests.sha256):
+            self._pass_over(url, exchange.time, digests.sha256)
             return
         soft = NOT_FOUND.lower() in fields
         location = None if soft or not head.location else join(url, head.location) or head.location

@@ -1,6 +1,8 @@
 """Nested packages, Zstandard, ranges and segments: imported, and read in place."""
 
 import gzip
+import json
+import lzma
 import subprocess
 from itertools import permutations
 
@@ -76,6 +78,28 @@ def test_a_folder_stands_for_its_files(tmp_path):
         (folder / name).write_bytes(data)
     assert command("import", folder.parent, "-a", tmp_path / "archive").status == 0
     assert held(tmp_path / "archive") == BODIES[:2]
+
+
+def test_no_file_of_a_folder_or_package_is_passed_over_in_silence(tmp_path):
+    for name in ("given", "elsewhere"):
+        (tmp_path / name).mkdir()
+    listing = json.dumps({"resources": [{"path": "x/a.wacz.zip"}, {"path": "gone.wacz"}, {"path": "pages.jsonl"}]})
+    files = {
+        "given/a.warc.gz.open": gzip.compress(RECORDS[0]),
+        "given/b.wacz": zipped({"a.wacz.zip": zipped({"b.warc": RECORDS[1]}), "datapackage.json": listing}),
+        "elsewhere/c.warc": RECORDS[2],
+        "given/d.warc.xz": lzma.compress(RECORDS[3]),
+        "given/a.warc.gz.md5": b"0",
+    }
+    for name, data in files.items():
+        (tmp_path / name).write_bytes(data)
+    for link, target in {"given/link": "elsewhere", "elsewhere/back": "given"}.items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+    result = command(*(words := ("import", tmp_path / "given", "-a", tmp_path / "archive")))
+    assert (result.status, held(tmp_path / "archive"), result.err.count("\n")) == (3, BODIES[:3], 2)
+    assert ("lacks gone.wacz" in result.err, "d.warc.xz" in result.err) == (True, True)
+    (tmp_path / "given/unmounted.warc").symlink_to(tmp_path / "nowhere")
+    assert "unmounted.warc is not a file" in command(*words).err
 
 
 @pytest.mark.parametrize("dictionary", [None, "plain", "compressed"])

@@ -6,6 +6,7 @@ import pytest
 
 from harvester import Archive, NotHeldError
 from harvester.archive.views import to_json
+from harvester.archive.warc_writing import sha1_digest
 from tests.support.driver import Driver, assert_warcio_check, command, everything_in
 from tests.support.server import links
 from tests.support.warcs import URL, date, full, hole, http, record
@@ -177,3 +178,22 @@ def test_a_stored_import_with_holes_reads_as_it_did(tmp_path):
     archive = quiet(shutil.copytree(FIXTURES / "holes", tmp_path / "archive"))
     assert answers(archive, range(1, 7)) == ["a", "b", "a", "withheld", "withheld", "c"]
     assert archive.verify().damage == []
+
+
+def test_what_an_erasure_keeps_out_of_an_import_leaves_a_hole(source, take):
+    twin, other = URL + "twin", URL + "other"
+    take(full(1, b"twin", url=twin) + full(3, b"secret", url=twin) + full(4, b"later", url=twin), archive="source")
+    source.erase(URL, "Request", date(3), date(4), confirm=lambda reach: True, all_addresses=True)
+    revisit = record(2, http(b""), "revisit", other, Payload_Digest=sha1_digest([b"secret"]))
+    later = (
+        full(2, b"unseen") + full(6, b"three") + full(2, b"secret", url=twin) + revisit + full(7, b"x", url=URL + "x")
+    )
+    assert take(later, archive="source").status == 0
+    runs = len(source.runs())
+    assert (take(later, archive="source").status, len(source.runs())) == (0, runs)
+    assert answers(source, [1, 2, 5, 6]) == ["one", "erased", "three", "three"]
+    assert [answer(source, date(day), url) for url in (twin, other) for day in (1, 2)] == [
+        *("twin", "erased"),
+        *("other", "erased"),
+    ]
+    assert ("secret" in everything_in(source.path), source.verify().damage) == (False, [])
