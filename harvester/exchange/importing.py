@@ -221,7 +221,8 @@ class _Importer:
             if revisit.names_nothing or revisit.lacks_body:
                 self._result.passed_over += 1
             elif self._is_erased(revisit.url) or (original and original.erased):
-                self._pass_over(revisit.url, datetime.fromisoformat(revisit.time), original and original.entry.sha256)
+                body = original.entry.sha256 if original else None
+                self._pass_over(revisit.url, datetime.fromisoformat(revisit.time), body)
             elif revisit.is_empty:
                 self._take_empty(revisit)
             elif original and original.body_place:
