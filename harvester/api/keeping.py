@@ -11,6 +11,7 @@ from harvester.archive.reader import Reader
 from harvester.archive.views import Run
 from harvester.arguments import OnProgress
 from harvester.errors import HarvesterError, UsageError
+from harvester.packages import own_packages
 
 if TYPE_CHECKING:
     from harvester.archive.verification import Verification
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 
 class Keeping(Folder):
+    @own_packages()
     def crawl(
         self,
         *seeds: str,
@@ -44,6 +46,7 @@ class Keeping(Folder):
         tell(self._layout, report.settings, report, self._warn)
         return report
 
+    @own_packages()
     def preview(self, *seeds: str, progress: "Progress | None" = None, **settings: object) -> "Preview":
         """What a first harvest would take, from a small sample. Arguments are those of `crawl`. It keeps nothing."""
         from harvester.harvest.preview import preview
@@ -75,6 +78,7 @@ class Keeping(Folder):
 
         return repair(self._layout)
 
+    @own_packages()
     def rebuild(self, *, redis: str | None = None) -> list[Run]:
         """Remakes the index from the log and the WARCs, and refills the Redis server if there is one."""
         from harvester.harvest.rebuild import refill_redis

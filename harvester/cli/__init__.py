@@ -14,6 +14,7 @@ import typer
 from harvester.cli.database import database
 from harvester.cli.output import guarded
 from harvester.errors import UsageError
+from harvester.packages import own_packages
 from harvester.version import VERSION
 
 _VERBS = (
@@ -68,6 +69,7 @@ def _root(
         raise typer.Exit(0 if version else UsageError.status)
 
 
+@own_packages()
 def run(arguments: Sequence[str]) -> int:
     """Returns the exit status."""
 

@@ -145,6 +145,13 @@ class Settings:
         None, values.redis_url, "A Redis server. Unset, one is embedded.", "redis://localhost", saved=False, secret=True
     )
     workers: int = _key(1, values.integer(1, 256), "Processes that share a run. Needs a Redis server.", 4, saved=False)
+    spider: str | type | None = _key(  # noqa: RUF009
+        None, values.class_or_path, "A subclass of the spider.", "plugins.NewsSpider", saved=False
+    )
+    python_path: str | None = _path("A folder with your own Python modules.", "../code")
+    scrapy: Mapping[str, Any] | None = _key(
+        None, values.scrapy_table, "Scrapy's settings.", {"LOG_FILE": "crawl.log"}, saved=False, secret=True
+    )
     limits: Limits = field(default_factory=Limits)
 
     @property
@@ -155,7 +162,9 @@ class Settings:
     def public(self) -> dict[str, Any]:
         """What a manifest records."""
         secret = {key.name for key in fields(self) if key.metadata.get("secret")}
-        return {name: value for name, value in asdict(self).items() if name not in secret}
+        spider = f"{self.spider.__module__}.{self.spider.__name__}" if isinstance(self.spider, type) else self.spider
+        shown = asdict(replace(self, scrapy=None, spider=spider))
+        return {name: value for name, value in shown.items() if name not in secret}
 
 
 class SettingError(Exception):

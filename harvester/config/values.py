@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from harvester.errors import UsageError
@@ -122,6 +122,22 @@ def url(value: object) -> str:
 
 def memento_pattern(value: object) -> str:
     return choice("2.1", "2.2", "2.3", "4")(str(value))
+
+
+def class_or_path(value: object) -> str | type:
+    """Nothing is imported here: only a harvest runs a user's code."""
+    if isinstance(value, type) or (isinstance(value, str) and re.fullmatch(r"\w+(?:\.\w+)+", value)):
+        return value
+    raise ValueError('the full name of a class, such as "plugins.NewsSpider"')
+
+
+def scrapy_table(value: object) -> dict[str, object]:
+    if not isinstance(value, Mapping):
+        raise ValueError("a table, [scrapy]")
+    for name in value:
+        if not str(name).isupper():
+            raise ValueError(f'a table of Scrapy\'s settings, in capitals; "{name}" belongs above the first [table]')
+    return dict(value)
 
 
 def database_url(value: object) -> str:

@@ -2,59 +2,29 @@
 
 import asyncio
 import gc
-import logging
 import signal
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 
-from scrapy.crawler import AsyncCrawlerRunner
-from scrapy.settings import Settings
+from scrapy.crawler import Crawler
 
-from harvester.errors import HarvesterError
-from harvester.harvest import scrapy_settings
 from harvester.harvest.context import Harvest
+from harvester.harvest.extending.crawler import SPIDER_ARGUMENTS
+from harvester.harvest.extending.failures import strict
 from harvester.harvest.overtime import overtime_ends
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-async def crawl(harvest: Harvest, overrides: Mapping[str, object]) -> None:
-    settings = Settings()
-    settings.setmodule(scrapy_settings, priority="project")
-    settings.setdict(dict(overrides), priority="cmdline")
+async def crawl(harvest: Harvest, crawler: Crawler) -> None:
+    strict(crawler).abort = harvest.stop.abort
     if seconds := harvest.settings.max_time:
         asyncio.get_running_loop().call_later(seconds, harvest.stop.request, "--max-time")
         harvest.stop.expect("--max-time", seconds)
-    with _errors_abort(harvest):
-        await AsyncCrawlerRunner(settings).crawl("site", harvest=harvest)
+    await crawler.crawl_async(harvest=harvest, **crawler.settings.getdict(SPIDER_ARGUMENTS))
     if harvest.stop.error:
         raise harvest.stop.error
-
-
-class _Abort(logging.Handler):
-    def __init__(self, harvest: Harvest) -> None:
-        super().__init__(logging.ERROR)
-        self._stop = harvest.stop
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self._stop.abort((record.exc_info and record.exc_info[1]) or HarvesterError(record.getMessage()))
-
-
-@contextmanager
-def _errors_abort(harvest: Harvest) -> Iterator[None]:
-    """Scrapy logs an error in a spider or pipeline and goes on, which would turn a full disk into a clean run."""
-    logger, handler = logging.getLogger("scrapy"), _Abort(harvest)
-    before = logger.level, logger.propagate
-    logger.setLevel(logging.ERROR)
-    logger.propagate = False
-    logger.addHandler(handler)
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
-        logger.setLevel(before[0])
-        logger.propagate = before[1]
 
 
 @contextmanager

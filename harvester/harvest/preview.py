@@ -24,8 +24,11 @@ from harvester.urls import origin_of, parse_url, same_host
 
 _BOUNDS = {"budget": 80, "max_bytes": 30_000_000, "max_time": 40.0}
 _LARGEST_BODY = 20_000_000
-_UNUSED = ("notify", "feed", "metrics", "report", "database", "render", "screenshots", "browser", "redis", "workers")
-"""The starts of the names of settings that reach beyond the site."""
+_UNUSED = (
+    *("notify", "feed", "metrics", "report", "database", "render", "screenshots", "browser", "redis", "workers"),
+    *("spider", "scrapy", "python_path"),
+)
+"""The starts of the names of settings that reach beyond the site, or run a user's code."""
 _FEED = re.compile(rb"<(?:rss|feed|rdf:RDF)\b")
 _EXAMPLES = 3
 _WORTH_EXCLUDING = 10

@@ -23,4 +23,6 @@ TELNETCONSOLE_ENABLED = False
 
 CONCURRENT_ITEMS = 1
 SCHEDULER_PRIORITY_QUEUE = "scrapy.pqueues.ScrapyPriorityQueue"
-STATS_DUMP = False
+# Unless a user sets these, the spider chooses its own.
+USER_AGENT = None
+DEFAULT_REQUEST_HEADERS: dict[str, str] = {}

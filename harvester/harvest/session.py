@@ -20,6 +20,7 @@ from harvester.harvest import engine
 from harvester.harvest.alarms import alarms
 from harvester.harvest.context import Harvest, OverdueError, Summon
 from harvester.harvest.database import record_database
+from harvester.harvest.extending.crawler import crawler_for
 from harvester.harvest.extras import require_extras
 from harvester.harvest.loop import run_loop
 from harvester.harvest.moves import log_moves
@@ -73,7 +74,12 @@ class _Session:
         layout = self._layout
         layout.require_usable()
         read_head(layout)
-        settings = settings_for(layout, self._given)
+        with crawler_for(layout.root, settings_for(layout, self._given), self._given, self._scrapy) as made:
+            self._crawler, settings = made
+            return self._run(settings)
+
+    def _run(self, settings: Settings) -> Report:
+        layout = self._layout
         self._credentials = read_credentials(settings)
         require_extras(settings)
         chosen(settings)
@@ -126,7 +132,7 @@ class _Session:
             with engine.signals_stop(harvest):
                 if settings.database:
                     await record_database(self._layout, harvest, hashes)
-                await engine.crawl(harvest, self._scrapy)
+                await engine.crawl(harvest, self._crawler)
                 return await self._finish(harvest, hashes)
         except BaseException as error:
             run.abandon()

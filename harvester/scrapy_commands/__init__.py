@@ -1,1 +1,1 @@
-"""Replaces `scrapy crawl`, which would exit 0 whatever happened."""
+"""Replaces `scrapy crawl` for our spider, with which Scrapy's own would exit 0 whatever happened."""

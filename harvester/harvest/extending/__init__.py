@@ -1,0 +1,1 @@
+"""A user's Scrapy settings and components, joined with ours."""

@@ -1,0 +1,57 @@
+"""Scrapy logs an error in a signal's handler or in a closing pipeline, and goes on. Here it ends the run."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider, DontCloseSpider, IgnoreRequest, StopDownload
+from scrapy.pipelines import ItemPipelineManager
+from scrapy.signalmanager import SignalManager
+from scrapy.signals import spider_error
+from twisted.python.failure import Failure
+
+from harvester.errors import HarvesterError, one_line
+
+_MEANT = (CloseSpider, DontCloseSpider, IgnoreRequest, StopDownload)
+
+
+class StrictSignals(SignalManager):
+    abort: Callable[[BaseException], None]
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self.connect(self._spider_error, spider_error)
+
+    def _spider_error(self, failure: Any) -> None:
+        self.abort(failure.value)
+
+    def send_catch_log(self, signal: Any, **named: Any) -> list[tuple[Any, Any]]:
+        return self._checked(super().send_catch_log(signal, **named))
+
+    async def send_catch_log_async(self, signal: Any, **named: Any) -> list[tuple[Any, Any]]:
+        return self._checked(await super().send_catch_log_async(signal, **named))
+
+    def _checked(self, results: list[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
+        for receiver, result in (each for each in results if isinstance(each, tuple)):
+            error = result.value if isinstance(result, Failure) else result
+            if isinstance(error, Exception) and not isinstance(error, _MEANT):
+                self.fail(getattr(receiver, "__qualname__", "a signal's handler"), error)
+        return results
+
+    def fail(self, where: str, error: Exception) -> None:
+        named = HarvesterError(f"{where} failed: {one_line(error)}")
+        named.__cause__ = error
+        self.abort(error if isinstance(error, HarvesterError) else named)
+
+
+class StrictPipelines(ItemPipelineManager):
+    async def close_spider_async(self) -> None:
+        try:
+            await super().close_spider_async()
+        except Exception as error:
+            strict(cast("Crawler", self.crawler)).fail("a pipeline's close_spider", error)
+            raise
+
+
+def strict(crawler: Crawler) -> StrictSignals:
+    return cast("StrictSignals", crawler.signals)
