@@ -84,6 +84,12 @@ class Erasures:
         path, owner = self.layout.root / name, self.owner(name)
         return path.is_file() and (owner is None or sha256_of(path) == owner.files[name]["sha256"])
 
+    def strays(self) -> list[str]:
+        """Files among the WARCs that no run wrote, such as somebody's copy of one. No erasure touches them."""
+        names = sorted(map(self.layout.name_of, self.layout.warcs.glob("[!.]*")))
+        owners = ((name, self.layout.run_of(Path(name)), self.owner(name)) for name in names)
+        return [name for name, run, owner in owners if not run or (owner and name not in owner.files)]
+
     def remove_retired(self) -> None:
         """The last step of an erasure. A kill may have cut it off, or a backup undone it, so every writer does it."""
         for folder in (self.layout.warcs, self.layout.log):

@@ -33,6 +33,8 @@ def repair(layout: Layout) -> Verification:
         head = sound_manifest(layout, erasures.last)
         is_exposed = bool(head and head.orders is None and erasures.orders)  # The first release stored them once.
         if not (found.unrepaired or is_exposed):
+            if erasures.by_run:  # An index from a backup has erased words until it is brought up to date.
+                open_index(layout).close()
             return found
         losses = [
             {

@@ -87,7 +87,7 @@ def erase(
         warn(f"to be erased: {counted(reach.rows, 'row')} of {name}; such rows will never be stored again")
         if reach.other_versions:
             warn(f"{counted(reach.other_versions, 'other version')} of them will stay; to reach all, erase by the key")
-        return agrees(reach.given_up, yes=yes)
+        return agrees(reach, yes=yes)
 
     made = open_archive(archive).erase_rows(name, values, reason or "", confirm=confirm)
     if made is None:

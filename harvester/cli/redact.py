@@ -11,7 +11,7 @@ from harvester.reports.wording import counted
 
 if TYPE_CHECKING:
     from harvester.archive.restrictions import Order
-    from harvester.exchange.takedown import Reach
+    from harvester.exchange.takedown import Reach, RowReach
 
 DECLINED = "nothing was erased; to go ahead, answer yes or give --yes"
 
@@ -82,11 +82,13 @@ def _confirm(reach: "Reach", *, is_widened: bool, yes: bool) -> bool:
         f"{counted(reach.current, 'current page')} will vanish from the archive; "
         "every URL that the erasure names will never be harvested again"
     )
-    return agrees(reach.given_up, yes=yes)
+    return agrees(reach, yes=yes)
 
 
-def agrees(given_up: list[str], *, yes: bool) -> bool:
-    for name in given_up:
+def agrees(reach: "Reach | RowReach", *, yes: bool) -> bool:
+    for name in reach.strays:
+        warn(f"{name} belongs to no run, and stays as it is; if it is a copy of a WARC file, remove it yourself")
+    for name in reach.given_up:
         warn(f"{name} is damaged or missing, and cannot be restored after this; if you have a backup, use it first")
     if yes or not sys.stdin.isatty():
         return yes

@@ -47,6 +47,8 @@ class Reach:
     """How many of the captures are what the site was last seen to have."""
     given_up: list[str] = field(default_factory=list)
     """Damaged or missing files that an erasure retires, so that no backup can bring them back."""
+    strays: list[str] = field(default_factory=list)
+    """Files among the WARCs that are no part of the archive. An erasure leaves them, whatever they hold."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ class RowReach:
     other_versions: int
     """Of rows with the same key. They do not meet the conditions, and stay."""
     given_up: list[str]
+    strays: list[str]
 
 
 def _rows(index: Index, order: Order) -> list[Row]:
@@ -138,7 +141,8 @@ def make_order(
         touched = {*reach.captures, *(made.url for made in captures.renderings)}
         _heed_holds(index, lambda hold: any(map(hold.names, touched)))
         notes = NotesErasure(erasures, index, rows)
-        reach = replace(reach, given_up=damaged_among(erasures, [*captures.files, *notes.files]))
+        given_up = damaged_among(erasures, [*captures.files, *notes.files])
+        reach = replace(reach, given_up=given_up, strays=erasures.strays())
 
         def erase(run: RunWriter) -> dict[str, Any]:
             captures.carry_out(replacer := Replacer(erasures, index, run))
@@ -155,7 +159,7 @@ def erase_rows(
     with _writing(layout) as index:
         _heed_holds(index, lambda hold: hold.target in ("*", draft.target))
         rows = RowErasure(erasures := Erasures(layout), table, draft)
-        reach = RowReach(rows.rows, rows.others, damaged_among(erasures, rows.files))
+        reach = RowReach(rows.rows, rows.others, damaged_among(erasures, rows.files), erasures.strays())
 
         def erase(run: RunWriter) -> dict[str, Any]:
             rows.carry_out(replacer := Replacer(erasures, index, run))

@@ -142,7 +142,7 @@ def test_an_erasure_takes_the_pages_words_out_of_notes_and_caches_and_a_backup_c
     assert [each["source"] for each in old.archive.noise_rules()] == ["learned", "suggested"]
     old.archive.restrict(old.site.origin + "/clock", "Request")
     assert "Jane" not in old.command("noise").out
-    backup = shutil.copytree(old.path, tmp_path / "backup", ignore=shutil.ignore_patterns("cache"))
+    backup = shutil.copytree(old.path, tmp_path / "backup")
     erase(old, "/clock")
     for _ in range(2):
         assert not any(word in everything_in(old.path) for word in ("Jane", "roeburn"))

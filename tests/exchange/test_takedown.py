@@ -1,7 +1,7 @@
 import pytest
 
 from harvester import Archive, NotHeldError
-from tests.support.driver import assert_warcio_check, everything_in
+from tests.support.driver import assert_warcio_check, command, everything_in
 from tests.support.server import links, redirect
 from tests.support.warcs import URL, full, http, record
 
@@ -181,3 +181,12 @@ def test_a_covered_twin_is_said_to_be_withheld(take, tmp_path):
     (archive := Archive(tmp_path / "archive")).restrict(URL, "Request", all_addresses=True)
     with pytest.raises(NotHeldError, match="withheld by the restriction"):
         archive.cat(URL + "twin", "2020-01-01")
+
+
+def test_an_erasure_names_the_copies_that_it_leaves(take, tmp_path):
+    take(full(1, b"secret"))
+    own = next((tmp_path / "archive").glob("warcs/*"))
+    for name in (names := [f"{own.name}.bak", "saved.warc.gz"]):
+        own.with_name(name).write_bytes(own.read_bytes())
+    said = command("redact", URL, "--reason", "Request", "--erase", "--yes", "-a", tmp_path / "archive").err
+    assert [line.split()[1] for line in said.splitlines() if "no run" in line] == [f"warcs/{name}" for name in names]
