@@ -21,6 +21,10 @@ _ZSTD = b"\x28\xb5\x2f\xfd"
 _SKIPPABLE = re.compile(rb"[\x50-\x5f]\x2a\x4d\x18")
 _DICTIONARY = b"\x5d\x2a\x4d\x18"
 _LARGEST_DICTIONARY = 32 << 20
+_CAUSES = {
+    "Dictionary mismatch": ", or its dictionary is not at the start of this file",
+    "Frame requires too much memory for decoding": ", or needs a window above 128 MiB: unpack it with `zstd --long=31`",
+}
 
 
 class BrokenError(Exception):
@@ -81,9 +85,9 @@ class Members(io.RawIOBase):
                 self.member, self._decompressor = self._file.tell() - len(packed), self._new()
             try:
                 data = self._decompressor.decompress(packed, len(buffer))
-            except (zlib.error, zstd.ZstdError):
+            except (zlib.error, zstd.ZstdError) as error:
                 self.corrupt.add(self.member)
-                raise self._give_up() from None
+                raise self._give_up(_CAUSES.get(str(error).rpartition(": ")[2], "")) from None
             if self._decompressor.eof:
                 self._unread, self._decompressor = self._decompressor.unused_data, None
             elif is_hungry and not (data or packed):
@@ -91,7 +95,7 @@ class Members(io.RawIOBase):
         buffer[: len(data)] = data
         return len(data)
 
-    def _give_up(self) -> BrokenError:
+    def _give_up(self, cause: str = "") -> BrokenError:
         self._decompressor = None
         self._file.seek(self.member + 1)
         while len(data := self._file.read(1 << 16)) >= len(self._magic):
@@ -99,7 +103,7 @@ class Members(io.RawIOBase):
                 self._unread = data[found:]
                 break
             self._file.seek(1 - len(self._magic), io.SEEK_CUR)
-        return BrokenError(self.member, f"the {self.name} data is damaged or cut short")
+        return BrokenError(self.member, f"the {self.name} data is damaged or cut short{cause}")
 
 
 def members_of(file: IO[bytes], offset: int = 0) -> Members | None:

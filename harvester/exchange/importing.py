@@ -4,6 +4,7 @@ Full records are one run and revisits a second, so that a revisit finds its orig
 """
 
 import shutil
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
@@ -214,10 +215,14 @@ class _Importer:
                 self._log(replace(exchange, withheld=withheld), digests, record, mended=mended)
 
     def resolve(self, revisits: list[Revisit]) -> None:
-        """Takes these, and those that earlier imports left waiting. A revisit may refer to an earlier one."""
-        left, originals = [], dict[str, Row]()
-        for revisit in sorted(dict.fromkeys([*self._waiting, *revisits]), key=lambda each: each.time):
+        """Takes these, and those that earlier imports left waiting. A revisit may refer to any other."""
+        unresolved, originals = defaultdict[str, list[Revisit]](list), dict[str, Row]()
+        queue = sorted(dict.fromkeys([*self._waiting, *revisits]), key=lambda each: each.time)
+        for revisit in queue:
             original = originals.get(revisit.refers_to) or revisit.original(self._index)
+            if original and revisit.record and (original.erased or original.body_place):
+                originals[revisit.record] = original
+                queue += unresolved.pop(revisit.record, ())
             if revisit.names_nothing or revisit.lacks_body:
                 self._result.passed_over += 1
             elif self._is_erased(revisit.url) or (original and original.erased):
@@ -226,10 +231,10 @@ class _Importer:
             elif revisit.is_empty:
                 self._take_empty(revisit)
             elif original and original.body_place:
-                originals |= {revisit.record: original} if revisit.record else {}
                 self._repeat(revisit, original)
             else:
-                left.append(revisit)
+                unresolved[revisit.refers_to].append(revisit)
+        left = sorted(chain(*unresolved.values()), key=lambda each: each.time)
         self._result.waiting = len(set(left) & set(revisits))
         if (waiting := list(dict.fromkeys(each.for_the_log() for each in left))) != self._waiting:
             self._run.log_site(WAITING, waiting)

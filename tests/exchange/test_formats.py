@@ -11,6 +11,7 @@ from warcio.statusandheaders import StatusAndHeadersParser
 
 from harvester import Archive
 from harvester.archive.warc_writing import sha1_digest
+from harvester.http.codings import zstd
 from harvester.research import from_warcs, write_index
 from tests.support.driver import command, program
 from tests.support.warcs import URL, date, full, http, record, segments, zipped, zstd_dictionary, zstd_warc
@@ -107,6 +108,12 @@ def test_zstandard(take, tmp_path, dictionary):
     data = b"".join(zstd_warc(RECORDS, dictionary))
     assert (take(data).status, held(tmp_path / "archive")) == (0, BODIES)
     assert in_place(tmp_path / "files", {"a.warc.zst": data}) == BODIES
+
+
+def test_whole_frames_that_cannot_be_read_are_told_from_damage(take):
+    wide = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 28})
+    assert "--long" in take(wide.compress(RECORDS[0]) + wide.flush()).err
+    assert "its dictionary is not" in take(b"".join(zstd_warc(RECORDS, "plain")[1:])).err
 
 
 def test_what_the_zstd_program_writes(take, tmp_path):

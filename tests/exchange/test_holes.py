@@ -197,3 +197,10 @@ def test_what_an_erasure_keeps_out_of_an_import_leaves_a_hole(source, take):
         *("other", "erased"),
     ]
     assert ("secret" in everything_in(source.path), source.verify().damage) == (False, [])
+
+
+def test_a_revisit_finds_its_original_through_one_that_comes_after_it(take, tmp_path):
+    first = record(2, http(b""), "revisit", Refers_To="<urn:second>")
+    second = record(2, http(b""), "revisit", URL + "b", Record_ID="<urn:second>", Payload_Digest=sha1_digest([b"new"]))
+    assert take(full(1, b"old") + full(1, b"new", url=URL + "b") + first + second).status == 0
+    assert answers(quiet(tmp_path / "archive"), [1, 2]) == ["old", "new"]
