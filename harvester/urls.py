@@ -13,6 +13,10 @@ _PARTS = re.compile(r"(https?)://(\[[^\]]*\]|[^/:]*)(?::(\d+))?")
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _HOSTNAME = re.compile(r"\[[0-9a-f:.]+\]|(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?")
 
+PLAIN_PATH = r"(?:/(?!\.|%2[eE])[a-zA-Z0-9_.~%!$()*+,;=:@-]*+)++"
+"""A pattern for paths that parsing leaves as they are."""
+_PLAIN_URL = re.compile(rf"(https?://[a-z0-9.:-]{{1,260}}+){PLAIN_PATH}(?:\?[a-zA-Z0-9_.~%!$()*+,;=:@&/?-]*+)?")
+
 
 def join(base: str, reference: str) -> str | None:
     """The http or https URL that a reference names, with its fragment, or None."""
@@ -34,7 +38,14 @@ def resolve(base: str, reference: str) -> str | None:
 
 
 def normalise(url: str) -> str | None:
-    return resolve("about:blank", url)
+    """Most are normal already, which takes a fifth of the time to see."""
+    plain = _PLAIN_URL.fullmatch(url)
+    return url if plain and is_normal_origin(plain[1]) else resolve("about:blank", url)
+
+
+@lru_cache(maxsize=4096)
+def is_normal_origin(origin: str) -> bool:
+    return join("about:blank", origin) == f"{origin}/"
 
 
 def has_scheme(text: str) -> bool:

@@ -10,12 +10,12 @@ from urllib.parse import quote
 
 from harvester.content import css, dash, hls, lazy, markup, srcset
 from harvester.content.link_header import header_links
-from harvester.content.references import REFERRING_TAGS, references, refresh_target, use_of_link
+from harvester.content.references import IDLE, REFERRING_TAGS, references, refresh_target, use_of_link
 from harvester.content.syntaxes import FORMS, STREAMS, DataSyntax, naming_syntax, syntax_of_script, text_of
 from harvester.content.text import Syntax, Text
 from harvester.content.uses import Reference, Use
 from harvester.http.head import Head
-from harvester.urls import folder_of, join, origin_of, resolve, site_of
+from harvester.urls import PLAIN_PATH, folder_of, is_normal_origin, join, origin_of, resolve, site_of
 
 _SURROGATE = re.compile("[\udc80-\udcff]")
 _CACHED = 400
@@ -25,6 +25,12 @@ _MOST_SEGMENTS = 100_000
 SCANNER = markup.Scanner({*REFERRING_TAGS, "base"})
 DEEPEST_SRCDOC = 4
 _NOT_ASKED_FOR = (Use.FORM, Use.BEACON, Use.PREFIX)
+_FROM_THE_ROOT = ("/", "http://", "https://")
+# Most references are in a link as plain as this, which needs no closer look. Its groups leave out the fragment.
+_PLAIN_LINK = (
+    rf"""a{IDLE}\s++href="(?:(?!//)({PLAIN_PATH})|([!$%'-;=@-z~]{{1,{_CACHED}}}+)(?<!:)|)"""
+    rf"""(?:\#[!#-%'-;=@-z~]*+)?"{IDLE}\s*+>"""
+)
 
 
 def scanner_for(page: str) -> markup.Scanner:
@@ -34,6 +40,11 @@ def scanner_for(page: str) -> markup.Scanner:
 @cache
 def _lazy_scanner() -> markup.Scanner:
     return markup.Scanner({*REFERRING_TAGS, "base"}, lazy.NAME)
+
+
+@cache
+def _links_and_tags(scanner: markup.Scanner) -> re.Pattern[str]:
+    return scanner.with_shortcut(_PLAIN_LINK)
 
 
 class Resolver:
@@ -57,20 +68,31 @@ class Resolver:
                 return
 
     def resources_of_page(self, page: str, depth: int = 0) -> list[tuple[str, Use]]:
-        """Pages mostly repeat each other's tags, and a tag whose URLs start at the root means the same on all."""
-        tags = scanner_for(page).sources(page)
-        self.take_base([tag[2] for tag in tags if len(tag[0]) == 4 and tag[0].lower() == "base"])
+        tags = _links_and_tags(scanner_for(page)).findall(page)
+        self.take_base([tag[4] for tag in tags if tag[2] and tag[2].lower() == "base"])
+        origin, link = self._root[:-1], Use.LINK
+        is_normal = is_normal_origin(origin)
         found: list[tuple[str, Use]] = []
-        for name, _, source, raw_text in tags:
-            if len(source) > _CACHED:
-                found += self.resources(_in_tag(name, source))
-            else:
-                own, resolved = _in_short_tag(self._root, name, source)
-                found += own if resolved else self.resources(own)
-            if raw_text:
-                found += self.resources(_in_raw_text(name.lower(), source, raw_text))
-            elif len(name) == 6 and name.lower() == "iframe" and depth < DEEPEST_SRCDOC:
-                found += copy(self).resources_of_page(markup.value_of(markup.attributes(source), "srcdoc"), depth + 1)
+        for path, reference, name, _, source, raw_text in tags:
+            if path and is_normal:
+                found.append((origin + path, link))
+            elif reference := reference or path:
+                found += _linked(self._root if reference.startswith(_FROM_THE_ROOT) else self._folder, reference)
+            elif name:
+                found += self._resources_of_tag(name, source, raw_text, depth)
+        return found
+
+    def _resources_of_tag(self, name: str, source: str, raw_text: str, depth: int) -> Sequence[tuple[str, Use]]:
+        """Pages mostly repeat each other's tags, and a tag whose URLs start at the root means the same on all."""
+        if len(source) > _CACHED:
+            own, resolved = _in_tag(name, source), False
+        else:
+            own, resolved = _in_short_tag(self._root, name, source)
+        found = own if resolved else self.resources(own)
+        if raw_text:
+            return found + self.resources(_in_raw_text(name.lower(), source, raw_text))
+        if len(name) == 6 and name.lower() == "iframe" and depth < DEEPEST_SRCDOC:
+            return found + copy(self).resources_of_page(markup.value_of(markup.attributes(source), "srcdoc"), depth + 1)
         return found
 
     def resources(self, written: Iterable[tuple[str, Use]]) -> list[tuple[str, Use]]:
@@ -102,6 +124,11 @@ class Resolver:
 
 
 _joined = lru_cache(maxsize=20_000)(join)
+
+
+@lru_cache(maxsize=20_000)
+def _linked(base: str, reference: str) -> list[tuple[str, Use]]:
+    return [(url, Use.LINK)] if (url := join(base, reference)) else []
 
 
 def links_of(url: str, head: Head, body: bytes) -> dict[str, Use]:
@@ -147,7 +174,8 @@ def _once_each(page: str, found: Sequence[tuple[str, Use]]) -> dict[str, Use]:
         mentioned = {url: use for url, use in found if use is mention}
         own = (each for each in found if each[0] in mentioned and site_of(each[0]) == site_of(page))
         links |= mentioned | {url: use for url, use in own if use is not mention}
-    return links | {url: use for url, use in found if use is embed}
+    links.update([each for each in found if each[1] is embed])
+    return links
 
 
 def forwards_to(url: str, page: str) -> str | None:
@@ -191,9 +219,9 @@ def _asked_for(found: Iterable[Reference]) -> list[tuple[str, Use]]:
 
 
 @lru_cache(maxsize=20_000)
-def _in_short_tag(root: str, name: str, source: str) -> tuple[Sequence[tuple[str, Use]], bool]:
+def _in_short_tag(root: str, name: str, source: str) -> tuple[list[tuple[str, Use]], bool]:
     """The tag's references, and whether the root alone sufficed to resolve them."""
     written = _in_tag(name, source)
-    if all(url.isascii() and url.startswith(("/", "http://", "https://")) for url, _ in written):
+    if all(url.isascii() and url.startswith(_FROM_THE_ROOT) for url, _ in written):
         return [(url, use) for reference, use in written if (url := resolve(root, reference))], True
     return written, False

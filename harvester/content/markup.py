@@ -7,10 +7,12 @@ this scanner, so a snapshot rewrites exactly what the crawl followed. It runs in
 import html
 import re
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from html.entities import html5
 from typing import NamedTuple
 
 _RAW = "script|style|textarea|title|xmp"
+_COMMON = ("span", "p", "li", "div", "code", "em", "strong", "ul", "dt", "dd", "pre", "br", "b", "i", "h2", "h3")
 _ATTRIBUTES = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))*+"""
 _VALUE_WITHOUT_PARENTHESIS = r"""=\s*+(?:"[^"(]*+"|'[^'(]*+'|(?!["'])[^\s>(]*+)"""
 _ATTRIBUTE = re.compile(r"""([^\s/>][^\s/>=]*+)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|([^\s>]*+)))?""", re.ASCII)
@@ -41,30 +43,36 @@ class Scanner:
     """
 
     def __init__(self, names: Iterable[str], attribute: str = "") -> None:
-        self._pattern = _pattern("|".join(sorted(names)), attribute)
+        self._names, self._attribute = "|".join(sorted(names)), attribute
 
     def tags(self, text: str) -> list[Tag]:
         return [
             Tag(match[1].lower(), match[3], match.start(1) - 1, match.start(4), match.end())
-            for match in self._pattern.finditer(text)
+            for match in self._tags.finditer(text)
             if match[1]
         ]
 
     def sources(self, text: str) -> list[tuple[str, str, str, str]]:
         """Much faster where positions do not matter: name as written, a spare, attributes and raw text."""
-        return self._pattern.findall(text)
+        return self._tags.findall(text)
 
+    def with_shortcut(self, shortcut: str) -> re.Pattern[str]:
+        """The pattern behind `sources`, but a tag that `shortcut` matches after its < gives that one's groups."""
+        unless = rf"(?![^>=(]*?{self._attribute}\s*+=)" if self._attribute else ""
+        # Most tags are these. Python's engine passes over them twice as fast for having them spelled out in one case.
+        common = "|".join(name for name in _COMMON if not re.fullmatch(self._names, name)) or "(?!)"
+        passed_over = (
+            rf'/[^>]*+>?|(?:{common})(?:>| class="[^"]*+">)|!--(?:-?>|.*?(?:--!?>|\Z))|[!?][^>]*+>?|(?![a-zA-Z])'
+            rf"|(?i:(?!(?:{self._names}|{_RAW})[\s/>])[a-z][^\s/>]*+(?:{unless}[^>=(]++|{_VALUE_WITHOUT_PARENTHESIS})*+>)"
+        )
+        # <style/> closes itself in SVG and XHTML. Taking it so everywhere can only find more.
+        raw_text = r"(?(raw)(?:(?<=/>)|(?:[^<]++|<(?!/(?P=raw)[\s/>]))*+))"
+        tag = rf"(?i:((?P<raw>{_RAW})(?=[\s/>])|[a-z][^\s/>]*+)({_ATTRIBUTES})>?({raw_text}))"
+        return re.compile(rf"[^<]*+(?:<(?:{passed_over})[^<]*+)*+(?:<(?:{shortcut}|{tag})|\Z)", re.DOTALL | re.ASCII)
 
-def _pattern(names: str, attribute: str) -> re.Pattern[str]:
-    unless = rf"(?![^>=(]*?{attribute}\s*+=)" if attribute else ""
-    passed_over = (
-        r"[^<]++|<!--(?:-?>|.*?(?:--!?>|\Z))|<[!?/][^>]*+>?|<(?![a-z])"
-        rf"|<(?!(?:{_RAW}|{names})[\s/>])[a-z][^\s/>]*+(?:{unless}[^>=(]++|{_VALUE_WITHOUT_PARENTHESIS})*+>"
-    )
-    # <style/> closes itself in SVG and XHTML. Taking it so everywhere can only find more.
-    raw_text = r"(?(2)(?:(?<=/>)|(?:[^<]++|<(?!/\2[\s/>]))*+))"
-    tag = rf"<(({_RAW})(?=[\s/>])|[a-z][^\s/>]*+)({_ATTRIBUTES})>?({raw_text})"
-    return re.compile(rf"(?:{passed_over})*+(?:{tag}|\Z)", re.IGNORECASE | re.DOTALL | re.ASCII)
+    @cached_property
+    def _tags(self) -> re.Pattern[str]:
+        return self.with_shortcut("(?!)")
 
 
 def attributes(source: str) -> dict[str, Attribute]:

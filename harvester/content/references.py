@@ -40,6 +40,8 @@ _REFRESH = re.compile(r"""\s*+[\d.]++\s*+[;,]?+\s*+(?:url\s*+=\s*+)?(?:"([^"]*+)
 
 STYLED = frozenset({"style", "fill", "stroke", "filter", "mask", "clip-path"})
 REFERRING_TAGS = frozenset({*_PLAIN, "link", "meta", "param"})
+IDLE = r"""(?:\s++(?:class|id|title|target|role|rel|accesskey|aria-(?![a-z]*lazy)[a-z]++)="[^"]*+")*+"""
+"""A pattern for attributes of an <a> that hold no URL, and change nothing about a URL without a query."""
 
 
 def references(tag: str, attributes: Mapping[str, Attribute]) -> Iterator[Reference]:

@@ -8,7 +8,7 @@ from copy import copy
 from harvester.content import css, lazy, markup
 from harvester.content.link_header import header_links
 from harvester.content.links import DEEPEST_SRCDOC, Resolver, scanner_for
-from harvester.content.references import STYLED, references
+from harvester.content.references import IDLE, STYLED, references
 from harvester.content.syntaxes import FORMS, DataSyntax, syntax_of_script
 from harvester.content.text import Syntax, Text
 from harvester.content.uses import Use
@@ -25,8 +25,7 @@ _PROLOGUE = re.compile(
 # The page will have no origin, and with these a browser then refuses the resource.
 _DROPPED = ("integrity", "crossorigin", "ping")
 _OF_A_SHEET: tuple[str, ...] = ("rel", "href", "media")
-_IDLE = r"""(?:\s++(?:class|id|title|target|role|aria-[a-z]++)="[^"]*+")*+"""
-_PLAIN_LINK = re.compile(rf"""({_IDLE}\s++href=")([^"&?{{<]++)("{_IDLE}\s*+)""", re.ASCII)
+_PLAIN_LINK = re.compile(rf"""({IDLE}\s++href=")([^"&?{{<]++)("{IDLE}\s*+)""", re.ASCII)
 
 
 class Rewriter:

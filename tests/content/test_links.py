@@ -69,6 +69,10 @@ def test_what_is_no_link(page):
     assert found(page) == {}
 
 
+def test_a_command_in_a_fragment_counts():
+    assert found('<a href="/wiki#?do=edit">') == {"/wiki": Use.ACTION}
+
+
 def test_style_sheets():
     sheet = """@namespace url(http://www.w3.org/1999/xhtml); @import url("a.css") print; /* url(no.png) */
     p { content: "url(no.png)"; fill: url(#id); background: image-set("b.png" 1x type("image/png"), url(c.png) 2x) }"""
