@@ -9,6 +9,7 @@ from lxml import etree
 
 from sitemaps.entries import DamagedSitemapError, Entry, NotASitemapError
 from sitemaps.lastmod import parse_lastmod
+from sitemaps.plain import read_plain
 from sitemaps.repair import repaired
 
 _ROOT = re.compile(r"<(?:[\w.-]+:)?(urlset|sitemapindex|rss|feed|rdf)(?=[\s/>])", re.IGNORECASE)
@@ -22,12 +23,13 @@ _LONGEST_FIELD = 1 << 16
 
 
 def read_xml(pieces: Iterable[str]) -> Iterator[Entry]:
+    rest = yield from read_plain(_from_root(iter(pieces)))
     collector = _Collector()
     parser = etree.XMLParser(
         target=cast("Any", collector), encoding="utf-8", recover=True, resolve_entities=False, no_network=True
     )
     tail = ""
-    for text in repaired(_from_root(iter(pieces))):
+    for text in repaired(rest):
         if not collector.closed:
             parser.feed(text.encode())
             yield from collector.drain()

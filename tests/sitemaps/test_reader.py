@@ -1,4 +1,5 @@
 import gzip
+import random
 from datetime import UTC, datetime
 
 import pytest
@@ -176,3 +177,29 @@ def test_any_input_gives_entries_or_a_sitemap_error_however_it_is_split(parts, p
             return None
 
     assert outcome(piece) == outcome(None)
+
+
+PLAIN = [
+    "<url><loc>https://a.test/1</loc></url>",
+    "\r\n <url>\n<loc>\n https://a.test/é?a&amp;amp;b\xa0\n</loc><lastmod> 2026-03-04 </lastmod></url>",
+    "<url><loc>http://a.test/</loc><priority>0.5</priority><lastmod>2026</lastmod><changefreq>daily</changefreq></url>",
+]
+ODDITIES = [*PARTS, "\0", "\r", "\n", ">", "</lastmod>", "<lastmod>2020</lastmod>", "<loc>https://a.test/2</loc>"]
+
+
+def test_plain_entries_are_read_as_the_parser_reads_them():
+    def outcome(document, size):
+        data, entries = document.encode(), []
+        try:
+            entries.extend(read(data[at : at + size] for at in range(0, len(data), size)))
+        except SitemapError as error:
+            return str(error)
+        return entries
+
+    rng = random.Random(1)
+    for _ in range(1000):
+        text, size = "".join(rng.choices(PLAIN, k=8)) + "</urlset>", rng.choice((7, 100, 10_000))
+        at = rng.randrange(len(text))
+        text = text[:at] + rng.choice(ODDITIES) + text[at:]
+        # Single quotes leave the whole document to the parser.
+        assert outcome(f'<urlset a="">{text}', size) == outcome(f"<urlset a=''>{text}", size), text
