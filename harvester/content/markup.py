@@ -11,6 +11,12 @@ from functools import cached_property
 from html.entities import html5
 from typing import NamedTuple
 
+from harvester.errors import HarvesterError
+
+# With CPython's old bug in possessive repeats, pages seem to have no links. Debian's 3.11.2 has the fix.
+if not re.fullmatch("(?:ab?c)*+a", "aca"):
+    raise HarvesterError("this Python matches regular expressions wrongly; install Harvester with 3.11.5 or later")
+
 _RAW = "script|style|textarea|title|xmp"
 _COMMON = ("span", "p", "li", "div", "code", "em", "strong", "ul", "dt", "dd", "pre", "br", "b", "i", "h2", "h3")
 _ATTRIBUTES = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))*+"""
