@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harvester import Archive
-from spiders import second_look
+from spiders.inspect import second_look
 from tests.support.pages import Publisher
 from tests.support.server import Site
 

@@ -1,16 +1,27 @@
-"""What the pipelines have in common."""
+"""What the pipelines have in common: they need an observation and an open run."""
 
-from typing import Any, Self, cast
+from typing import Any, Self
 
 from scrapy.crawler import Crawler
 
-from harvester.harvest.context import Harvest
+from harvester.errors import UsageError
+from harvester.harvest.observation import Observation
+from harvester.harvest.open_run import OPEN_RUNS, OpenRun
 
 
 class Pipeline:
-    def __init__(self, harvest: Harvest) -> None:
+    def __init__(self, harvest: OpenRun) -> None:
         self.harvest = harvest
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(cast("Any", crawler.spider).harvest)
+        if crawler not in OPEN_RUNS:
+            raise UsageError(f"{cls.__name__} needs Harvester's spider; for your own, use harvester.addon.Archiving")
+        return cls(OPEN_RUNS[crawler])
+
+    async def process_item(self, item: Any) -> Any:
+        """A subclassed spider's own items pass untouched."""
+        return await self.process(item) if isinstance(item, Observation) else item
+
+    async def process(self, item: Observation) -> Observation:
+        raise NotImplementedError

@@ -1,4 +1,4 @@
-"""Compares an answer with the hash that Redis holds for its URL."""
+"""The only verdict: compares an answer with the hash that Redis gives for its URL."""
 
 from dataclasses import replace
 
@@ -8,15 +8,11 @@ from pipelines.base import Pipeline
 
 
 class DetectChange(Pipeline):
-    async def process_item(self, item: Observation) -> Observation:
-        received = item.received
-        if received is None:
-            item.verdict = Verdict.FAILED
-            return item
-        answer = replace(received.answer, status=404) if item.soft_gone else received.answer
-        item.verdict = compare(item.held, answer)
-        if item.verdict is Verdict.MODIFIED and item.equivalent:
-            item.verdict = Verdict.EQUIVALENT
-        elif item.verdict is Verdict.UNCHANGED and item.url in self.harvest.ledger.lost:
-            item.verdict = Verdict.RESTORED
-        return item
+    async def process(self, item: Observation) -> Observation:
+        if item.received is None:
+            return replace(item, verdict=Verdict.FAILED)
+        held = await self.harvest.hashes.get(item.url)
+        answer = replace(item.received.answer, status=404) if item.soft_gone else item.received.answer
+        verdict = compare(held, answer, equivalent=item.equivalent)
+        is_restored = verdict is Verdict.UNCHANGED and item.url in self.harvest.captures.lost
+        return replace(item, held=held, verdict=Verdict.RESTORED if is_restored else verdict)

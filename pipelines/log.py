@@ -1,13 +1,16 @@
 """Logs each observation, as a change entry or a check, and notes what the next run has to know."""
 
-from typing import Any
+from typing import Any, Self
+
+from scrapy.crawler import Crawler
+from scrapy.signalmanager import SignalManager
 
 from harvester.archive.categories import OCCASIONAL
 from harvester.archive.records import How, Role
 from harvester.changes.compare import REFUSED, Verdict, describe, validators
 from harvester.harvest.alternates import mark_alternates
 from harvester.harvest.ledger import Known
-from harvester.harvest.observation import Observation, Problem, Received
+from harvester.harvest.observation import Observation, Problem, Received, observation_logged
 from harvester.times import stamp
 from pipelines.base import Pipeline
 
@@ -15,11 +18,20 @@ _BROKEN = (400, 405, 406, 422, 500, 501)
 
 
 class WriteLog(Pipeline):
-    async def process_item(self, item: Observation) -> Observation:
+    _signals: SignalManager | None = None
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        pipeline = super().from_crawler(crawler)
+        pipeline._signals = crawler.signals
+        return pipeline
+
+    async def process(self, item: Observation) -> Observation:
         harvest, known = self.harvest, self.harvest.ledger[item.url]
         notes = _notes(known, item, item.received) if item.received else {}
         if item.received and harvest.run.number > 1:
-            mark_alternates(harvest, known, item)  # Before the entry, so that no kill leaves them standing.
+            # Before the entry, so that no kill leaves them standing.
+            mark_alternates(harvest.ledger, harvest.captures, known, item)
         if item.problem:
             self._fail(known, item, item.problem)
         elif item.verdict and item.verdict.is_stored:
@@ -31,13 +43,15 @@ class WriteLog(Pipeline):
             harvest.run.log_entry(
                 item.entry,
                 item.written,
-                harvest.tally(known, item.entry.kind if item.verdict.is_change else "unchanged"),
+                harvest.tally.count(known, item.entry.kind if item.verdict.is_change else "unchanged"),
             )
-            harvest.ledger.enter(known, item.entry, item.written.place, item.original)
+            harvest.captures.enter(known, item.entry, item.written.place, item.original)
         elif item.received:
             self._check(known, item, item.received)
         harvest.ledger.note(known, **notes)
         harvest.run.checkpoint()
+        if self._signals:
+            self._signals.send_catch_log(observation_logged, observation=item)
         return item
 
     def _fail(self, known: Known, item: Observation, problem: Problem) -> None:
@@ -47,9 +61,9 @@ class WriteLog(Pipeline):
         is_vital = notes.role == Role.PLUMBING or item.url in harvest.scope.entrances
         is_refusal = (problem.status in REFUSED or is_broken) and not is_vital
         is_old_news = is_refusal and notes.refused and notes.category not in OCCASIONAL
-        harvest.check(known, problem.how, item.time, problem.reason, "refused" if is_old_news else "")
+        harvest.tally.check(known, problem.how, item.time, problem.reason, "refused" if is_old_news else "")
         if is_old_news and known.live and harvest.scope.is_ours(item.url):
-            harvest.refusals[item.url] = problem.reason
+            harvest.tally.refusals[item.url] = problem.reason
         # A page that could not be asked for is not assumed next time.
         chosen = harvest.settings.is_limited and problem.how is How.FAILED
         due = known.live and problem.how is How.FAILED and (notes.category in OCCASIONAL or notes.role == Role.EMBED)
@@ -62,13 +76,13 @@ class WriteLog(Pipeline):
         if item.verdict is Verdict.ABSENT:
             how = How.FETCHED if known.standing else How.ABSENT
             reason = "the site's not-found page" if received.status < 400 else describe(received.status)
-            self.harvest.check(known, how, item.time, reason)
+            self.harvest.tally.check(known, how, item.time, reason)
         elif item.verdict is Verdict.UNCHANGED:
-            self.harvest.check(known, How.FETCHED, item.time)
+            self.harvest.tally.check(known, How.FETCHED, item.time)
         else:
             # A 304 vouches for the body that its validators came with, which may not be the stored one.
             exact = item.verdict is Verdict.NOT_MODIFIED and not known.notes.equivalent
-            self.harvest.check(known, How.NOT_MODIFIED if exact else How.EQUIVALENT, item.time)
+            self.harvest.tally.check(known, How.NOT_MODIFIED if exact else How.EQUIVALENT, item.time)
 
 
 def _notes(known: Known, item: Observation, received: Received) -> dict[str, Any]:

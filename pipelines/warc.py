@@ -1,6 +1,7 @@
 """Writes a change to WARC: in full, or as a revisit when those very bytes are already held."""
 
 import asyncio
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from weakref import WeakValueDictionary
@@ -11,28 +12,27 @@ from harvester.archive.warc_store import ENTRY, Packed, Written
 from harvester.archive.warc_writing import Fields, sha1_digest
 from harvester.changes.compare import Verdict
 from harvester.errors import DamageError
-from harvester.harvest.context import Harvest
 from harvester.harvest.ledger import Known
 from harvester.harvest.loop import sized
 from harvester.harvest.observation import Observation, Received
+from harvester.harvest.open_run import OpenRun
 from harvester.http.exchange import Exchange
 from harvester.times import from_micros
-from harvester.urls import origin_of
 from pipelines.base import Pipeline
 
 
 class WriteWarc(Pipeline):
-    def __init__(self, harvest: Harvest) -> None:
+    def __init__(self, harvest: OpenRun) -> None:
         super().__init__(harvest)
         # Of two equal bodies that arrive together, the second has to wait to become a revisit.
         self._twins: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def process_item(self, item: Observation) -> Observation:
+    async def process(self, item: Observation) -> Observation:
         if item.received and item.verdict and item.verdict.is_stored:
-            await self._write(item, item.received, item.verdict)
+            return await self._write(item, item.received, item.verdict)
         return item
 
-    async def _write(self, item: Observation, received: Received, verdict: Verdict) -> None:
+    async def _write(self, item: Observation, received: Received, verdict: Verdict) -> Observation:
         harvest, exchange, digests = self.harvest, received.exchange, received.digests
         known = harvest.ledger[item.url]
         away = exchange.elsewhere
@@ -43,8 +43,7 @@ class WriteWarc(Pipeline):
             number = harvest.run.next_entry_number() if harvest.settings.workers > 1 else None
             details = original.entry if original else None, item.soft_gone, {ENTRY: str(number)} if number else {}
             written = (away and await away.write(*details)) or await self._write_here(exchange, payload, *details)
-        item.written = written
-        item.entry = Entry(
+        entry = Entry(
             n=number or harvest.run.next_entry_number(),
             url=item.url,
             time=exchange.time,
@@ -55,7 +54,7 @@ class WriteWarc(Pipeline):
             sha256=digests.sha256,
             xxh3=digests.xxh3,
             payload=payload,
-            since=self._since(known),
+            since=self._since(known, item),
             mime=exchange.head.mime,
             location=None if item.soft_gone else received.location,
             coding=exchange.head.coding,
@@ -64,7 +63,7 @@ class WriteWarc(Pipeline):
             reading=exchange.head.reading,
             plumbing=known.notes.role == Role.PLUMBING,
         )
-        item.original = original
+        return replace(item, entry=entry, written=written, original=original)
 
     async def _write_here(
         self, exchange: Exchange, payload: str, original: Entry | None, not_found: bool, marks: Fields
@@ -72,12 +71,12 @@ class WriteWarc(Pipeline):
         pack = partial(self.harvest.run.warcs.pack, exchange, payload, original, not_found=not_found, marks=marks)
         return await self._append(await sized(exchange.length, pack))
 
-    def _since(self, known: Known) -> datetime | None:
+    def _since(self, known: Known, item: Observation) -> datetime | None:
         if known.standing is None:
             return datetime.fromisoformat(known.notes.asked) if known.notes.asked else None
-        index = self.harvest.index
+        index = self.harvest.captures.index
         # The 304s of a server that lies have confirmed nothing.
-        if origin_of(known.url) in self.harvest.distrusted and known.live and (row := index.entry(known.standing.n)):
+        if item.distrusted and known.live and (row := index.entry(known.standing.n)):
             return index.last_fetch(row)
         return from_micros(known.standing.confirmed)
 
@@ -98,7 +97,7 @@ class WriteWarc(Pipeline):
         if received.status != 200 or not received.digests.size:
             return None
         wanted = (200, received.digests.sha256, received.exchange.head.coding)
-        for stored in self.harvest.ledger.originals(payload):
+        for stored in self.harvest.captures.originals(payload):
             entry = stored.entry
             if (entry.status, entry.sha256, entry.coding) == wanted and await self._is_whole(stored):
                 return stored
@@ -107,7 +106,7 @@ class WriteWarc(Pipeline):
     async def _is_whole(self, stored: Stored) -> bool:
         """A good copy is in hand, so it must not be traded for a damaged one."""
         try:
-            await sized(stored.entry.size, lambda: sum(map(len, self.harvest.bodies.decoded(stored))))
+            await sized(stored.entry.size, lambda: sum(map(len, self.harvest.captures.bodies.decoded(stored))))
         except DamageError:
             return False
         return True

@@ -1,113 +1,134 @@
-"""One URL from request to record: ask, scrutinise, hand to the pipelines, follow its links."""
+"""One URL from task to record: ask, inspect, hand to the pipelines, and tell those who plan what came of it."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
 
 from harvester.archive.categories import Category
 from harvester.archive.records import How, Notes, Role
 from harvester.changes.compare import REFUSED
-from harvester.changes.versions import CONTENT
-from harvester.harvest.context import Harvest, OverdueError
-from harvester.harvest.ledger import Known
+from harvester.harvest.captures import Captures
+from harvester.harvest.ledger import Known, Ledger
 from harvester.harvest.observation import Observation
-from spiders.documents import has_body
-from spiders.inspect.doubts import hold_back
+from harvester.harvest.stop import OverdueError
+from spiders.fetch.robots import Robots
+from spiders.fetch.task import Task
+from spiders.inspect.block_pages import Suspect
+from spiders.inspect.classify import Classifier
+from spiders.inspect.observer import Observer
+from spiders.inspect.renewal import Renewal
+from spiders.inspect.validators import Validators
+from spiders.plan.budget import Budget
+from spiders.plan.hints.survey import Survey
 from spiders.recorder import Recorder
-from spiders.renewal import Renewal
-from spiders.robots import Robots
-from spiders.scrutiny import Scrutiny
-from spiders.validators import Validators
-from spiders.walls import Suspect
 
 _MOST_SUSPECTS = 100
 
-Listener = Callable[[Known, Notes, Observation], None]
-"""Is told of each recorded observation, with the URL's notes as they were before it."""
 
-
+@dataclass(eq=False)
 class Visitor:
-    def __init__(self, harvest: Harvest, robots: Robots, recorder: Recorder) -> None:
-        self._harvest, self._robots, self._recorder = harvest, robots, recorder
-        self._scrutiny = Scrutiny(harvest, robots)
-        self.validators = Validators(harvest, robots)
-        self.renewal = Renewal(harvest, robots, self.validators.observe)
-        self.suspects: list[Suspect] = []
+    ledger: Ledger
+    captures: Captures
+    survey: Survey
+    budget: Budget
+    robots: Robots
+    observer: Observer
+    classifier: Classifier
+    validators: Validators
+    renewal: Renewal
+    recorder: Recorder
+    wants: Callable[[str], bool]
+    recorded: Callable[[Known, Notes, Observation], Awaitable[None]]
+    """Is told of each observation, with the URL's notes as they were before it."""
+
+    def __post_init__(self) -> None:
+        self.suspects: dict[str, Suspect] = {}
         self._judging = asyncio.Lock()
-        self.listeners: list[Listener] = []
+        self._under_way: dict[str, asyncio.Event] = {}
 
     async def visit(self, known: Known) -> None:
+        """A URL that is already being asked for is waited for."""
+        if known.url in self._under_way:
+            await self._under_way[known.url].wait()
+        elif known.url not in self.suspects:
+            self._under_way[known.url] = asyncio.Event()
+            try:
+                await self._visit(known)
+            finally:
+                self._under_way.pop(known.url).set()
+
+    async def _visit(self, known: Known) -> None:
         async with self._judging:
             if self._must_judge():
                 await self.judge_suspects()
-        await self._robots.rules(known.url)
+        if not self.wants(known.url):
+            await self._record(self.observer.refusal(known.url, "the spider does not want it", How.EXCLUDED))
+            return
+        await self.robots.rules(known.url)
         if not known.settled:  # Otherwise it was that very robots.txt.
-            await self.settle(known, await self._observe(known))
+            await self.settle(await self._observe(known))
 
     async def _observe(self, known: Known) -> Observation:
         observation = await self.renewal.observe(known)
         if observation.problem and observation.problem.status in REFUSED and self._is_withdrawn(known):
-            return await self._robots.observe(known.url, conditional=False, withdrawn=True)
+            return await self.observer.observe(Task(known.url, conditional=False, withdrawn=True))
         return observation
 
     def _is_withdrawn(self, known: Known) -> bool:
         """Whether it is an alternate whose page is gone."""
-        ledger = self._harvest.ledger
-        page = ledger.get(known.notes.of or "") if known.notes.category == Category.ALTERNATE else None
-        stored = ledger.stored(page) if page else None
-        return stored is not None and (stored.entry.kind == "deleted" or stored.entry.location is not None)
-
-    def is_suspect(self, known: Known) -> bool:
-        return any(each.observation.url == known.url for each in self.suspects)
+        page = self.captures.stored(known.notes.of) if known.notes.category == Category.ALTERNATE else None
+        return page is not None and (page.entry.kind == "deleted" or page.entry.location is not None)
 
     async def await_verdict(self, known: Known) -> None:
         """For an answer that is needed now, and cannot wait to be judged with others."""
         async with self._judging:
-            if self.is_suspect(known):
+            if known.url in self.suspects:
                 await self.judge_suspects()
 
     def _must_judge(self) -> bool:
         """Judging takes requests, so it has to come before a budget runs out."""
-        if len(self.suspects) >= _MOST_SUSPECTS or not self._harvest.settings.budget:
+        if len(self.suspects) >= _MOST_SUSPECTS or not self.budget.settings.budget:
             return len(self.suspects) >= _MOST_SUSPECTS
-        costly = sum(self._scrutiny.walls.probes.is_needed(each.new.url) for each in self.suspects)
-        return costly > 0 and self._harvest.settings.budget - self._harvest.progress.requests <= 2 * costly + 2
+        costly = sum(map(self.classifier.block_pages.probes.is_needed, self.suspects))
+        return costly > 0 and self.budget.requests_left() <= 2 * costly + 2
 
-    async def settle(self, known: Known, observation: Observation) -> None:
+    async def settle(self, observation: Observation) -> None:
         """Closes the observation, now or when it has been judged."""
-        suspect = None
+        url, found = observation.url, None
         try:
-            if known.notes.role == Role.PLUMBING and has_body(observation) and observation.mime == "text/html":
-                observation.refuse("it was a sitemap, and now answers with a page", How.EXCLUDED)
-            if suspect := await self._scrutiny.examine(observation):
-                self.suspects.append(suspect)
+            if (
+                self.ledger[url].notes.role == Role.PLUMBING
+                and observation.has_body
+                and observation.mime == "text/html"
+            ):
+                observation = observation.refused("it was a sitemap, and now answers with a page", How.EXCLUDED)
+            if isinstance(found := await self.classifier.examine(observation), Suspect):
+                self.suspects[url] = found
             else:
-                await self._record(known, observation)
+                await self._record(found)
         except OverdueError:
-            self._harvest.warn(f"the run had to stop while it was reading {known.url}; the next crawl takes it up")
+            self.recorder.warn(f"the run had to stop while it was reading {url}; the next crawl takes it up")
             raise
         finally:
-            if suspect is None:
+            if not isinstance(found, Suspect):
                 observation.close()
 
     async def judge_suspects(self) -> bool:
         """Returns whether there were any."""
-        suspects, self.suspects = self.suspects, []
+        suspects, self.suspects = list(self.suspects.values()), {}
         try:
-            await self._scrutiny.walls.judge(suspects)
-            for suspect in suspects:
-                await self._record(self._harvest.ledger[suspect.observation.url], suspect.observation)
+            for observation in await self.classifier.block_pages.judge(suspects):
+                await self._record(observation)
         finally:
             for suspect in suspects:
                 suspect.observation.close()
         return bool(suspects)
 
-    async def _record(self, known: Known, observation: Observation) -> None:
-        hold_back(self._harvest, observation)
-        await self.validators.weigh(observation)
-        if observation.equivalent and known.url in self.renewal.outdated:
-            observation.equivalent, observation.extent = False, CONTENT
-        if not known.settled:
-            known.settled, before = True, known.notes
-            await self._recorder.record(observation)
-            for listener in self.listeners:
-                listener(known, before, observation)
+    async def _record(self, observation: Observation) -> None:
+        observation = await self.validators.weighed(self.observer.doubts.held_back(observation))
+        observation, known = self.renewal.kept_if_outdated(observation), self.ledger[observation.url]
+        if self.survey.is_redated(known) or known.hints != known.notes.hints:
+            observation = replace(observation, has_news=True)
+        before = known.notes
+        if logged := await self.recorder.record(known, observation):
+            await self.recorded(known, before, logged)

@@ -35,8 +35,8 @@ def _own_environment(monkeypatch, tmp_path):
     for name in list(os.environ):
         if name.startswith("HARVESTER_") or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
-    monkeypatch.setattr("spiders.second_look.PAUSE_SECONDS", 0)
-    monkeypatch.setattr("spiders.fetch.observer.PAUSE_SECONDS", 0)
+    monkeypatch.setattr("spiders.inspect.second_look.PAUSE_SECONDS", 0)
+    monkeypatch.setattr("spiders.inspect.observer.PAUSE_SECONDS", 0)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "user-cache"))
 
 

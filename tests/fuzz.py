@@ -41,8 +41,8 @@ with atheris.instrument_imports(include=["harvester", "sitemaps", "spiders"]):
     from harvester.snapshot.rewrite import rewrite
     from harvester.times import BEGINNING, EPOCH, parse_time
     from harvester.urls import normalise, parse_url
-    from spiders.pace import retry_after
-    from spiders.robots import parse_rules, rule_lines
+    from spiders.fetch.pace import retry_after
+    from spiders.fetch.robots import parse_rules, rule_lines
 
 from tests.support import warcs
 

@@ -15,9 +15,10 @@ from harvester.packages import own_packages
 
 if TYPE_CHECKING:
     from harvester.archive.verification import Verification
-    from harvester.harvest.context import Summon
+    from harvester.harvest.open_run import Summon
     from harvester.harvest.preview import Preview
     from harvester.harvest.progress import Progress, Report
+    from harvester.harvest.stop import Supervisor
 
 
 class Keeping(Folder):
@@ -28,6 +29,7 @@ class Keeping(Folder):
         progress: "Progress | None" = None,
         scrapy_settings: Mapping[str, object] | None = None,
         summon: "Summon | None" = None,
+        supervisor: "Supervisor | None" = None,
         **settings: object,
     ) -> "Report":
         """One harvest. Keywords are the keys of harvester.toml. Call it outside any running event loop."""
@@ -38,7 +40,9 @@ class Keeping(Folder):
 
         given = _given(seeds, settings)
         try:
-            report = harvest_site(self._layout, given, progress or Progress(), self._warn, scrapy_settings, summon)
+            report = harvest_site(
+                self._layout, given, progress or Progress(), self._warn, scrapy_settings, summon, supervisor
+            )
         except (HarvesterError, OSError) as error:
             with suppress(UsageError, OSError):
                 tell_failure(settings_for(self._layout, given), error, self._warn)
@@ -47,12 +51,18 @@ class Keeping(Folder):
         return report
 
     @own_packages()
-    def preview(self, *seeds: str, progress: "Progress | None" = None, **settings: object) -> "Preview":
+    def preview(
+        self,
+        *seeds: str,
+        progress: "Progress | None" = None,
+        supervisor: "Supervisor | None" = None,
+        **settings: object,
+    ) -> "Preview":
         """What a first harvest would take, from a small sample. Arguments are those of `crawl`. It keeps nothing."""
         from harvester.harvest.preview import preview
         from harvester.harvest.progress import Progress
 
-        return preview(self._layout, _given(seeds, settings), progress or Progress(), self._warn)
+        return preview(self._layout, _given(seeds, settings), progress or Progress(), self._warn, supervisor)
 
     def verify(self, head: str | None = None, *, progress: OnProgress = None) -> "Verification":
         """Checks every file, record and link of the chain; and that `head`, a hash lodged earlier, is in the chain."""

@@ -45,23 +45,23 @@ def section_finder(urls: Sequence[str]) -> Callable[[str], str]:
     return section_of
 
 
-def listings_among(urls: Sequence[str]) -> set[str]:
-    """The pages that stand for a folder with other pages in it."""
+def folders_among(urls: Iterable[str]) -> set[str]:
+    """Those that have pages in them. A page that stands for one is a listing."""
     folders: set[str] = set()
     for url in urls:
-        own = _as_folder(url)
+        own = as_folder(url)
         if own[: own.rindex("/", 0, -1) + 1] not in folders:  # Otherwise all above it are there too.
             folders.update(folders_above(url))
-    return {url for url in urls if _as_folder(url) in folders}
+    return folders
 
 
-def _as_folder(url: str) -> str:
+def as_folder(url: str) -> str:
     folder = folder_of(url)
     return folder if url[len(folder) :].partition(".")[0] in ("", "index") else f"{url.removesuffix('.html')}/"
 
 
 def folders_above(url: str) -> list[str]:
-    own, start = _as_folder(url), len(origin_of(url))
+    own, start = as_folder(url), len(origin_of(url))
     path = folder_of(url)
     return [path[: at + 1] for at in range(start, len(path)) if path[at] == "/" and path[: at + 1] != own]
 

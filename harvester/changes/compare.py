@@ -60,20 +60,17 @@ class Verdict(StrEnum):
         return self.is_change or self is Verdict.RESTORED
 
 
-def compare(held: Held | None, answer: Answer) -> Verdict:
-    """`answer` has passed `unusable`."""
+def compare(held: Held | None, answer: Answer, *, equivalent: bool = False) -> Verdict:
+    """`answer` has passed `unusable`. `equivalent`: its bytes differ from those held only in noise."""
     if answer.status in GONE:
         return Verdict.DELETED if held else Verdict.ABSENT
     if held is None:
         return Verdict.ADDED
     if answer.status == 304:
         return Verdict.NOT_MODIFIED
-    if (answer.status, answer.location) != (held.status, held.location):
-        return Verdict.MODIFIED
-    if (answer.mime, answer.xxh3, answer.reading) == (held.mime, held.xxh3, held.reading):
-        return Verdict.UNCHANGED
-    # Nobody sees the body of a redirect.
-    return Verdict.EQUIVALENT if answer.location else Verdict.MODIFIED
+    if differs(held, answer):
+        return Verdict.EQUIVALENT if equivalent else Verdict.MODIFIED
+    return Verdict.UNCHANGED if _has_the_body(held, answer) else Verdict.EQUIVALENT
 
 
 def unusable(head: Head, *, conditional: bool) -> str | None:
@@ -141,3 +138,14 @@ def _is_sendable(value: str) -> bool:
 @lru_cache(maxsize=256)
 def _seconds(date: str) -> float:
     return parsedate_to_datetime(date).timestamp()
+
+
+def differs(held: Held | None, answer: Answer) -> bool:
+    """Whether the answer has something that is not held. Nobody sees the body of a redirect."""
+    if held is None or (answer.status, answer.location) != (held.status, held.location):
+        return answer.status not in (304, *GONE)
+    return not answer.location and not _has_the_body(held, answer)
+
+
+def _has_the_body(held: Held, answer: Answer) -> bool:
+    return (answer.mime, answer.xxh3, answer.reading) == (held.mime, held.xxh3, held.reading)

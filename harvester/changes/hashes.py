@@ -1,11 +1,11 @@
-"""Content hashes and validators in Redis: a server's, or an embedded one. The log can always refill it.
+"""Content hashes in Redis: a server's, or an embedded one. The log can always refill it.
 
-The embedded Redis knows few commands, so only HGET, HSET, HDEL and DEL are used, with bytes.
+The embedded Redis knows few commands, so it is sent only HGET, HSET, HDEL and DEL, with bytes.
 """
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any
@@ -16,7 +16,7 @@ from harvester.changes.compare import Held
 from harvester.errors import HarvesterError, UsageError
 
 _BATCH = 2000
-# The embedded Redis is filled anew for each run. For what it lacks, the index is asked.
+# The embedded Redis is filled as a run comes to each batch of URLs, and emptied when it holds this many.
 _MOST_EMBEDDED = 20_000
 _PART_BYTES = 1 << 20
 _PATIENCE_SECONDS = 10
@@ -31,6 +31,7 @@ class Hashes:
         self.is_embedded = url is None
         self._shown = re.sub(r"//.*@|\?.*", lambda match: "//" if match[0][0] == "/" else "", url or "")
         self._key = self._meta = b"harvester:none"
+        self._put = 0
         self._errors: tuple[type[Exception], ...] = ()
         self._redis: Any = _embedded() if url is None else self._server(url)
 
@@ -48,22 +49,33 @@ class Hashes:
             await self._redis.hget(self._meta, b"head")
 
     async def attach(self, archive_id: str, index: Index, *, refill: bool = False) -> None:
-        """Makes Redis level with the index, unless it already bears the index's last manifest hash."""
+        """Makes a server level with the index, unless it already bears the index's last manifest hash."""
         self._key, self._meta = (f"harvester:{archive_id}:{name}".encode() for name in ("hashes", "meta"))
+        if self.is_embedded:
+            return
         with self._reporting():
             if refill or await self._redis.hget(self._meta, b"head") != (index.head() or "").encode():
                 await self._redis.delete(self._meta, self._key)
-                rows = islice(index.live_hashes(), _MOST_EMBEDDED if self.is_embedded else None)
-                await self._store((row[0], Held(*row[1:])) for row in rows)
+                await self._store((row[0], Held(*row[1:])) for row in index.live_hashes())
                 await self._mark(index.head())
 
-    async def get(self, url: str) -> Held | None:
+    async def get(self, urls: Sequence[str]) -> dict[str, Held]:
+        """In one round trip."""
+        fields = [url.encode() for url in urls]
         with self._reporting():
-            value = await self._redis.hget(self._key, url.encode())
-        try:
-            return Held(*json.loads(value)) if value else None
-        except (ValueError, TypeError):
-            return None
+            if self.is_embedded or not fields:
+                values = [await self._redis.hget(self._key, field) for field in fields]
+            else:
+                values = await self._redis.hmget(self._key, fields)
+        return {url: held for url, value in zip(urls, values, strict=True) if (held := _parsed(value))}
+
+    async def put(self, hashes: Mapping[str, Held]) -> None:
+        self._put += len(hashes)
+        with self._reporting():
+            if self.is_embedded and self._put > _MOST_EMBEDDED:
+                self._put = len(hashes)
+                await self._redis.delete(self._key)
+            await self._store(hashes.items())
 
     async def update(self, changed: Iterable[tuple[str, Held | None]], head: str) -> None:
         """Follows a commit. The mark is off meanwhile, so an update that is cut off is never taken for whole."""
@@ -96,7 +108,7 @@ class Hashes:
         rest = iter(items)
         while batch := list(islice(rest, _BATCH)):
             pipeline = self._redis.pipeline()
-            if held := {url.encode(): to_line(value).encode() for url, value in batch if value}:
+            if held := {url.encode(): to_line(value[:6]).encode() for url, value in batch if value}:
                 pipeline.hset(self._key, mapping=held)
             if gone := [url.encode() for url, value in batch if not value]:
                 pipeline.hdel(self._key, *gone)
@@ -112,6 +124,13 @@ class Hashes:
             yield
         except self._errors as error:
             raise RedisDownError(f"cannot use Redis at {self._shown}: {str(error).rstrip('.')}") from None
+
+
+def _parsed(value: bytes | None) -> Held | None:
+    try:
+        return Held(*json.loads(value)) if value else None
+    except (ValueError, TypeError):
+        return None
 
 
 def held_in(index: Index, urls: Iterable[str]) -> Iterator[tuple[str, Held | None]]:

@@ -122,10 +122,11 @@ def crawl(
 
 def harvest(path: Path | None, given: dict[str, Any], *, json: bool = False, quiet: bool = False) -> int:
     from harvester.harvest.progress import Progress
+    from harvester.process.supervisor import supervise
 
     archive, progress = open_archive(path, quiet=quiet), Progress()
     with nullcontext() if quiet else polled_bar(lambda: _reading(progress)):
-        report = archive.crawl(*given.pop("seeds", None) or (), progress=progress, **given)
+        report = archive.crawl(*given.pop("seeds", None) or (), progress=progress, supervisor=supervise, **given)
     silent = quiet and not report.status
     if report.run.outcome != "failed" and not silent:
         warn_each(report.failures, "failed:", report.run.failed + report.run.failed_external)

@@ -25,13 +25,14 @@ def preview(**flags: Any) -> int:
     It takes the flags of crawl. Those for notifications, files, rendering, databases and workers have no effect.
     """
     from harvester.harvest.progress import Progress
+    from harvester.process.supervisor import supervise
 
     if flags["sites"]:
         raise UsageError("a preview is of one site; give its URL")
     given, progress = {name: value for name, value in flags.items() if name not in OF_THE_COMMAND}, Progress()
     archive = open_archive(flags["archive"], quiet=flags["quiet"])
     with nullcontext() if flags["quiet"] else polled_bar(lambda: ("sampling", progress.done, progress.planned, "")):
-        found = archive.preview(*given.pop("seeds") or (), progress=progress, **given)
+        found = archive.preview(*given.pop("seeds") or (), progress=progress, supervisor=supervise, **given)
     if flags["json"]:
         emit([found])
     else:

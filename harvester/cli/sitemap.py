@@ -73,9 +73,9 @@ def _from_file(name: str, base: str | None) -> Iterator["Entry"]:
 def _from_web(url: str, named: str | None, base: str | None) -> Iterator["Entry"]:
     from harvester.http.head import MessageError
     from sitemaps import DamagedSitemapError, read
-    from spiders.peek import peek
+    from spiders.fetch.fetch_one import fetch_one
 
-    with closing(peek(url, named)) as exchange:
+    with closing(fetch_one(url, named)) as exchange:
         try:
             yield from read(exchange.decoded(), base or exchange.url)
         except MessageError as error:

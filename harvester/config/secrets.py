@@ -127,3 +127,8 @@ def _cookie(domain: str, path: str, name: str, value: str, expires: int | None, 
     # http.cookiejar files a host without a dot under this name.
     domain = domain if "." in domain.lstrip(".") else f"{domain.lstrip('.')}.local"
     return Cookie(0, name, value, None, False, domain, wide, wide, path, True, secure, expires, False, None, None, {})
+
+
+def is_secret_header(name: str) -> bool:
+    """For one that a program of the user's has set."""
+    return bool(_SECRET_NAME.search(name)) or name.lower() == "cookie"

@@ -50,7 +50,7 @@ class _Ties:
         self._likeness = Likeness(index, bodies, others)
         for url, body in self._last.items():
             self._ending_with[body or ""].add(url)
-        for url, notes, _ in index.known(validators=False):
+        for url, notes, _ in index.known():
             if notes.of and notes.category == Category.ALTERNATE:
                 self._alternates[notes.of].add(url)
 

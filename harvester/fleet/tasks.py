@@ -16,6 +16,7 @@ from harvester.config.settings import Limits
 from harvester.errors import BusyError, Exit, HarvesterError, one_line
 from harvester.fleet.jobs import Job
 from harvester.fleet.watchdog import ending_if_hung
+from harvester.process.supervisor import supervise
 
 HARVEST, ASSIST = "harvester.harvest", "harvester.assist"
 _MOST_DEATHS = 5
@@ -58,7 +59,7 @@ def fleet_at(url: str, visibility_timeout: float = 3600) -> Celery:
                 raise task.retry(countdown=min(lease, visibility_timeout / 2))
 
     def assist(folder: str) -> None:
-        from spiders.crew import worker
+        from spiders.workers import worker
 
         with ending_if_hung(Limits.stall):
             worker.assist(Path(folder), url)
@@ -135,7 +136,7 @@ def _harvest(app: Celery, url: str, path: Path, given: dict[str, Any]) -> dict[s
         {name: each for name, each in given.items() if name != "seeds"},
     )
     try:
-        report = archive.crawl(*given.get("seeds", ()), redis=url, summon=summon, **settings)
+        report = archive.crawl(*given.get("seeds", ()), redis=url, summon=summon, supervisor=supervise, **settings)
     except (HarvesterError, OSError) as error:
         return {"status": getattr(error, "status", Exit.FAILED), "error": one_line(error), "warnings": warnings[:100]}
     except Exception as error:  # A fault of ours would come back on every delivery.

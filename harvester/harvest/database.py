@@ -5,20 +5,20 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
-from harvester.archive.layout import Layout
 from harvester.changes.hashes import Hashes, RedisDownError
-from harvester.harvest.context import Harvest, StoppedError
+from harvester.harvest.open_run import OpenRun
+from harvester.harvest.stop import StoppedError
 
 
-async def record_database(layout: Layout, harvest: Harvest, hashes: Hashes) -> None:
+async def record_database(harvest: OpenRun) -> None:
     from harvester.database.recording import Recorder
 
-    progress = harvest.progress
+    progress = harvest.tally.progress
     progress.phase = "reading the database"
-    recorder = Recorder(layout, harvest.settings, _FromAThread(hashes), harvest.stop.check, harvest.warn)
+    recorder = Recorder(harvest.layout, harvest.settings, _FromAThread(harvest.redis), harvest.stop.check, harvest.warn)
     with suppress(StoppedError):
         recorded = await asyncio.to_thread(recorder.record, harvest.run)
-        harvest.evidence.update(recorded.counts)
+        harvest.tally.evidence.update(recorded.counts)
         progress.counts.update(failed=len(recorded.problems), database=not recorded.problems)
         for part, reason in recorded.problems.items():
             progress.fail(part, reason)

@@ -1,16 +1,15 @@
 """The entries of the run under way. Beyond a few thousand they wait on disk, so that a large run stays small."""
 
 import pickle
-import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
 from harvester.archive.bodies import Stored
-from harvester.errors import HarvesterError
+from harvester.harvest.scratch import open_scratch
 
 _IN_MEMORY = 12_000
-_SETUP = """
-PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size = -40000;
+_CACHE_KB = 24_000
+_TABLES = """
 CREATE TABLE fresh (n INTEGER PRIMARY KEY, kind TEXT, payload TEXT, stored BLOB);
 CREATE INDEX by_payload ON fresh (payload) WHERE payload NOT NULL;
 """
@@ -18,10 +17,10 @@ CREATE INDEX by_payload ON fresh (payload) WHERE payload NOT NULL;
 
 class Fresh:
     def __init__(self, folder: Path) -> None:
-        self._path = folder / "fresh.sqlite"
+        self._db = open_scratch(folder / "fresh.sqlite", _TABLES, _CACHE_KB)
         self._recent: dict[int, Stored] = {}
         self._originals: dict[str, Stored] = {}
-        self._db: sqlite3.Connection | None = None
+        self._has_spilt = False
 
     def add(self, stored: Stored) -> None:
         if len(self._recent) >= _IN_MEMORY:
@@ -43,11 +42,10 @@ class Fresh:
 
     def close(self) -> None:
         self._recent, self._originals = {}, {}
-        if self._db:
-            self._db.close()
+        self._db.close()
 
     def _spilt(self, where: str, *values: object) -> Iterator[Stored]:
-        rows = self._db.execute(f"SELECT stored FROM fresh WHERE {where}", values) if self._db else ()
+        rows = self._db.execute(f"SELECT stored FROM fresh WHERE {where}", values) if self._has_spilt else ()
         return (pickle.loads(data) for (data,) in rows)
 
     def _spill(self) -> None:
@@ -55,12 +53,5 @@ class Fresh:
             (n, each.entry.kind, each.entry.payload if each.entry.original is None else None, pickle.dumps(each))
             for n, each in self._recent.items()
         )
-        try:
-            if self._db is None:
-                self._db = sqlite3.connect(self._path)
-                self._db.executescript(_SETUP)
-            with self._db:
-                self._db.executemany("INSERT INTO fresh VALUES (?, ?, ?, ?)", rows)
-        except sqlite3.OperationalError as error:
-            raise HarvesterError(f"cannot write to {self._path.parent}: {error}") from None
-        self._recent, self._originals = {}, {}
+        self._db.executemany("INSERT INTO fresh VALUES (?, ?, ?, ?)", rows)
+        self._recent, self._originals, self._has_spilt = {}, {}, True

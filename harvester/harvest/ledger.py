@@ -1,122 +1,101 @@
-"""What is known of each URL during a run. Every change to it goes into the journal."""
+"""What is known of each URL during a run, read by cursor and in batches. Changes of notes go into the journal."""
 
-from collections.abc import Callable, Iterator, Mapping
+import weakref
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple, TypedDict, Unpack
 
-from harvester.archive.bodies import Stored
 from harvester.archive.categories import Category
 from harvester.archive.index import Index
-from harvester.archive.index.planning import ON_FILE, Standing
-from harvester.archive.records import Entry, Notes, Place, Role
+from harvester.archive.index.planning import Standing
+from harvester.archive.records import Notes, Role
 from harvester.archive.run import RunWriter
-from harvester.changes.compare import Held
-from harvester.changes.hashes import Hashes, RedisDownError
 from harvester.content.references import Use
-from harvester.harvest.fresh import Fresh
-from harvester.times import to_micros
-from sitemaps import Lastmod, parse_lastmod
+from harvester.harvest.url_table import Known as Known
+from harvester.harvest.url_table import Shelf as Shelf
+from harvester.harvest.url_table import UrlTable, known_in
+
+_IN_MEMORY = 25_000
+_BATCH = 900
 
 
-@dataclass(slots=True, eq=False)
-class Known:
+class Marks(TypedDict, total=False):
+    """What holds for one run only."""
+
+    date: str | None
+    hints: dict[str, str] | None
+    listed: bool
+    planned: bool
+    settled: bool
+    shelf: Shelf
+
+
+class Brief(NamedTuple):
+    """Several times quicker to read than a `Known`."""
+
+    id: int
     url: str
-    notes: Notes
-    standing: Standing | None = None
-    date: str | None = None
-    """What a sitemap says of it in this run. As text, it takes no room where it equals `notes.lastmod`."""
-    confirmed_before: int = 0
-    """When earlier runs last confirmed its state, in microseconds."""
-    planned: bool = False
-    settled: bool = False
-    """This run has logged something for it."""
-    hints: dict[str, str] | None = None
-    """What each source says of it in this run, unless only a sitemap speaks of it."""
-
-    @property
-    def hint(self) -> Lastmod | None:
-        return parse_lastmod(self.date) if self.date else None
-
-    @property
-    def live(self) -> bool:
-        return self.standing is not None and self.standing.live
-
-    @property
-    def last_asked(self) -> int:
-        """By earlier runs; 0 if never."""
-        notes = self.notes
-        if not (notes.asked or notes.tried):
-            return self.confirmed_before
-        return max(self.confirmed_before, to_micros(datetime.fromisoformat(max(notes.asked or "", notes.tried or ""))))
+    entry: int | None
+    confirmed_before: int
 
 
 class Ledger:
-    def __init__(self, index: Index, hashes: Hashes, run: RunWriter, warn: Callable[[str], None]) -> None:
-        self._index, self._run, self._warn = index, run, warn
-        self._hashes: Hashes | None = hashes
-        self._known = {
-            url: Known(url, notes, standing, None, standing.confirmed if standing else 0)
-            for url, notes, standing in index.known(validators=False)
-        }
-        self._site = index.site()
-        self._fresh, self._last_before = Fresh(run.folder), index.last_entry()
-        self._revalidated: set[str] = set()
-        self._alternates: dict[str, list[Known]] | None = None
-        self.lost = index.lost()
-        """URLs whose standing capture has lost its record."""
-        for url in self.lost:
-            self.note(self._known[url], etag=None, last_modified=None, lastmod=None)
+    """A URL has one `Known` for as long as anyone holds it. Long lists should hold ids."""
 
-    def __iter__(self) -> Iterator[Known]:
-        return iter(list(self._known.values()))
-
-    def __getitem__(self, url: str) -> Known:
-        return self._known[url]
+    def __init__(self, index: Index, run: RunWriter) -> None:
+        self._run, self._site = run, index.site()
+        self._table = UrlTable(run.folder, index.known_rows())
+        self._size, self._room = self._table.size, _IN_MEMORY
+        self._cache: dict[str, Known] = {}
+        self._noted: set[Known] = set()
+        self._marked: set[Known] = set()
+        self._shelved: Counter[int] = Counter()
+        self._alternates: dict[str, list[int]] | None = None
 
     def get(self, url: str) -> Known | None:
-        return self._known.get(url)
+        if known := self._cache.get(url):
+            return known
+        known = self._table.get(url)
+        return known and self._keep(known)
 
-    def not_yet_planned(self, links: Mapping[str, Use]) -> dict[str, Use]:
-        """Those that may be news: most of a page's links are not. What is embedded in a new way is."""
-        get, embed, page = self._known.get, Use.EMBED, Role.PAGE
-        return {
-            url: use
-            for url, use in links.items()
-            if not (known := get(url))
-            or not known.planned
-            or known.notes.mentioned
-            or (use is embed and (known.notes.role == page or known.notes.steady))
-        }
-
-    def alternates_of(self, url: str) -> list[Known]:
-        """Those that were known when this was first asked. Any that come later are fresh."""
-        if self._alternates is None:
-            self._alternates = {}
-            for known in self._known.values():
-                if known.notes.category == Category.ALTERNATE and known.notes.of:
-                    self._alternates.setdefault(known.notes.of, []).append(known)
-        return self._alternates.get(url, [])
-
-    def add(self, url: str, notes: Notes) -> Known:
-        known = self._known[url] = Known(url, notes)
-        self._run.log_notes(url, notes)
+    def __getitem__(self, url: str) -> Known:
+        if (known := self.get(url)) is None:
+            raise KeyError(url)
         return known
 
-    def note(self, known: Known, **changes: Any) -> None:
-        old = self._whole_notes(known)
-        if (new := old._replace(**changes)) != old:
-            known.notes = new
-            self._run.log_notes(known.url, new)
-            if known.standing and (new.etag, new.last_modified) != (old.etag, old.last_modified):
-                self._revalidated.add(known.url)
+    def add(self, url: str, notes: Notes) -> Known:
+        self._size += 1
+        self._noted.add(known := Known(self._size, url, notes))
+        self._run.log_notes(url, notes)
+        return self._keep(known)
 
-    def _whole_notes(self, known: Known) -> Notes:
-        """Most URLs of a large site are not asked for, so their validators are read only when needed."""
-        if known.notes.etag is not ON_FILE:
-            return known.notes
-        etag, last_modified = self._index.validators(known.url)
-        return known.notes._replace(etag=etag, last_modified=last_modified)
+    def note(self, known: Known, **changes: Any) -> None:
+        if (new := known.notes._replace(**changes)) != known.notes:
+            known.notes = new
+            self._noted.add(known)
+            self._run.log_notes(known.url, new)
+
+    def mark(self, known: Known, **marks: Unpack[Marks]) -> None:
+        if "shelf" in marks:
+            self._shelved[known.shelf] -= 1
+            self._shelved[marks["shelf"]] += 1
+        for name, value in marks.items():
+            setattr(known, name, value)
+        self._marked.add(known)
+
+    def mark_listed(self, url: str, date: str | None) -> bool:
+        """Returns whether the URL is new. Most of a large site is not in memory, and is not read for this."""
+        if url not in self._cache and self._table.set_listed(url, date):
+            return False
+        known = self._cache.get(url)
+        self.mark(known or self.add(url, Notes(listed=True)), date=date, listed=True)
+        return known is None
+
+    def stand(self, known: Known, standing: Standing) -> None:
+        known.standing = standing
+        self._noted.add(known)
 
     def site(self, key: str, default: Any = None) -> Any:
         return self._site.get(key, default)
@@ -127,62 +106,134 @@ class Ledger:
             self._site[key] = value
             self._run.log_site(key, value)
 
-    def enter(self, known: Known, entry: Entry, place: Place, original: Stored | None) -> None:
-        time = to_micros(entry.time)
-        known.standing = Standing(entry.n, entry.kind != "deleted", time, time)
-        self._fresh.add(Stored(entry, place, original.place if original else place))
+    def __iter__(self) -> Iterator[Known]:
+        return iter(self.all())
 
-    def fresh(self, *kinds: str) -> Iterator[Stored]:
-        """This run's entries of those kinds, where they are still their URL's newest."""
-        for stored in self._fresh.of_kinds(*kinds):
-            if (standing := self._known[stored.entry.url].standing) and standing.n == stored.entry.n:
-                yield stored
+    def all(self) -> "Selection":
+        return Selection(self, "1")
 
-    def is_fresh(self, known: Known) -> bool:
-        return known.standing is not None and known.standing.n > self._last_before
+    def each(self, ids: Sequence[int]) -> Iterator[Known]:
+        for at in range(0, len(ids), _BATCH):
+            batch = ids[at : at + _BATCH]
+            self._save(only_new=True)
+            rows = self._table.select("*", f"id IN ({','.join('?' * len(batch))})", *batch)
+            found = {known.id: known for known in self._read(rows)}
+            yield from map(found.__getitem__, batch)
 
-    def stored(self, known: Known) -> Stored | None:
-        """The URL's newest entry, of this run or an earlier one."""
-        if known.standing is None:
-            return None
-        return (self._fresh.get if self.is_fresh(known) else self._index.entry)(known.standing.n)
+    def having(self, *notes: str, or_in_url: str = " ") -> "Selection":
+        """At least those for which one of these notes is set."""
+        tests = [f"instr(rest, '\"{name}\":')" for name in notes]
+        return Selection(self, " OR ".join([*tests, f"instr(url, '{or_in_url}')"]))
 
-    def originals(self, payload: str) -> list[Stored]:
-        """Full records with these very bytes after their headers."""
-        fresh = self._fresh.original(payload)
-        return [fresh] if fresh else list(self._index.by_payload(payload)) if self._run.number > 1 else []
+    def live(self) -> "Selection":
+        return Selection(self, "live")
 
-    async def held(self, url: str) -> Held | None:
-        """Redis is believed only when it speaks of the capture that the log has last; otherwise the index is asked."""
-        known = self._known.get(url)
-        if known is None or known.standing is None or not known.standing.live:
-            return None
-        if self._hashes and url not in self._revalidated:
-            try:
-                held = await self._hashes.get(url)
-            except RedisDownError as error:
-                if self._hashes:
-                    self._warn(f"{error}; going on without it")
-                self._hashes = held = None
-            if held and held.captured == known.standing.captured:
-                return held
-        return self._from_log(known)
+    def plumbing(self) -> "Selection":
+        return Selection(self, f'instr(rest, \'"role":"{Role.PLUMBING}"\')')
 
-    def touched(self) -> list[str]:
-        """The URLs whose hash or validators have changed."""
-        return [url for url, known in self._known.items() if self.is_fresh(known) or url in self._revalidated]
+    def dated(self) -> "Selection":
+        return Selection(self, "live AND date NOT NULL")
+
+    def relisted(self) -> "Selection":
+        """Those whose notes do not say what this run's listings do."""
+        was_listed = "(instr(rest, '\"listed\":true') > 0)"
+        return Selection(self, f"listed != {was_listed} OR (listed AND instr(rest, '\"depth\":'))")
+
+    def on(self, shelf: Shelf) -> "Selection":
+        return Selection(self, f"shelf = {shelf:d} AND NOT settled")
+
+    def count_on(self, shelf: Shelf) -> int:
+        return self._shelved[shelf]
+
+    def assumed(self) -> "Selection":
+        return Selection(self, "shelf AND live AND NOT settled")
+
+    def left_over(self) -> "Selection":
+        """What was wanted or is held, and was neither asked for nor shelved."""
+        return Selection(self, "NOT (shelf OR settled) AND (planned OR live)")
+
+    def not_yet_planned(self, links: Mapping[str, Use]) -> dict[str, Use]:
+        """Those that may be news: most of a page's links are not. What is embedded in a new way is."""
+        get, embed, page = self._cache.get, Use.EMBED, Role.PAGE
+        return {
+            url: use
+            for url, use in links.items()
+            if not (known := get(url) or self.get(url))
+            or not known.planned
+            or known.notes.mentioned
+            or (use is embed and (known.notes.role == page or known.notes.steady))
+        }
+
+    def alternates_of(self, url: str) -> list[Known]:
+        """Those that were known when this was first asked. Any that come later are fresh."""
+        if self._alternates is None:
+            self._alternates = {}
+            for known in self.having("category"):
+                if known.notes.category == Category.ALTERNATE and known.notes.of:
+                    self._alternates.setdefault(known.notes.of, []).append(known.id)
+        return list(self.each(self._alternates.get(url, ())))
 
     def close(self) -> None:
         """Makes room for the commit."""
-        self._fresh.close()
-        self._known, self._revalidated, self._alternates = {}, set(), None
+        self._table.close()
+        self._cache, self._noted, self._marked, self._alternates = {}, set(), set(), None
 
-    def _from_log(self, known: Known) -> Held | None:
-        stored = self.stored(known) if known.live else None
-        if stored is None:
-            return None
-        entry, notes = stored.entry, self._whole_notes(known)
-        time = to_micros(entry.time)
-        return Held(
-            time, entry.status, entry.mime, entry.location, entry.xxh3, entry.reading, notes.etag, notes.last_modified
-        )
+    def _batches(self, columns: str, where: str) -> Iterator[list[Any]]:
+        """Of the URLs that were known when it began. Each batch is chosen as things then stand."""
+        after, last = 0, self._size
+        while True:
+            self._save()
+            rows = self._table.select(columns, f"id > ? AND id <= ? AND ({where}) LIMIT {_BATCH}", after, last)
+            if not rows:
+                return
+            after = rows[-1][0]
+            yield rows
+
+    def _read(self, rows: list[Any]) -> list[Known]:
+        """A row is older than its `Known`, so none of those may leave memory while the rows are in hand."""
+        cache = self._cache
+        found = [cache.get(row[1]) or cache.setdefault(row[1], known_in(row)) for row in rows]
+        self._make_room()
+        return found
+
+    def _keep(self, known: Known) -> Known:
+        self._cache[known.url] = known
+        self._make_room()
+        return known
+
+    def _make_room(self) -> None:
+        if len(self._cache) > self._room:
+            self._save()
+            kept = list(map(weakref.ref, self._cache.values()))
+            self._cache.clear()
+            self._cache.update((known.url, known) for each in kept if (known := each()))
+            self._room = len(self._cache) + _IN_MEMORY
+
+    def _save(self, *, only_new: bool = False) -> None:
+        if not only_new or self._table.size < self._size:
+            self._table.save(sorted(self._noted, key=attrgetter("id")), self._marked)
+            self._table.size, self._noted, self._marked = self._size, set(), set()
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Can be read many times, and always as things stand."""
+
+    ledger: Ledger
+    where: str
+
+    def ends(self) -> list[str]:
+        """The first and the last URL in order, if it has any."""
+        self.ledger._save()
+        return list(filter(None, self.ledger._table.select("min(url), max(url)", self.where)[0]))
+
+    def __iter__(self) -> Iterator[Known]:
+        for rows in self.ledger._batches("*", self.where):
+            yield from self.ledger._read(rows)
+
+    def briefs(self) -> Iterator[Brief]:
+        for rows in self.ledger._batches("id, url, n, confirmed_before", self.where):
+            yield from map(Brief._make, rows)
+
+    def urls(self) -> Iterator[str]:
+        return (url for rows in self.ledger._batches("id, url", self.where) for _, url in rows)

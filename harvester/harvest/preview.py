@@ -20,6 +20,7 @@ from harvester.families import family_of, suggest_excludes
 from harvester.harvest.progress import Progress, Report, Warn
 from harvester.harvest.session import harvest_site
 from harvester.harvest.setup import saved_settings, settings_for, typed_seeds
+from harvester.harvest.stop import Supervisor
 from harvester.urls import origin_of, parse_url, same_host
 
 _BOUNDS = {"budget": 80, "max_bytes": 30_000_000, "max_time": 40.0}
@@ -80,7 +81,9 @@ class _Url:
     is_listed: bool
 
 
-def preview(layout: Layout, given: Mapping[str, object], progress: Progress, warn: Warn) -> Preview:
+def preview(
+    layout: Layout, given: Mapping[str, object], progress: Progress, warn: Warn, supervisor: Supervisor | None = None
+) -> Preview:
     with TemporaryDirectory(prefix="harvester-") as folder:
         scratch, seeds = Layout(Path(folder, "archive")), saved_settings(layout).seeds
         # Another site's settings, and above all its credentials, are not for this one.
@@ -92,7 +95,7 @@ def preview(layout: Layout, given: Mapping[str, object], progress: Progress, war
         )
         sample = _for_a_sample(settings) | ({} if saved_settings(layout).seeds else {"seeds": typed_seeds(given)})
         said: list[str] = []
-        report = harvest_site(scratch, sample, progress, said.append)
+        report = harvest_site(scratch, sample, progress, said.append, supervisor=supervisor)
         with closing(Reader(scratch)) as reader:
             found = _estimate(reader, report, progress)
     notes = [message for message in said if not isinstance(message, Remark)]

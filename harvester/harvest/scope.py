@@ -11,7 +11,7 @@ class Scope:
     """`learned` gives, for a seed, the folders that its redirects or its entries as a sitemap led to."""
 
     def __init__(self, settings: Settings, learned: Mapping[str, list[str]]) -> None:
-        self._settings = settings
+        self._settings, self.seeds = settings, settings.seeds
         self._exclude = Patterns(settings.exclude)
         self._include = Patterns(settings.include)
         self._include_elsewhere = Patterns(
@@ -35,9 +35,9 @@ class Scope:
         self.entrances.add(url)
 
     def _update(self) -> None:
-        self.roots = [root for seed in self._settings.seeds for root in self.roots_of(seed)]
+        self.roots = [root for seed in self.seeds for root in self.roots_of(seed)]
         self._prefixes = tuple(self.roots)
-        self._folders: dict[str, tuple[str, ...]] = {site_of(seed): () for seed in self._settings.seeds}
+        self._folders: dict[str, tuple[str, ...]] = {site_of(seed): () for seed in self.seeds}
         for root in self.roots:
             self._folders[site_of(root)] = (*self._folders.get(site_of(root), ()), target_of(root))
 

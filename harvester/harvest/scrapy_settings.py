@@ -8,10 +8,10 @@ ITEM_PIPELINES = {
     "pipelines.warc.WriteWarc": 200,
     "pipelines.log.WriteLog": 300,
 }
-DOWNLOAD_HANDLERS = dict.fromkeys(("http", "https"), "spiders.handler.WireHandler") | dict.fromkeys(
+DOWNLOAD_HANDLERS = dict.fromkeys(("http", "https"), "spiders.fetch.handler.WireHandler") | dict.fromkeys(
     ("data", "file", "ftp", "s3")
 )
-DOWNLOADER_MIDDLEWARES_BASE: dict[str, int] = {}
+DOWNLOADER_MIDDLEWARES_BASE = {"spiders.fetch.robots.ObeyRobots": 100}
 SPIDER_MIDDLEWARES_BASE: dict[str, int] = {}
 EXTENSIONS_BASE: dict[str, int] = {}
 LOG_FORMATTER = "spiders.site.QuietLog"

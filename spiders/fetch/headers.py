@@ -11,8 +11,10 @@ from harvester.archive.records import Role
 from harvester.changes.compare import Held
 from harvester.changes.versions import Version
 from harvester.content.text import HTML
-from harvester.harvest.context import Harvest
-from harvester.harvest.ledger import Known
+from harvester.harvest.captures import Captures
+from harvester.harvest.ledger import Known, Ledger
+from harvester.harvest.platform import Platform
+from harvester.harvest.scope import Scope
 from harvester.urls import origin_of, resolve, target_of
 
 _LONGEST_REFERER = 4096
@@ -108,16 +110,21 @@ class Embedder:
         return bool(_POLICY.match(next(filter(None, reversed(policies)), "").strip().lower()))
 
 
+@dataclass(eq=False)
 class BrowserHeaders:
-    def __init__(self, harvest: Harvest) -> None:
-        self._harvest = harvest
+    ledger: Ledger
+    captures: Captures
+    scope: Scope
+    platform: Platform
+
+    def __post_init__(self) -> None:
         self._embedder = lru_cache(maxsize=8)(self._read)
 
     def of(self, url: str, held: Held | None) -> dict[str, str]:
-        known = self._harvest.ledger.get(url)
+        known = self.ledger.get(url)
         mime = held.mime if held and not held.location else None
         if known is None or known.notes.role == Role.PLUMBING:
-            return {"Accept": Accept.PAGE.value} if url in self._harvest.scope.entrances else {}
+            return {"Accept": Accept.PAGE.value} if url in self.scope.entrances else {}
         if known.notes.role == Role.EMBED:
             return self._of_an_asset(known, mime)
         is_data = known.notes.category == Category.ALTERNATE and mime not in HTML
@@ -126,21 +133,19 @@ class BrowserHeaders:
         return referer if is_data else {"Accept": Accept.PAGE.value} | referer
 
     def _of_an_asset(self, known: Known, mime: str | None) -> dict[str, str]:
-        ledger, first = self._harvest.ledger, known
+        ledger, first = self.ledger, known
         for _ in range(known.notes.hops):  # A browser keeps its headers along a redirect.
             first = ledger.get(first.notes.of or "") or first
-        page = first.notes.of or self._harvest.platform.home or self._harvest.scope.roots[-1]
+        page = first.notes.of or self.platform.home or self.scope.roots[-1]
         if named := mime or type_by_name(known.url) or type_by_name(first.url):
             accept = accept_for(named, is_held=mime is not None)
         else:
             accept = embedder.accept(first.url) if (embedder := self._embedder(page)) else Accept.ANY
-        is_foreign = not self._harvest.scope.is_ours(known.url)
+        is_foreign = not self.scope.is_ours(known.url)
         is_hidden = is_foreign and (embedder := self._embedder(page)) and embedder.hides_from(first.url)
         referer = None if is_hidden else referer_for(known.url, page)
         return {"Accept": accept.value} | ({"Referer": referer} if referer else {})
 
     def _read(self, url: str) -> Embedder | None:
-        known = self._harvest.ledger.get(url)
-        stored = self._harvest.ledger.stored(known) if known and known.live else None
-        version = self._harvest.version(stored) if stored else None
+        version = self.captures.version(self.captures.live(url))
         return Embedder(version) if version else None

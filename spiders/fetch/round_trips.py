@@ -3,36 +3,26 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Protocol
+from dataclasses import dataclass
 
 from harvester.archive.bodies import Stored
-from harvester.changes.compare import TEMPORARY, compare
+from harvester.changes.compare import TEMPORARY
 from harvester.changes.impostors import refreshes_to
 from harvester.errors import DamageError
 from harvester.families import parameters
-from harvester.harvest.context import Harvest
+from harvester.harvest.captures import Captures
+from harvester.harvest.held import HeldHashes
+from harvester.harvest.ledger import Ledger
 from harvester.harvest.observation import Observation, Received
+from harvester.harvest.scope import Scope
 from harvester.urls import normalise
-from spiders.door import Door
-from spiders.fetch.cookies import Offer
+from spiders.fetch.credentials import Authentication
+from spiders.fetch.errand import Errand
 from spiders.fetch.headers import is_a_file
 
 MOST_HOPS = 6
 _MOST_ROUNDS = 3
 _LARGEST_REFRESH = 4096
-
-
-class Errand(Protocol):
-    """The requests that can be made on behalf of one URL."""
-
-    url: str
-    offers: list[Offer]
-    """The cookies that its answers have set, which its further requests carry."""
-
-    async def ask(self) -> Observation: ...
-
-    async def look_at(self, url: str) -> Observation | None:
-        """None if the URL may not be asked for."""
 
 
 def leads_to(received: Received | None) -> str | None:
@@ -56,60 +46,58 @@ def _shape(url: str) -> tuple[str, ...]:
     return url.partition("?")[0], *(name for name, _ in parameters(url))
 
 
+@dataclass(eq=False)
 class RoundTrips:
-    def __init__(self, harvest: Harvest, door: Door, is_harvested: Callable[[str], bool]) -> None:
-        self._harvest, self._door, self._is_harvested = harvest, door, is_harvested
+    ledger: Ledger
+    captures: Captures
+    hashes: HeldHashes
+    scope: Scope
+    authentication: Authentication
+
+    def __post_init__(self) -> None:
         self._dead_ends: set[tuple[str, ...]] = set()
 
     async def answer(self, errand: Errand) -> Observation:
-        passes = self._door.passes
+        passes = self.authentication.passes
         first = await errand.ask()
         target = leads_to(first.received) if first.location or errand.offers else None
-        if not (target and self._is_worth_trying(first, target, has_cookie=bool(errand.offers))):
+        if not (target and self._is_worth_trying(errand, first, target)):
             return first
         answer = None
         try:
-            answer = await self._try(errand, first, target, lambda: self._door.passes != passes)
+            answer = await self._try(errand, first, target, lambda: self.authentication.passes != passes)
         finally:
             if answer is not first:
                 first.close()
         return answer
 
-    def _is_worth_trying(self, first: Observation, target: str, *, has_cookie: bool) -> bool:
+    def _is_worth_trying(self, errand: Errand, first: Observation, target: str) -> bool:
         """Not for what earlier runs have met, so that a quiet night gains no requests."""
-        url, held, known = first.url, first.held, self._harvest.ledger.get(first.url)
-        assert first.received
-        if held and (
-            _shape(held.location) == _shape(target)
-            if held.location
-            else not compare(held, first.received.answer).is_change
-        ):
+        url, held, known, has_cookie = first.url, first.held, self.ledger.get(first.url), bool(errand.offers)
+        if held and (_shape(held.location) == _shape(target) if held.location else not first.differs):
             return self._is_held_as_a_loop(url)
         if target == url and (has_cookie or held):
             return True
-        if not held and (not self._is_harvested(url) or (known and (known.standing or known.notes.dead_since))):
+        if not held and (not errand.is_harvested or (known and (known.standing or known.notes.dead_since))):
             return False
-        matters = held is not None or url in self._harvest.scope.entrances or is_same_page(url, target)
+        matters = held is not None or url in self.scope.entrances or is_same_page(url, target)
         return first.status in TEMPORARY or (has_cookie and (matters or not first.location))
 
     def _is_held_as_a_loop(self, url: str) -> bool:
         """As versions that did not follow round trips have left it."""
-        harvest, at = self._harvest, url
-        hops: list[Stored] = []
-        while len(hops) < MOST_HOPS and (known := harvest.ledger.get(at)) and known.live:
-            stored = harvest.ledger.stored(known)
-            if not (stored and stored.entry.location):
-                break
+        at, hops = url, list[Stored]()
+        while len(hops) < MOST_HOPS and (stored := self.captures.live(at)) and stored.entry.location:
             hops.append(stored)
             if (at := stored.entry.location) == url:
                 with suppress(DamageError):
-                    return bool(harvest.credentials) or any(harvest.bodies.head(hop).get("set-cookie") for hop in hops)
+                    heads = map(self.captures.bodies.head, hops)
+                    return self.authentication.has_login or any(head.get("set-cookie") for head in heads)
                 break
         return False
 
     async def _try(self, errand: Errand, first: Observation, target: str, has_news: Callable[[], bool]) -> Observation:
         """`has_news` tells whether another URL's round trip has got a cookie in the meantime."""
-        url = errand.url
+        url = errand.task.url
         for round_ in range(_MOST_ROUNDS):
             comes_back = await self._comes_back(errand, target)
             names = {offer.name for offer in errand.offers}
@@ -120,7 +108,7 @@ class RoundTrips:
             # A cookie that a link such as ?lang=fr has set must not colour the rest of the harvest.
             is_a_pass = comes_back or (not after and ("?" not in url or is_same_page(url, target)))
             if is_a_pass and after != target and answer.received:
-                self._door.keep(errand.offers)
+                self.authentication.keep(errand.offers)
             if not after or (round_ and not comes_back):
                 return answer
             answer.close()
@@ -131,14 +119,14 @@ class RoundTrips:
             target = after
         is_news = not first.held.location if first.held else bool(errand.offers)
         if is_news and not url.endswith("/robots.txt"):
-            first.refuse("it redirects in a loop" + ", even with the cookie that it sets" * bool(errand.offers))
+            return first.refused("it redirects in a loop" + ", even with the cookie that it sets" * bool(errand.offers))
         return first
 
     async def _comes_back(self, errand: Errand, target: str) -> bool:
         for _ in range(MOST_HOPS):
-            if target == errand.url:
+            if target == errand.task.url:
                 return True
-            held = await self._harvest.ledger.held(target)
+            held = await self.hashes.get(target)
             if is_a_file(target) or _shape(target) in self._dead_ends or (held and not held.location):
                 break
             if (hop := await errand.look_at(target)) is None or hop.problem:

@@ -1,1 +1,1 @@
-"""What an answer shows of the URL that gave it."""
+"""Is this answer the page? Not-found pages, block pages, noise, and second loads."""

@@ -1,183 +1,127 @@
-"""Finds tools, and copies of other pages, by what they answer."""
+"""Looks at an answer that differs from what is held: is it noise, a real version, or perhaps an impostor?"""
 
-import re
-from collections.abc import Collection
-from functools import lru_cache
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
-from harvester.archive.categories import OCCASIONAL, Category
-from harvester.archive.records import Role
-from harvester.content.page import Page
-from harvester.content.relations import Relations, relations_of, unendorsed
-from harvester.content.text import HTML, decode_text
-from harvester.harvest.context import Harvest
-from harvester.harvest.ledger import Known
-from harvester.http.head import Head
-from spiders.categoriser import Categoriser
-from spiders.plan import tools
-from spiders.plan.copies import Substance, is_copy
-from spiders.plan.tools import Evidence, Wording
+from harvester.changes import impostors
+from harvester.changes.compare import TEMPORARY
+from harvester.changes.impostors import ADVICE
+from harvester.changes.versions import CONTENT, NOISE, extent_by_type
+from harvester.config.settings import Settings
+from harvester.harvest.captures import Captures
+from harvester.harvest.observation import Observation, Received
+from harvester.harvest.scope import Scope
+from harvester.urls import folder_of
+from spiders.inspect.block_pages import BlockPages, Suspect
+from spiders.inspect.doubts import LARGEST_IMPOSTOR
+from spiders.inspect.second_look import SecondLook, comparable
+from spiders.inspect.signatures import received_gist, stored_gist
+from spiders.inspect.signs import START
 
-_MOST_SHOWN = 1_000_000
-_UNLISTED = {"noindex", "nofollow"}
-_FEW_PICTURES = 3
-_IS_ICON = re.compile(r"(?<![a-z])icon|\.(?:gif|svg)$", re.IGNORECASE).search
-_IS_FRONT = re.compile(r"(?:(?:index|default)\.\w+)?(?:\?.*)?", re.IGNORECASE).fullmatch
-_TELLING = (b"canonical", b"noindex", b"NOINDEX")
+# Impostors come as pages or plain text.
+_FORMS = ("text/html", "text/plain")
+_NEW_PAGE_WORDS = 400
 
 
-class Novelties(NamedTuple):
-    """What a page is the first to name."""
-
-    links: Collection[str]
-    pictures: Collection[str]
-
-
-class _Usual(NamedTuple):
-    """A held page, against which another's signs and words are weighed."""
-
-    wording: Wording
-    substance: Substance
-    robots: set[str]
-    unendorsed: set[str]
-    has_password_field: bool
-    is_in_a_form: bool
-
-
+@dataclass(eq=False)
 class Classifier:
-    def __init__(self, harvest: Harvest, categoriser: Categoriser) -> None:
-        self._harvest, self._ledger, self._categoriser = harvest, harvest.ledger, categoriser
-        self._shown: set[int] = set()
-        self._copies: list[tuple[Known, str]] = []
-        self._usual = lru_cache(maxsize=32)(self._read)
+    settings: Settings
+    captures: Captures
+    scope: Scope
+    second_look: SecondLook
+    block_pages: BlockPages
+    has_login: bool
 
-    def take_other(self, known: Known, *, leads_on: bool) -> None:
-        """For a new redirect or file. `leads_on`: it is a file, or leads to a page that was not known."""
-        categoriser, notes = self._categoriser, known.notes
-        if not (leads_on or notes.category or categoriser.is_named(known)) and categoriser.is_doubtful(
-            known.url, notes.of
+    def __post_init__(self) -> None:
+        self._is_locked_out = False
+        self._held_anything = any(map(self.scope.is_ours, self.captures.index.live_urls()))
+
+    async def examine(self, observation: Observation) -> Observation | Suspect:
+        """A suspect has to be held back, and judged with others."""
+        is_ours, held = self.scope.is_ours(observation.url), observation.held
+        if is_ours and (lapse := self._lapse_of_login(observation)):
+            return observation.refused(f"{lapse}, so the login seems to have lapsed")
+        if (received := observation.received) is None or observation.is_gone:
+            return observation
+        if held and held.mime == "text/html":
+            self.block_pages.answered[folder_of(observation.url)] += 1
+        if not observation.differs:
+            return observation
+        wary = is_ours and self.settings.detect_impostors
+        if wary and (observation := self._refused_if_blocked(observation, received)).problem:
+            return observation
+        if observation.doubt:
+            return self._examine_doubtful(observation, wary=wary)
+        may_lie = wary and (
+            bool(received.location) or (observation.mime in _FORMS and received.digests.size < LARGEST_IMPOSTOR)
+        )
+        if held is None:
+            return await self._examine_new(observation) if may_lie else observation
+        return await self._examine_change(observation, may_lie=may_lie)
+
+    def _lapse_of_login(self, observation: Observation) -> str | None:
+        text = self.settings.logged_in_text
+        version = self.captures.received(observation) if text and observation.mime == "text/html" else None
+        page = version and version.page
+        lacks_text = bool(text and page and text not in page.source and text not in " ".join(page.all_blocks))
+        if observation.url in self.scope.entrances and observation.held and (self.has_login or text):
+            self._is_locked_out |= lacks_text or observation.is_gone or observation.problem is not None
+        if lacks_text:
+            return "the page lacks logged_in_text"
+        # Many sites hide private pages behind a 404.
+        is_hidden = self._is_locked_out and observation.held and observation.is_gone
+        return "it is not found while the seed fails too" if is_hidden else None
+
+    def _refused_if_blocked(self, observation: Observation, received: Received) -> Observation:
+        if received.location:
+            return refused_if_gate(observation, has_login=self.has_login)
+        if observation.mime == "text/html" and observation.held is None and received.digests.size <= START:
+            small = b"".join(received.exchange.decoded())
+            gist = received_gist(self.captures, observation) if impostors.may_be_a_challenge(small) else None
+            if gist and gist.certain_kind == "a bot challenge":
+                return observation.refused(f"the answer is a bot challenge; {ADVICE}")
+        return observation
+
+    async def _examine_new(self, observation: Observation) -> Observation | Suspect:
+        """On a first run there is no wall to compare with, and a site with proper errors needs no page parsed."""
+        was_deleted = self.captures.stored(observation.url) is not None
+        if observation.url in self.scope.entrances or (observation.location and not was_deleted):
+            return observation
+        probe = await self.block_pages.probes.beside(observation.url, thorough=was_deleted)
+        gist = received_gist(self.captures, observation) if probe.gist or self._held_anything else None
+        if gist and (
+            probe.matches(gist, was_held=was_deleted) or (self._held_anything and len(gist.words) < _NEW_PAGE_WORDS)
         ):
-            self._ledger.note(known, category=Category.TOOL.value, sprawl=True)
-        categoriser.count(known)
+            return Suspect(observation, None, gist)
+        return observation
 
-    def take_page(self, known: Known, head: Head, body: bytes, new: Novelties, *, is_first: bool) -> None:
-        categoriser, url, notes = self._categoriser, known.url, known.notes
-        if categoriser.is_named(known) or notes.role != Role.PAGE or categoriser.by_rule(url, is_plain=True):
-            return
-        is_telling = any(word in body for word in _TELLING) or head.get("x-robots-tag")
-        relations = relations_of(url, head, body) if is_telling else Relations()
-        if relations.canonical and relations.canonical != url:
-            self._copies.append((known, relations.canonical))
-        elif notes.copy:
-            self._ledger.note(known, category=None, copy=False)
-        if categoriser.is_ruled(url) or notes.category == Category.ALTERNATE:
-            return
-        if is_first or categoriser.is_starting_over:
-            self._judge(known, head, body, new, relations)
-            categoriser.count(known)
-        elif notes.category and not any(self._signs(known, body, relations)[:2]):
-            self._judge(known, head, body, new, relations)  # A login may have given way to the page.
+    def _examine_doubtful(self, observation: Observation, *, wary: bool) -> Observation | Suspect:
+        """It may turn out to be the not-found page, or a wall before the whole site."""
+        observation = replace(observation, extent=_extent_unread(observation))
+        stored = self.captures.stored(observation.url) if wary else None
+        before, now = stored and stored_gist(self.captures, stored), received_gist(self.captures, observation)
+        return Suspect(observation, before, now) if before and now else observation
 
-    def _is_settings(self, known: Known, head: Head, body: bytes) -> bool:
-        """A visitor's own settings. Some sites wrap every page in a form, and there it says nothing."""
-        if not (tools.is_for_settings(known.url) and tools.is_a_form(Page(decode_text(body, head.charset).text))):
-            return False
-        usual = self._usual(self._harvest.platform.home)
-        return usual is not None and not usual.is_in_a_form
-
-    def _signs(self, known: Known, body: bytes, relations: Relations) -> tuple[int, bool, bool]:
-        """How many there are, whether it only varies its parent's options, and whether it has a password field."""
-        url, of = known.url, known.notes.of
-        if of and self._categoriser.turns_a_page(url, of):
-            return 0, False, False
-        signs, combines = tools.signs_in_address(url, of), self._categoriser.combines(url)
-        signs, varies = signs + combines, not combines and of is not None and tools.is_variation(url, of)
-        has_field, robots = tools.has_password_field(body), relations.robots & _UNLISTED
-        if (signs or varies or has_field or robots) and (usual := self._usual(of or self._harvest.platform.home)):
-            signs += len((robots | ({"nofollow"} if url in usual.unendorsed else set())) - usual.robots)
-            has_field &= not usual.has_password_field
-        return signs, varies, has_field
-
-    def _is_a_name(self, known: Known, wording: Wording) -> bool:
-        """Whether the one sign in its address is none, since it neither comes from a tool nor repeats its parent."""
-        parent, usual = self._ledger.get(known.notes.of or ""), self._usual(known.notes.of)
-        is_a_view = (parent and parent.notes.category == Category.TOOL) or (
-            usual and tools.repeats(wording, usual.wording)
-        )
-        return tools.may_be_a_name(known.url, known.notes.of) and not is_a_view
-
-    def _judge(self, known: Known, head: Head, body: bytes, new: Novelties, relations: Relations) -> None:
-        categoriser, url = self._categoriser, known.url
-        signs, varies, has_field = self._signs(known, body, relations)
-        is_tool = categoriser.by_rule(url) is not None or self._is_settings(known, head, body)
-        if not (signs or varies or has_field or is_tool):
-            self._ledger.note(known, category=None)
-            return
-        page = Page(decode_text(body, head.charset).text)
-        wording = Wording.of(page)
-        found = Evidence(
-            signs=0 if signs == 1 and self._is_a_name(known, wording) else signs,
-            varies=varies,
-            is_dated=tools.is_dated_view(url) and not tools.starts_at_an_instant(url, known.notes.of),
-            is_arrangement=tools.is_arrangement(url) and not relations.robots & _UNLISTED,
-            has_own_picture=not categoriser.combines(url) and _has_own_picture(page, new.pictures),
-            asks_for_password=has_field
-            and any(each.get("type", "").lower() == "password" for each in page.main.iter()),
-            new_pages=sum(not (categoriser.by_rule(each) or categoriser.is_doubtful(each, url)) for each in new.links)
-            + bool(new.pictures),
-            new_variations=sum(tools.is_variation(each, url) for each in new.links),
-            wording=wording,
-        )
-        if usual := self._usual(known.notes.of or self._harvest.platform.home):
-            self._show(usual.wording)
-        if signs > 1 and "?" in url and (plain := self._usual(tools.path_of(url))):
-            self._show(plain.wording)
-        if is_tool or tools.is_tool(found, self._shown):
-            self._ledger.note(known, category=Category.TOOL.value, sprawl=found.wording.exact <= self._shown)
-        else:
-            self._ledger.note(known, category=None)
-        self._show(found.wording)
-
-    def _show(self, wording: Wording) -> None:
-        if len(self._shown) < _MOST_SHOWN:
-            self._shown |= wording.exact | wording.loose
-
-    def _read(self, url: str | None) -> _Usual | None:
-        known, home = self._ledger.get(url or ""), self._harvest.platform.home
-        stored = self._ledger.stored(known) if known and known.live else None
-        version = self._harvest.version(stored) if stored and stored.entry.mime in (*HTML, None) else None
-        if known is None or version is None:
-            return None
-        answer = known.url, version.head, version.body
-        page = Page(decode_text(version.body, version.head.charset).text)
-        wording = Wording.of(page)
-        substance = Substance.of(known.url, page, wording)
-        if known.notes.category == Category.TOOL:  # Only a page can show what is usual on this site.
-            usual = self._usual(home) if url != home else None
-            return _Usual(wording, substance, *(usual[2:] if usual else (set(), set(), False, False)))
-        forms = tools.has_password_field(version.body), tools.is_in_a_form(page)
-        return _Usual(wording, substance, relations_of(*answer).robots, unendorsed(*answer), *forms)
-
-    def judge_copies(self) -> None:
-        """Call when the pages that they name as canonical have been asked for."""
-        copies, self._copies = self._copies, []
-        self._usual.cache_clear()
-        for known, canonical in copies:
-            original, stored, notes = self._ledger.get(canonical), self._ledger.stored(known), known.notes
-            if not stored or (notes.category and not notes.copy):
-                continue
-            other = self._usual(canonical) if original and original.notes.category not in OCCASIONAL else None
-            one = other and self._usual(known.url)
-            is_route = canonical == self._harvest.platform.home and not _IS_FRONT(known.url.removeprefix(canonical))
-            if other and one and is_copy(one.substance, other.substance, may_be_a_shell=is_route):
-                until = stored.entry.n if stored.entry.kind == "modified" and not notes.copy else notes.page_until
-                self._ledger.note(known, category=Category.ALTERNATE.value, copy=True, of=canonical, page_until=until)
-            elif notes.copy:
-                self._ledger.note(known, category=None, copy=False)
+    async def _examine_change(self, observation: Observation, *, may_lie: bool) -> Observation | Suspect:
+        captures = self.captures
+        stored, new = captures.stored(observation.url), comparable(captures, observation)
+        old = captures.comparable(stored) if stored and (new or may_lie) else None
+        extent = await self.second_look.extent(old, new) if old and new else _extent_unread(observation)
+        observation = replace(observation, extent=extent, equivalent=extent == NOISE and not self.settings.keep_noise)
+        if not (may_lie and stored and extent == CONTENT):
+            return observation
+        before = impostors.gist_of(old) if old and not stored.entry.location else stored_gist(captures, stored)
+        now = impostors.gist_of(new) if new and not observation.location else received_gist(captures, observation)
+        is_suspect = before and now and impostors.has_lost_its_text(before, now)
+        return Suspect(observation, before, now) if before and now and is_suspect else observation
 
 
-def _has_own_picture(page: Page, new: Collection[str]) -> bool:
-    """A gallery's page has one or two, where a list has a thumbnail for each item, and a tool its icons."""
-    shown = {str(each).rpartition("/")[2] for each in page.main.xpath(".//img/@src")}
-    is_photo = any(url.rpartition("/")[2] in shown for url in new if not _IS_ICON(url))
-    return is_photo and len(shown) <= _FEW_PICTURES
+def _extent_unread(observation: Observation) -> str:
+    return CONTENT if observation.location else extent_by_type(observation.mime)
+
+
+def refused_if_gate(observation: Observation, *, has_login: bool) -> Observation:
+    """A page that was open now sends visitors away, for the time being or in spite of their credentials."""
+    held, location, is_passing = observation.held, observation.location, observation.status in TEMPORARY or has_login
+    if held and not held.location and is_passing and location and impostors.is_gate(observation.url, location):
+        return observation.refused(f"it now redirects to {location.partition('?')[0]}, a login or notice; {ADVICE}")
+    return observation

@@ -1,16 +1,22 @@
 """Which answers are asked for again, and how long a capture is kept against one that stays the same."""
 
+from dataclasses import dataclass, replace
+
 from harvester.archive.categories import Category
 from harvester.archive.records import Role
-from harvester.changes.compare import REFUSED, TEMPORARY, Held, compare
+from harvester.changes.compare import REFUSED, TEMPORARY, Held
 from harvester.changes.impostors import gist_of, has_lost_its_text
+from harvester.config.settings import Settings
 from harvester.content.text import HTML
 from harvester.errors import Remark
-from harvester.harvest.context import Harvest
+from harvester.harvest.captures import Captures
+from harvester.harvest.ledger import Known, Ledger
 from harvester.harvest.observation import Observation, Received
-from spiders.documents import has_body, received_gist
+from harvester.harvest.progress import Warn
+from spiders.fetch.errand import Errand
 from spiders.fetch.headers import is_a_file
-from spiders.fetch.round_trips import MOST_HOPS, Errand, leads_to
+from spiders.fetch.round_trips import MOST_HOPS, leads_to
+from spiders.inspect.signatures import received_gist
 from spiders.inspect.signs import (
     START,
     Sign,
@@ -44,15 +50,31 @@ def _start(received: Received, size: int) -> bytes:
     return body[:size]
 
 
+@dataclass(eq=False)
 class Doubts:
-    def __init__(self, harvest: Harvest) -> None:
-        self._harvest = harvest
+    settings: Settings
+    ledger: Ledger
+    captures: Captures
+    warn: Warn
+
+    def __post_init__(self) -> None:
         self._landings: dict[str, bool] = {}
+
+    def held_back(self, observation: Observation) -> Observation:
+        """Makes a doubtful answer a failure, unless enough runs in a row have met it."""
+        if not (observation.doubt and observation.received) or observation.is_gone:
+            return observation
+        known, doubt = self.ledger[observation.url], observation.doubt
+        if is_believed(known):
+            self.warn(Remark(f"{known.url}: {doubt}; after {RUNS_TO_BELIEVE} runs in a row, that is stored"))
+            return replace(observation, doubt=None)
+        self.ledger.note(known, doubted=known.notes.doubted + 1)
+        return observation.refused(f"{doubt}; it is stored if {RUNS_TO_BELIEVE} runs in a row find that")
 
     async def sign(self, observation: Observation, errand: Errand) -> Sign | None:
         """Only an answer that would be stored is looked at."""
         held, received = observation.held, observation.received
-        if received is None or observation.is_gone or not compare(held, received.answer).is_change:
+        if received is None or not observation.differs:
             return None
         if held is None:
             return None if received.location else self._on_first_sight(observation, received)
@@ -62,18 +84,18 @@ class Doubts:
         if target and await self._leads_to_an_error(observation, target, errand):
             return Sign.ERROR_REDIRECT
         sign = None if received.location else self._against(held, observation, received)
-        is_sudden = not self._harvest.settings.budget and (is_passing or self._has_shrunk(observation, received))
+        is_sudden = not self.settings.budget and (is_passing or self._has_shrunk(observation, received))
         return sign or (Sign.SUDDEN if is_sudden else None)
 
     def _has_shrunk(self, observation: Observation, received: Received) -> bool:
         if received.location or received.digests.size > START:
             return False
-        stored = self._harvest.ledger.stored(self._harvest.ledger[observation.url])
+        stored = self.captures.stored(observation.url)
         return stored is not None and received.digests.size * 4 < stored.entry.size
 
     def _on_first_sight(self, observation: Observation, received: Received) -> Sign | None:
         """With no capture at stake, only what is plain counts."""
-        mime, known = observation.mime, self._harvest.ledger.get(observation.url)
+        mime, known = observation.mime, self.ledger.get(observation.url)
         sign = sign_in(mime, _start(received, START), is_whole=received.digests.size <= START)
         if sign is Sign.OUTAGE:
             is_data = known and (known.notes.role == Role.EMBED or known.notes.category == Category.ALTERNATE)
@@ -97,12 +119,10 @@ class Doubts:
 
     def _is_new(self, sign: Sign, observation: Observation) -> bool:
         """What the held capture shows too is the nature of this resource."""
-        harvest = self._harvest
-        stored = harvest.ledger.stored(harvest.ledger[observation.url])
-        if (old := harvest.version(stored) if stored else None) is None:
+        if (old := self.captures.version(self.captures.stored(observation.url))) is None:
             return True
         if sign is Sign.ERROR_PAGE:
-            new = received_gist(harvest, observation)
+            new = received_gist(self.captures, observation)
             if not (new and has_lost_its_text(gist_of(old), new)):
                 return False
         before = sign_in(old.head.mime, old.body)
@@ -131,7 +151,7 @@ class Doubts:
             try:
                 if further := leads_to(hop.received):
                     target = further
-                elif hop.problem or not has_body(hop):
+                elif hop.problem or not hop.has_body:
                     return hop.problem is not None and hop.problem.status not in REFUSED
                 else:
                     return self._is_an_error_page(hop)
@@ -145,22 +165,9 @@ class Doubts:
             return False
         if sign_in(hop.mime, _start(hop.received, LARGEST_IMPOSTOR)) in (Sign.ERROR_PAGE, Sign.CRASH, Sign.OUTAGE):
             return True
-        gist = received_gist(self._harvest, hop)
+        gist = received_gist(self.captures, hop)
         return gist is not None and gist.certain_kind in ("a maintenance page", "a bot challenge")
 
 
-def is_believed(harvest: Harvest, url: str) -> bool:
-    return harvest.ledger[url].notes.doubted + 1 >= RUNS_TO_BELIEVE
-
-
-def hold_back(harvest: Harvest, observation: Observation) -> None:
-    """Makes a doubtful answer a failure, unless enough runs in a row have met it."""
-    if not (observation.doubt and observation.received) or observation.is_gone:
-        return
-    known = harvest.ledger[observation.url]
-    if is_believed(harvest, known.url):
-        harvest.warn(Remark(f"{known.url}: {observation.doubt}; after {RUNS_TO_BELIEVE} runs in a row, that is stored"))
-        observation.doubt = None
-    else:
-        harvest.ledger.note(known, doubted=known.notes.doubted + 1)
-        observation.refuse(f"{observation.doubt}; it is stored if {RUNS_TO_BELIEVE} runs in a row find that")
+def is_believed(known: Known) -> bool:
+    return known.notes.doubted + 1 >= RUNS_TO_BELIEVE

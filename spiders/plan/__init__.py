@@ -1,1 +1,1 @@
-"""What to ask for next, as decisions that need no network and no run."""
+"""What to ask for next: seeds, hints, the audit, priority, the budget and traps."""

@@ -11,7 +11,7 @@ from playwright.async_api import Browser, BrowserContext, Error, Playwright, asy
 from harvester.config.settings import Settings
 from harvester.errors import HarvesterError
 from harvester.harvest.extras import browser_of
-from spiders.client import request_headers
+from spiders.fetch.client import request_headers
 
 _FLAGS = (
     # Without this, loopback would not go to the proxy.

@@ -1,22 +1,25 @@
 """What a browser is given for a URL: what the archive holds once this run has asked for it."""
 
-import asyncio
-from collections import defaultdict
+from contextlib import closing
 from dataclasses import dataclass, field
 
 from harvester.archive.records import How, Notes, Role
 from harvester.archive.renderings import unstamped
+from harvester.config.settings import Settings
 from harvester.content.references import changes_the_site
 from harvester.content.rewrite import Rewriter
 from harvester.content.text import decode_text
 from harvester.errors import DamageError
-from harvester.harvest.context import Harvest
-from harvester.harvest.ledger import Known
+from harvester.harvest.captures import Captures
+from harvester.harvest.ledger import Known, Ledger, Shelf
 from harvester.harvest.observation import Observation, Problem
-from harvester.http.head import Head, sendable
-from harvester.urls import normalise
-from spiders.discovery import Discovery
-from spiders.planner import Planner
+from harvester.harvest.scope import Scope
+from harvester.harvest.stop import Stop
+from harvester.http.head import Head, MessageError, sendable
+from harvester.urls import Patterns, normalise
+from spiders.fetch.failure import FetchError, RefusedError
+from spiders.fetch.fetcher import Fetcher
+from spiders.plan.links.discovery import Discovery
 from spiders.visitor import Visitor
 
 NO_ANSWER = 0
@@ -51,37 +54,63 @@ class Reply:
         return cls(head.status, body, {name: sendable(head.fields[name][-1]) for name in names}, url)
 
 
+@dataclass(eq=False)
 class Resources:
-    def __init__(self, harvest: Harvest, planner: Planner, discovery: Discovery, visitor: Visitor) -> None:
-        self._harvest, self._planner, self._visitor = harvest, planner, visitor
-        self._discovery = discovery
-        self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
-        self._problems: dict[str, Problem | None] = {}
-        self._twins = {plain: each.url for each in harvest.ledger if (plain := unstamped(each.url)) != each.url}
-        visitor.listeners.append(self._saw)
+    settings: Settings
+    stop: Stop
+    ledger: Ledger
+    captures: Captures
+    scope: Scope
+    discovery: Discovery
+    visitor: Visitor
+    fetcher: Fetcher
 
-    def _saw(self, known: Known, before: Notes, observation: Observation) -> None:
+    def __post_init__(self) -> None:
+        self._allowed = Patterns(self.settings.render_allow)
+        self._problems: dict[str, Problem | None] = {}
+        self._twins = {plain: each.url for each in self.ledger if (plain := unstamped(each.url)) != each.url}
+
+    async def send(self, url: str, method: str, mime: str | None, sent: bytes) -> Reply:
+        """Its answer goes to the page, and is not stored: it is no version of any URL."""
+        if not self._allowed.match(url) or not self.scope.tracks(url, Notes(Role.EMBED)):
+            return Reply.refusal(url, f"a script's {method} is not sent; see --render-allow")
+        try:
+            exchange = await self.fetcher.send(url, method, mime, sent)
+        except RefusedError as refused:
+            return Reply(NO_ANSWER, url=url, problem=refused.problem)
+        except FetchError:
+            return Reply(NO_ANSWER, url=url, problem=Problem(f"a {method} got no answer"))
+        with closing(exchange):
+            body = b""
+            try:
+                for chunk in exchange.decoded():
+                    if len(body := body + chunk) > self.settings.limits.page_size:
+                        return Reply.refusal(url, "it is too large (limits.page_size)")
+            except MessageError as error:
+                return Reply(NO_ANSWER, url=url, problem=Problem(str(error)))
+            if exchange.head.location:
+                return Reply.refusal(url, f"the redirect of a {method} is not followed")
+            reply = Reply.of(url, exchange.head, body)
+            if reply.status >= 400:
+                reply.problem = Problem(f"HTTP {reply.status}", status=reply.status)
+            return reply
+
+    def saw(self, known: Known, before: Notes, observation: Observation) -> None:
         if observation.problem or known.url in self._problems:
             self._problems[known.url] = observation.problem
-
-    async def visit(self, known: Known) -> None:
-        """The frontier's visits come through here too, so that no URL is asked for twice at once."""
-        async with self._turns[known.url]:
-            if not self._visitor.is_suspect(known):
-                await self._visitor.visit(known)
 
     async def reply(self, page: Known, url: str, loaded: set[str]) -> Reply:
         """Follows redirects, since a browser would not ask us for the next hop."""
         if url != page.url and (plain := unstamped(url)) != url:
             # Or every rendering would add a URL, to be checked for ever.
             url = self._twins.setdefault(plain, url)
-        first, limits, problem = url, self._harvest.settings.limits, None
+        first, limits, problem = url, self.settings.limits, None
         for hops in range(limits.redirects + 1):
             known = await self._settled(page, url, hops)
             if known is None:
                 return Reply.refusal(url, "it is out of scope, or may change the site")
             loaded.add(url)
-            stored, problem = self._harvest.ledger.stored(known), problem or self._problems.get(url)
+            stored, problem = self.captures.stored(known.url), problem or self._problems.get(url)
             if stored is None or not known.live:
                 if known.notes.dead_since:
                     return Reply(404, url=url, problem=problem)
@@ -94,7 +123,7 @@ class Resources:
             if stored.entry.size > limits.page_size:
                 return Reply.refusal(url, "it is too large (limits.page_size)")
             try:
-                head, body = self._harvest.bodies.response(stored)
+                head, body = self.captures.bodies.response(stored)
             except DamageError:
                 return Reply(NO_ANSWER, url=url, problem=Problem("its capture is damaged"))
             reply = Reply.of(url, head, body)
@@ -108,11 +137,11 @@ class Resources:
     async def _settled(self, page: Known, url: str, hops: int) -> Known | None:
         if url == page.url:
             return page
-        if changes_the_site(url) and not self._harvest.settings.follow_actions:
+        if changes_the_site(url) and not self.settings.follow_actions:
             return None
-        if known := self._discovery.take_loaded(url, Notes(Role.EMBED, page.notes.depth, hops)):
-            if url not in self._planner.skipped:
-                await self.visit(known)
-                await self._visitor.await_verdict(known)
-            self._harvest.stop.check()
+        if known := self.discovery.take_loaded(url, Notes(Role.EMBED, page.notes.depth, hops)):
+            if known.shelf != Shelf.SKIPPED:
+                await self.visitor.visit(known)
+                await self.visitor.await_verdict(known)
+            self.stop.check()
         return known

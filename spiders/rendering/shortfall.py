@@ -6,7 +6,7 @@ from playwright.async_api import Request
 
 from harvester.archive.records import How
 from harvester.harvest.scope import Scope
-from spiders.failure import NOT_NOW
+from spiders.fetch.failure import NOT_NOW
 from spiders.rendering.resources import Reply
 
 

@@ -9,17 +9,18 @@ from importlib.resources import files
 
 from playwright.async_api import BrowserContext, Error, Page, Request, Route
 
+from harvester.config.settings import Settings
 from harvester.content.links import find_links
 from harvester.content.references import Use
 from harvester.content.text import decode_text
-from harvester.harvest.context import Harvest, StoppedError
+from harvester.harvest.scope import Scope
+from harvester.harvest.stop import Stop, StoppedError
 from harvester.urls import normalise, origin_of
-from spiders.client import Sending
 from spiders.rendering.resources import NO_ANSWER, Reply
 from spiders.rendering.shortfall import Shortfall, shortfall_of
 
 Get = Callable[[str, set[str]], Awaitable[Reply]]
-Send = Callable[[str, Sending], Awaitable[Reply]]
+Send = Callable[[str, str, str | None, bytes], Awaitable[Reply]]
 
 _WATCHER = files("spiders.rendering").joinpath("watcher.js").read_text()
 _BRING_TEXT = ("script", "xhr", "fetch")
@@ -50,9 +51,12 @@ class Outcome:
 class Tab:
     """The page's time runs only while it is not waiting for us, so that politeness never counts against it."""
 
-    def __init__(self, harvest: Harvest, url: str, get: Get, send: Send) -> None:
-        self._harvest, self._url, self._get, self._send = harvest, url, get, send
-        self._limits, self._now = harvest.settings.limits, asyncio.get_running_loop().time
+    def __init__(
+        self, settings: Settings, stop: Stop, scope: Scope, has_login: bool, url: str, get: Get, send: Send
+    ) -> None:
+        self._settings, self._stop, self._scope, self._has_login = settings, stop, scope, has_login
+        self._url, self._get, self._send = url, get, send
+        self._limits, self._now = settings.limits, asyncio.get_running_loop().time
         self.outcome = Outcome()
         self._asked: set[str] = set()
         self._requests, self._spent, self._stirred = 0, 0.0, self._now()
@@ -68,7 +72,7 @@ class Tab:
                 before, is_ours = self._now(), bool(self._waiting)
                 await asyncio.wait([work], timeout=_STEP_SECONDS)
                 self._spent += 0 if is_ours else self._now() - before
-                self._harvest.stop.check()
+                self._stop.check()
                 if self._spent > self._limits.render_time + _GRACE_SECONDS and not work.done():
                     raise RenderError(
                         f"the page hung for more than {self._limits.render_time:g} s (limits.render_time)"
@@ -83,7 +87,7 @@ class Tab:
             work.cancel()
             # A capture that is half written must be finished, whatever became of the page.
             await asyncio.gather(work, *self._waiting, return_exceptions=True)
-        self._harvest.stop.check()
+        self._stop.check()
         return self.outcome
 
     async def _load(self, context: BrowserContext) -> None:
@@ -94,7 +98,7 @@ class Tab:
         await self._come_to_rest()
         self._is_open, self.outcome.cut = False, self._cut
         self.outcome.dom = await self._dom()
-        if self._harvest.settings.screenshots:
+        if self._settings.screenshots:
             self.outcome.screenshot = await self._page.screenshot(
                 full_page=True,
                 clip={"x": 0, "y": 0, "width": 1280, "height": _TALLEST_SCREENSHOT},
@@ -140,7 +144,7 @@ class Tab:
                 await route.abort()
                 return
             asker = request.headers.get("origin")
-            if asker and self._harvest.credentials and asker != origin_of(self._url):
+            if asker and self._has_login and asker != origin_of(self._url):
                 # Playwright would open every answer to every origin, those for members too.
                 reply.headers.setdefault("access-control-allow-origin", origin_of(self._url))
             await route.fulfill(status=reply.status, headers=reply.headers, body=reply.body)
@@ -168,7 +172,7 @@ class Tab:
             task.add_done_callback(self._arrived)
         reply = await asyncio.shield(task)
         if reply and not self._is_touring and (url == self._url or request.resource_type in _BRING_TEXT):
-            self.outcome.shortfalls.update(filter(None, [shortfall_of(request, reply, self._harvest.scope)]))
+            self.outcome.shortfalls.update(filter(None, [shortfall_of(request, reply, self._scope)]))
         if reply and reply.status != NO_ANSWER and reply.url not in ("", url) and request.is_navigation_request():
             forward = f'<meta http-equiv="refresh" content="0; url={html.escape(reply.url)}">'
             return Reply(200, forward.encode(), {"content-type": "text/html"})
@@ -179,14 +183,14 @@ class Tab:
             if is_get:
                 return await self._get(url, self.outcome.loaded)
             reply = await self._send(
-                url, Sending(request.method, request.headers.get("content-type"), request.post_data_buffer or b"")
+                url, request.method, request.headers.get("content-type"), request.post_data_buffer or b""
             )
             self.outcome.unchecked |= reply.status != NO_ANSWER
             return reply
         except StoppedError:
             return None
         except Exception as error:  # Playwright would only log it, and a full disk has to end the run.
-            self._harvest.stop.abort(error)
+            self._stop.abort(error)
             return None
 
     def _arrived(self, task: "asyncio.Task[Reply | None]") -> None:

@@ -136,7 +136,7 @@ def test_a_server_that_answers_304_for_a_changed_body_loses_our_trust(driver, si
 
 
 def test_a_304_against_a_moved_lastmod_is_checked(driver, site, pages, monkeypatch):
-    monkeypatch.setattr("spiders.validators._SAMPLE", (0, 0))
+    monkeypatch.setattr("spiders.inspect.validators._SAMPLE", (0, 0))
     site["/docs/7.html"] = Reply("one", headers={"ETag": '"frozen"'})
     driver.crawl(lastmod="ignore")
     site["/docs/7.html"] = Reply("two", headers={"ETag": '"frozen"'})

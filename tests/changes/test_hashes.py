@@ -16,30 +16,28 @@ def url(request):
     return request.getfixturevalue("redis_server").url if request.param == "server" else None
 
 
-def test_contract(url, driver, site):
+def test_contract_of_a_server(redis_server, driver, site):
     site.update({"/": links("/a"), "/a": "one"})
     driver.crawl()
 
     async def use(index):
-        hashes = Hashes(url)
+        hashes = Hashes(redis_server.url)
         await hashes.probe()
         await hashes.attach("id", index)
-        held = await hashes.get(site.origin + "/a")
+        [held] = (await hashes.get([site.origin + "/a", "https://unknown.test/"])).values()
         assert (held.status, held.mime, len(held.xxh3)) == (200, "text/html", 32)
-        assert held.etag.startswith('"')
-        assert await hashes.get("https://unknown.test/") is None
 
         await hashes.update({site.origin + "/a": None, "https://é.test/": held}.items(), index.head())
         await hashes.attach("id", index)
-        assert [await hashes.get(site.origin + "/a"), await hashes.get("https://é.test/")] == [None, held]
+        assert await hashes.get([site.origin + "/a", "https://é.test/"]) == {"https://é.test/": held}
 
         await hashes.attach("other", index)
-        assert await hashes.get("https://é.test/") is None
+        assert await hashes.get(["https://é.test/"]) == {}
 
         await hashes.attach("id", index)
         await hashes.update({}, "another head")
         await hashes.attach("id", index)
-        assert [await hashes.get(site.origin + "/a"), await hashes.get("https://é.test/")] == [held, None]
+        assert await hashes.get([site.origin + "/a", "https://é.test/"]) == {site.origin + "/a": held}
         await hashes.close()
 
     with closing(open_index(Layout(driver.path))) as index:

@@ -32,7 +32,7 @@ def await_workers(site, url, count):
 
 
 def workers_of(parent):
-    return [pid for pid, line in descendants(parent).items() if "spiders.crew.worker" in line]
+    return [pid for pid, line in descendants(parent).items() if "spiders.workers.worker" in line]
 
 
 def test_workers_give_the_archive_that_one_process_gives(driver, site, redis_server, tmp_path):

@@ -196,7 +196,7 @@ def test_a_killed_runs_alarms_are_raised_by_the_next(driver, site, pages, monkey
     del pages.texts["/docs/2.html"]
     pages.publish()
     with monkeypatch.context() as patch:
-        patch.setattr("harvester.harvest.session.log_moves", lambda harvest: sys.exit())
+        patch.setattr("harvester.harvest.moves.Moves.log", lambda moves: sys.exit())
         with pytest.raises(SystemExit):
             driver.crawl()
     assert [alarms(driver), alarms(driver)] == [[f"the watched {site.origin}/docs/2.html was deleted"], []]

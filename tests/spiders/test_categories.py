@@ -301,8 +301,8 @@ def test_an_archive_without_categories_gets_them_with_no_change_and_drops_its_ba
     pages.publish()
     with monkeypatch.context() as released:
         for method in ("begin", "take_stock", "is_doubtful", "is_spent"):
-            released.setattr(f"spiders.categoriser.Categoriser.{method}", lambda *arguments: None)
-        released.setattr("spiders.discovery.Discovery._read_page", lambda *arguments, **keywords: set())
+            released.setattr(f"spiders.plan.categories.by_address.Categoriser.{method}", lambda *arguments: None)
+        released.setattr("spiders.plan.links.discovery.Discovery._read_page", lambda *arguments, **keywords: set())
         assert driver.crawl(max_pages=80).run.deferred > 10
     before = driver.state()
     assert set(categories(driver).values()) == {"page", "document"}

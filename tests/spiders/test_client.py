@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 
 from harvester.config.settings import Limits
 from harvester.harvest.loop import run_loop
-from spiders.client import Client
-from spiders.connections import Connections
-from spiders.guard import Guard
+from spiders.fetch.client import Client
+from spiders.fetch.connections import Connections
+from spiders.fetch.guard import Guard
 from tests.support.server import Wire
 
 

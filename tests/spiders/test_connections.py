@@ -13,11 +13,11 @@ import trustme
 from harvester.config.settings import Limits
 from harvester.errors import UsageError
 from harvester.harvest.loop import run_loop
-from spiders import connections
-from spiders.client import Client
-from spiders.failure import FetchError
-from spiders.guard import Guard
-from spiders.proxy import Proxies
+from spiders.fetch import connections
+from spiders.fetch.client import Client
+from spiders.fetch.failure import FetchError
+from spiders.fetch.guard import Guard
+from spiders.fetch.proxy import Proxies
 from tests.support.driver import program
 from tests.support.server import Wire
 

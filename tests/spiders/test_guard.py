@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
-from spiders.connections import Connections
-from spiders.failure import FetchError
-from spiders.guard import Guard
+from spiders.fetch.connections import Connections
+from spiders.fetch.failure import FetchError
+from spiders.fetch.guard import Guard
 
 PUBLIC = "93.184.216.34"
 PRIVATE = [
@@ -39,7 +39,7 @@ def test_only_the_public_addresses_of_a_name_are_used():
 
 
 def test_a_public_seed_cannot_turn_private(monkeypatch):
-    monkeypatch.setattr("spiders.guard._KEEP_SECONDS", -1)
+    monkeypatch.setattr("spiders.fetch.guard._KEEP_SECONDS", -1)
     public = guard(["https://site.test/"], names := {"site.test": [PUBLIC]})
     addresses(public, "site.test")
     names["site.test"] = ["127.0.0.1"]
@@ -68,7 +68,7 @@ def test_every_connection_goes_to_an_address_that_the_guard_gave(monkeypatch):
         opened.extend(target[4][0] for target in targets)
         raise ConnectionRefusedError
 
-    monkeypatch.setattr("spiders.connections.start_connection", refuse)
+    monkeypatch.setattr("spiders.fetch.connections.start_connection", refuse)
     connections = Connections(guard(["http://site.test/"], {"site.test": [PUBLIC], "inner.test": ["10.0.0.1"]}), None)
     with pytest.raises(FetchError):
         asyncio.run(connections.get("http://inner.test"))

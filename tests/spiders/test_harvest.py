@@ -43,7 +43,7 @@ def test_an_interim_response_is_dropped(driver, site):
 
 @pytest.mark.parametrize(("etags", "how"), [(True, "not-modified"), (False, "fetched")])
 def test_an_unchanged_site_adds_no_byte_but_is_on_record(driver, site, etags, how, monkeypatch):
-    monkeypatch.setattr("spiders.validators._SAMPLE", (0, 0))
+    monkeypatch.setattr("spiders.inspect.validators._SAMPLE", (0, 0))
     site.update(
         {"/": links("/a", "/r", "/missing"), "/a": "page", "/r": redirect("/a"), "/robots.txt": "# 1\nAllow: /"}
     )
@@ -238,7 +238,7 @@ def test_a_304_for_another_version_is_not_believed(driver, site, monkeypatch):
             Reply(body, 200, headers) if "if-modified-since" not in hit.headers else Reply("", 304, headers)
         )
 
-    monkeypatch.setattr("spiders.validators._SAMPLE", (0, 0))
+    monkeypatch.setattr("spiders.inspect.validators._SAMPLE", (0, 0))
     site["/"] = serve("new", 8)
     driver.crawl()
     site["/"] = serve("rolled back", 1)

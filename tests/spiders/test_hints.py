@@ -7,7 +7,7 @@ import pytest
 
 from harvester import UsageError
 from harvester.platforms.choice import built_in, recognised
-from spiders.plan.rules import Rules
+from spiders.plan.categories.rules import Rules
 from tests.support.pages import Publisher
 from tests.support.server import Reply, links
 

@@ -16,6 +16,9 @@ from tests.support.server import links
 @pytest.fixture
 def cramped(monkeypatch):
     monkeypatch.setattr("harvester.harvest.fresh._IN_MEMORY", 3)
+    monkeypatch.setattr("harvester.harvest.ledger._IN_MEMORY", 2)
+    monkeypatch.setattr("harvester.harvest.ledger._BATCH", 3)
+    monkeypatch.setattr("spiders.plan.frontier._BATCH", 4)
     monkeypatch.setattr("harvester.archive.run._MOST_WAITING", 7)
     monkeypatch.setattr("harvester.changes.hashes._MOST_EMBEDDED", 2)
 
@@ -66,7 +69,8 @@ def test_no_question_about_one_page_reads_every_entry(driver, site, monkeypatch)
     driver.crawl()
 
     def traced(*arguments, **options):
-        (db := connect(*arguments, **options)).set_trace_callback(asked.add)
+        db = connect(*arguments, **options)
+        db.set_trace_callback(asked.add if "index" in str(arguments[0]) else None)
         return db
 
     monkeypatch.setattr(sqlite3, "connect", traced)

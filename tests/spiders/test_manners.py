@@ -4,7 +4,7 @@ from itertools import pairwise
 import pytest
 
 from harvester import HarvesterError
-from spiders.robots import parse_rules, rule_lines
+from spiders.fetch.robots import parse_rules, rule_lines
 from tests.support.server import Reply, links, redirect
 
 
@@ -79,7 +79,7 @@ def test_after_a_month_without_robots_txt_its_last_rules_hold(driver, site, monk
     driver.crawl()
     site["/robots.txt"] = Reply(status=500)
     assert driver.crawl().status == 1
-    monkeypatch.setattr("spiders.robots._PATIENCE", timedelta())
+    monkeypatch.setattr("spiders.fetch.robots._PATIENCE", timedelta())
     site.asked()
     assert (driver.crawl().status, site.asked()) == (3, ["/"])
 

@@ -3,7 +3,6 @@
 import secrets
 
 from harvester.content.uses import Use
-from spiders import links as spider_links
 from tests.support.server import Reply, links
 
 SEGMENTS = [f"/film/{n}.ts" for n in range(30)]
@@ -49,9 +48,9 @@ def test_an_older_archive_catches_up_without_a_change_to_what_it_holds(driver, s
     publish(site)
     with monkeypatch.context() as patch:
         older = {site.home: {site.origin + path: Use.EMBED for path in ("/main.js", "/film.m3u8")}}
-        patch.setattr(spider_links, "_EDITION", 1)
-        patch.setattr(spider_links, "links_of", lambda url, head, body: older.get(url, {}))
-        patch.setattr(spider_links, "stream_files", lambda *arguments: [])
+        patch.setattr("spiders.plan.upkeep._EDITION", 1)
+        patch.setattr("spiders.plan.links.reading.links_of", lambda url, head, body: older.get(url, {}))
+        patch.setattr("spiders.plan.links.reading.stream_files", lambda *arguments: [])
         driver.crawl()
     before = driver.state()
     driver.crawl()

@@ -3,6 +3,7 @@ import threading
 
 import pytest
 
+from harvester.process.supervisor import supervise
 from tests.support.server import links
 
 ENDLESS = "<p>" + "a" * 80
@@ -20,10 +21,10 @@ def trapped(driver, site):
 
 
 def test_no_page_outlasts_max_time(trapped, site, monkeypatch):
-    monkeypatch.setattr("harvester.harvest.context._GRACE_SECONDS", 0)
-    monkeypatch.setattr("harvester.harvest.overtime._TICK_SECONDS", 0.05)
+    monkeypatch.setattr("harvester.harvest.stop._GRACE_SECONDS", 0)
+    monkeypatch.setattr("harvester.process.overtime._TICK_SECONDS", 0.05)
     before = trapped.state()["/slow"]
-    report = trapped.crawl(max_time=2, full=True)
+    report = trapped.crawl(max_time=2, full=True, supervisor=supervise)
     assert (report.status, report.run.outcome) == (0, "stopped")
     assert (trapped.state()["/slow"], trapped.captures()["/slow"].check) == (before, "deferred")
     assert any(f"reading {site.origin}/slow" in warning for warning in trapped.warnings)

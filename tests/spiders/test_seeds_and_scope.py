@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from harvester import HarvesterError
-from spiders.seeds import folder_for
+from spiders.plan.seeds import folder_for
 from tests.support.driver import Driver
 from tests.support.server import Reply, Wire, links, redirect
 

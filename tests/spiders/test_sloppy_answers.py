@@ -75,7 +75,7 @@ def test_sloppy_answers_are_kept_and_read_back_and_cut_ones_are_not(driver, site
 
 
 def test_a_redirect_is_followed_though_its_body_never_comes(driver, site, monkeypatch):
-    monkeypatch.setattr("spiders.client._REDIRECT_BODY_SECONDS", 0.05)
+    monkeypatch.setattr("spiders.fetch.client._REDIRECT_BODY_SECONDS", 0.05)
     site.update({"/": links("/held"), "/held": Wire([sized(MOVED, b"", 100), b"x" * 100], 5), "/target": "Here"})
     assert driver.crawl().status == 0
     assert driver.state() == site.truth()

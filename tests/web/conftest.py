@@ -24,7 +24,7 @@ def page(title, body):
 def story(tmp_path_factory):
     """Three runs: terms that change twice, an offer that ends, an essay that moves, and a page that fails once."""
     with closing(Site()) as site, pytest.MonkeyPatch.context() as patch:
-        patch.setattr("spiders.second_look.PAUSE_SECONDS", 0)
+        patch.setattr("spiders.inspect.second_look.PAUSE_SECONDS", 0)
         driver, runs, truths = Driver(tmp_path_factory.mktemp("story") / "archive", site), [], []
         for day, promise in enumerate(
             ("We never sell your data.", "We may sell your data.", "We sell <b>all</b> data.")

@@ -8,8 +8,6 @@ from harvester.archive.index.base import Queries
 from harvester.archive.index.rows import notes_of
 from harvester.archive.records import Notes
 
-ON_FILE = "\0"
-"""Stands for validators that were left in the index."""
 _STANDING = "entries e INDEXED BY entries_standing"
 
 
@@ -23,45 +21,44 @@ class Standing(NamedTuple):
 
 
 class PlanningQueries(Queries):
-    def known(self, *, validators: bool = True) -> Iterator[tuple[str, Notes, Standing | None]]:
-        """Every URL that a run has noted or captured. Without `validators`, any that it has read as ON_FILE."""
-        both = (
-            "etag, last_modified" if validators else "CASE WHEN coalesce(etag, last_modified) NOT NULL THEN 1 END, NULL"
-        )
-        rows = self._db.execute(
-            f"SELECT k.url, rest, lastmod, {both}, n, kind != 'deleted', time, confirmed FROM notes k"
+    def looks_at(self, url: str) -> tuple[int, int, float]:
+        """Those after the first, how many of them found a change, and the seconds that they span."""
+        query = "SELECT count(*) - 1 + sum(looks), count(*) - 1, max(confirmed) - min(time) FROM entries WHERE url = ?"
+        looks, changes, span = self._db.execute(query, (url,)).fetchone()
+        return (0, 0, 0.0) if looks is None else (looks, changes, span / 1e6)
+
+    def live_urls(self) -> Iterator[str]:
+        """Without plumbing."""
+        query = f"SELECT url FROM {_STANDING} WHERE until IS NULL AND kind != 'deleted' AND NOT plumbing"
+        return (url for (url,) in self._db.execute(query))
+
+    def urls_of_run(self, run: int) -> Iterator[str]:
+        return (url for (url,) in self._db.execute("SELECT url FROM entries WHERE run = ?", (run,)))
+
+    def known(self) -> Iterator[tuple[str, Notes, Standing | None]]:
+        """Every URL that a run has noted or captured."""
+        for url, rest, lastmod, etag, modified, n, live, captured, confirmed in self.known_rows():
+            standing = None if n is None else Standing(n, bool(live), captured, confirmed)
+            yield url, notes_of(rest, lastmod, etag, modified), standing
+
+    def known_rows(self) -> Iterator[tuple[Any, ...]]:
+        return self._db.execute(
+            "SELECT k.url, rest, lastmod, etag, last_modified, n, kind != 'deleted', time, confirmed FROM notes k"
             f" LEFT JOIN {_STANDING} ON e.url = k.url AND until IS NULL UNION ALL"
-            f" SELECT url, NULL, NULL, NULL, NULL, n, kind != 'deleted', time, confirmed FROM {_STANDING}"
-            " WHERE until IS NULL AND url NOT IN (SELECT url FROM notes)"
+            f" SELECT url, :unread, NULL, NULL, NULL, n, kind != 'deleted', time, confirmed FROM {_STANDING}"
+            " WHERE until IS NULL AND url NOT IN (SELECT url FROM notes)",
+            {"unread": '{"unread":true}'},
         )
-        for url, rest, lastmod, etag, modified, n, live, captured, confirmed in rows:
-            notes = notes_of(rest, lastmod, ON_FILE if etag == 1 else etag, modified) if rest else Notes(unread=True)
-            yield url, notes, None if n is None else Standing(n, bool(live), captured, confirmed)
 
     def notes(self, url: str) -> Notes | None:
         row = self._db.execute("SELECT rest, lastmod, etag, last_modified FROM notes WHERE url = ?", (url,)).fetchone()
         return row and notes_of(*row)
 
-    def validators(self, url: str) -> tuple[str | None, str | None]:
-        etag, last_modified = self._db.execute("SELECT etag, last_modified FROM notes WHERE url = ?", (url,)).fetchone()
-        return etag, last_modified
-
     def live_hashes(self, url: str | None = None) -> Iterator[tuple[Any, ...]]:
-        """URL, time, status, media type, redirect target, fast hash and validators of what stands now."""
-        return self._db.execute(
-            f"SELECT e.url, time, status, mime, location, xxh3, reading, etag, last_modified FROM {_STANDING}"
-            " LEFT JOIN notes k ON k.url = e.url WHERE until IS NULL AND kind != 'deleted'"
-            + " AND e.url = :url"
-            * bool(url),
-            {"url": url},
-        )
-
-    def records(self) -> dict[str, tuple[int, int, float]]:
-        """For each URL: its looks after the first, how many of them found a change, and the seconds that they span."""
-        rows = self._db.execute(
-            "SELECT url, count(*) - 1 + sum(looks), count(*) - 1, max(confirmed) - min(time) FROM entries GROUP BY url"
-        )
-        return {url: (looks, changes, span / 1e6) for url, looks, changes, span in rows}
+        """URL, time, status, media type, redirect target, fast hash and reading of what stands now."""
+        query = f"SELECT url, time, status, mime, location, xxh3, reading FROM {_STANDING}"
+        only = " AND url = :url" * bool(url)
+        return self._db.execute(f"{query} WHERE until IS NULL AND kind != 'deleted'{only}", {"url": url})
 
     def site(self) -> dict[str, Any]:
         return {key: json.loads(value) for key, value in self._db.execute("SELECT key, value FROM site").fetchall()}

@@ -121,8 +121,6 @@ class VisibleIndex(Index):
     def never_captured(self, at: datetime) -> list[Gap]:
         return self._open(super().never_captured(at))
 
-    def known(self, *, validators: bool = True) -> Iterator[tuple[str, Notes, Standing | None]]:
+    def known(self) -> Iterator[tuple[str, Notes, Standing | None]]:
         hiding = [order for order in self.orders if order.end is None]
-        return (
-            each for each in super().known(validators=validators) if not any(order.names(each[0]) for order in hiding)
-        )
+        return (each for each in super().known() if not any(order.names(each[0]) for order in hiding))

@@ -52,7 +52,11 @@ def join_components(scrapy: BaseSettings, *, is_subclassed: bool) -> None:
     for middleware in theirs["DOWNLOADER_MIDDLEWARES"]:
         if middleware.__module__ in _REPLACED:
             raise refusal("DOWNLOADER_MIDDLEWARES", f"Harvester does the work of {middleware.__name__} itself")
-    scrapy.set("ITEM_PIPELINES_BASE", _our_pipelines(theirs["ITEM_PIPELINES"]), "cmdline")
+    base, (_, warc, log) = _our_pipelines(theirs["ITEM_PIPELINES"])
+    scrapy.set("ITEM_PIPELINES_BASE", base, "cmdline")
+    for path, place in list(scrapy["ITEM_PIPELINES"].items()):
+        if place is not None and warc < place < log:  # Or a DropItem would leave a record without its entry.
+            scrapy["ITEM_PIPELINES"].set(path, log + (place - warc) / 1e6, 100)
     names = chosen(scrapy) - {"ITEM_PIPELINES_BASE"}
     stock = [path for path, starts in _STOCK.items() if any(name.startswith(starts) for name in names)]
     # Counting costs time, and in a plain harvest nobody could read the counts.
@@ -64,8 +68,8 @@ def join_components(scrapy: BaseSettings, *, is_subclassed: bool) -> None:
     scrapy.set("EXTENSIONS_BASE", extensions, "cmdline")
 
 
-def _our_pipelines(theirs: Mapping[Any, Any]) -> dict[str, int]:
-    """Those that the user does not list. A subclass takes the place of its base."""
+def _our_pipelines(theirs: Mapping[Any, Any]) -> tuple[dict[str, int], list[Any]]:
+    """Those that the user does not list, and the places of all three. A subclass takes the place of its base."""
     base, places = {}, []
     for path, place in PIPELINES.items():
         ours = load_object(path)
@@ -78,4 +82,4 @@ def _our_pipelines(theirs: Mapping[Any, Any]) -> dict[str, int]:
         places.append(active[0] if active else place)
     if places != sorted(set(places)):
         raise refusal("ITEM_PIPELINES", f"the order has to be {', '.join(PIPELINES)}")
-    return base
+    return base, places

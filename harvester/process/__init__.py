@@ -1,0 +1,1 @@
+"""What only the owner of a process may do: handle its signals, and tune its garbage collector."""

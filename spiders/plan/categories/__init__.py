@@ -1,0 +1,1 @@
+"""Is a URL a page, a tool or a copy?"""

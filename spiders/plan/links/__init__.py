@@ -1,0 +1,1 @@
+"""Which of the URLs that captures name become known."""

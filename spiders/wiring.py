@@ -1,0 +1,230 @@
+"""Builds the parts of a crawl, and gives each what it uses of the open run."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, closing
+from functools import partial
+
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from scrapy.utils.python import to_unicode
+
+from harvester.archive.records import Notes
+from harvester.harvest.ledger import Known
+from harvester.harvest.observation import Observation
+from harvester.harvest.open_run import OpenRun
+from harvester.urls import normalise
+from spiders.errors import ends_the_run
+from spiders.fetch.clients import Clients
+from spiders.fetch.credentials import Authentication
+from spiders.fetch.downloader import download
+from spiders.fetch.fetcher import Fetcher
+from spiders.fetch.firewalls import Firewalls
+from spiders.fetch.headers import BrowserHeaders
+from spiders.fetch.pace import Paces
+from spiders.fetch.robots import Robots
+from spiders.fetch.round_trips import RoundTrips
+from spiders.fetch.wire import Wire
+from spiders.inspect.block_pages import BlockPages
+from spiders.inspect.classify import Classifier
+from spiders.inspect.doubts import Doubts
+from spiders.inspect.false_304s import False304s
+from spiders.inspect.not_found import Probes
+from spiders.inspect.observer import Observer
+from spiders.inspect.renewal import Renewal
+from spiders.inspect.second_look import SecondLook
+from spiders.inspect.validators import Validators
+from spiders.plan import upkeep
+from spiders.plan.asset_audit import AssetAudit
+from spiders.plan.budget import Budget
+from spiders.plan.categories.by_address import Categoriser
+from spiders.plan.categories.by_answer import AnswerCategories
+from spiders.plan.frontier import Frontier
+from spiders.plan.hints.listed import Listed
+from spiders.plan.hints.sitemaps import Sitemaps
+from spiders.plan.hints.sources import HintSources
+from spiders.plan.hints.survey import Survey, Surveyor
+from spiders.plan.links.discovery import Discovery
+from spiders.plan.links.reading import Links
+from spiders.plan.links.traps import Traps
+from spiders.plan.page_audit import PageAudit
+from spiders.plan.planner import Planner
+from spiders.plan.schedule import Schedule
+from spiders.plan.seeds import Seeds
+from spiders.recorder import Recorder
+from spiders.rounds import Rounds
+from spiders.visitor import Visitor
+
+Listener = Callable[[Known, Notes, Observation], None]
+
+
+class Crawl:
+    def __init__(
+        self,
+        harvest: OpenRun,
+        crawler: Crawler,
+        wants: Callable[[str], bool],
+        parse: Callable[[Response], Awaitable[list[object]]] | None,
+    ) -> None:
+        self._harvest, self._wants, self._parse = harvest, wants, parse
+        settings, run, stop, warn = harvest.settings, harvest.run, harvest.stop, harvest.warn
+        ledger, captures, scope, progress = harvest.ledger, harvest.captures, harvest.scope, harvest.tally.progress
+        self._has_login = bool(harvest.credentials)
+        self._recorder = Recorder(crawler, ledger, harvest.tally, stop, warn)
+        self._clients = Clients(settings, run.folder, stop)
+        paces, authentication = Paces(settings, stop), Authentication(settings, harvest.credentials)
+        self.wire = Wire(
+            settings, run, progress, stop, warn, crawler.stats, paces, authentication, self._clients.through
+        )
+        self._fetcher = Fetcher(settings, stop, paces, partial(download, crawler), _users_headers(crawler))
+        self._observer = Observer(
+            settings,
+            run.clock,
+            stop,
+            ledger,
+            harvest.hashes,
+            scope,
+            self._fetcher,
+            BrowserHeaders(ledger, captures, scope, harvest.platform),
+            RoundTrips(ledger, captures, harvest.hashes, scope, authentication),
+            Doubts(settings, ledger, captures, warn),
+            Firewalls(settings, ledger, scope, warn, self._fetcher.agent, self._has_login),
+            False304s(ledger, run.started, settings.max_age, warn),
+        )
+        self.robots = Robots(ledger, captures, paces, warn, self._observer.observe, self._recorder.record_plumbing)
+        self._listeners: list[Listener] = []
+
+    async def run(self) -> None:
+        async with AsyncExitStack() as stack:
+            stack.callback(self._harvest.tally.account_for_the_rest)
+            with ends_the_run(self._harvest.stop):  # So that the tasks stop before they are waited for.
+                self._harvest.stop.check()
+                await self._start_workers(stack)
+                await self._harvest_pages(stack, *await self._read_listings())
+
+    def close(self) -> None:
+        self._clients.close()
+
+    async def _start_workers(self, stack: AsyncExitStack) -> None:
+        harvest, clients = self._harvest, self._clients
+        if harvest.settings.workers > 1:
+            from spiders.workers.client import WorkerClient
+
+            own = clients.own, clients.guard
+            workers = WorkerClient(harvest.settings, harvest.run, harvest.stop, harvest.warn, harvest.summon, *own)
+            stack.push_async_callback(workers.finish)
+            clients.usual = workers
+            await workers.start()
+
+    async def _read_listings(self) -> tuple[list[Observation], Survey, Categoriser]:
+        harvest, observer, record = self._harvest, self._observer, self._recorder.record_plumbing
+        settings, run, ledger, captures = harvest.settings, harvest.run, harvest.ledger, harvest.captures
+        scope, platform, tally, warn = harvest.scope, harvest.platform, harvest.tally, harvest.warn
+        tally.progress.phase = "reading sitemaps"
+        upkeep.adapt_to_noise_rules(ledger, settings)
+        with closing(Listed(run.folder)) as pages:
+            sitemaps = Sitemaps(
+                settings, ledger, captures, scope, tally, warn, observer, self.robots, record, pages, run.number == 1
+            )
+            seeds = Seeds(settings, ledger, captures, scope, platform, tally.progress, sitemaps, self._has_login)
+            hops = await seeds.visit()
+            await sitemaps.discover()
+            sources = HintSources(settings, ledger, captures, scope, platform, tally.progress, warn, observer, record)
+            await sources.read()
+            categoriser = Categoriser(settings, ledger, scope, platform, warn)
+            surveyor = Surveyor(settings, ledger, scope, platform, tally, categoriser, warn)
+            survey = surveyor.survey(sitemaps, sources, run.started)
+        upkeep.adapt_to_scope(ledger, scope)
+        categoriser.begin()
+        upkeep.adapt_to_kinds_of_links(ledger, captures, settings.limits)
+        surveyor.take_extras(sitemaps)
+        return hops, survey, categoriser
+
+    async def _harvest_pages(
+        self, stack: AsyncExitStack, hops: list[Observation], survey: Survey, categoriser: Categoriser
+    ) -> None:
+        harvest, has_login = self._harvest, self._has_login
+        settings, run, stop, warn, index = (
+            harvest.settings,
+            harvest.run,
+            harvest.stop,
+            harvest.warn,
+            harvest.captures.index,
+        )
+        ledger, captures, scope, tally = harvest.ledger, harvest.captures, harvest.scope, harvest.tally
+        budget = Budget(settings, run, index, scope, tally.progress, survey.is_stamped)
+        visitor = self._visitor(survey, budget)
+        frontier = Frontier(settings, stop, ledger, harvest.hashes, scope, tally.progress, visitor.visit)
+        traps = Traps(settings.limits, ledger, scope, tally, categoriser, warn)
+        draw = visitor.validators.draw
+        schedule = Schedule(settings, ledger, survey, budget, frontier, categoriser, draw, traps.leave_out)
+        planner = Planner(settings, run, index, ledger, scope, tally, warn, survey.hints, schedule, traps.leave_out)
+        answers = AnswerCategories(ledger, captures, harvest.platform, categoriser)
+        self._discovery = Discovery(
+            settings, stop, ledger, scope, harvest.platform, planner, categoriser, answers, traps, has_login
+        )
+        links = Links(settings, run, stop, ledger, captures, scope, self._discovery, warn)
+        audits = PageAudit(settings, run, index, ledger, scope, tally, survey), AssetAudit(ledger, tally.evidence)
+        self._listeners += [links.saw, *(audit.saw for audit in audits)]
+        stack.callback(lambda: None if stop.error else answers.judge_copies())
+        render = self._renderer(stack, visitor) if settings.render else None
+        stack.push_async_callback(frontier.drain)
+        for hop in hops:
+            await visitor.settle(hop)
+        tally.progress.phase = "harvesting"
+        await links.take_unread(is_resumable=not categoriser.is_starting_over)
+        answers.judge_copies()
+        categoriser.take_stock()
+        await Rounds(stop, frontier, schedule, planner, visitor, links, *audits, render).run()
+
+    def _visitor(self, survey: Survey, budget: Budget) -> Visitor:
+        harvest, observer = self._harvest, self._observer
+        settings, run, ledger, captures, scope = (
+            harvest.settings,
+            harvest.run,
+            harvest.ledger,
+            harvest.captures,
+            harvest.scope,
+        )
+        second_look = SecondLook(settings, harvest.stop, ledger, captures, observer, harvest.warn)
+        probes = Probes(settings, ledger, captures, scope, observer, run.number == 1)
+        block_pages = BlockPages(ledger, captures, scope, observer, probes, run.started)
+        classifier = Classifier(settings, captures, scope, second_look, block_pages, self._has_login)
+        is_contradicted = survey.is_redated if settings.lastmod == "audit" else lambda known: False
+        evidence, salt = harvest.tally.evidence, str(run.number)
+        validators = Validators(ledger, captures, evidence, observer, second_look, is_contradicted, salt)
+        renewal = Renewal(settings, ledger, captures, harvest.hashes, scope, observer, validators.observe)
+        inspecting, hooks = (self.robots, observer, classifier, validators, renewal), (self._wants, self._recorded)
+        return Visitor(ledger, captures, survey, budget, *inspecting, self._recorder, *hooks)
+
+    def _renderer(self, stack: AsyncExitStack, visitor: Visitor) -> Callable[[], Awaitable[bool]]:
+        from spiders.rendering.renderer import Renderer
+        from spiders.rendering.resources import Resources
+
+        harvest, discovery = self._harvest, self._discovery
+        settings, stop, ledger, captures, scope = (
+            harvest.settings,
+            harvest.stop,
+            harvest.ledger,
+            harvest.captures,
+            harvest.scope,
+        )
+        resources = Resources(settings, stop, ledger, captures, scope, discovery, visitor, self._fetcher)
+        parts = harvest.run, harvest.writing, harvest.tally, harvest.warn, discovery, self.robots, resources
+        renderer = Renderer(settings, stop, ledger, captures, scope, *parts, self._has_login)
+        self._listeners.append(resources.saw)
+        stack.push_async_callback(renderer.close)
+        return renderer.render_due
+
+    async def _recorded(self, known: Known, before: Notes, observation: Observation) -> None:
+        if self._parse and observation.entry and observation.received and observation.has_body:
+            found = await self._parse(response := observation.received.response)
+            self._discovery.take_wanted(known, filter(None, (normalise(url) for url in found if isinstance(url, str))))
+            for item in (each for each in found if not isinstance(each, str)):
+                await self._recorder.process(item, response)
+        for listener in self._listeners:
+            listener(known, before, observation)
+
+
+def _users_headers(crawler: Crawler) -> dict[str, str]:
+    given = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS") | {"User-Agent": crawler.settings["USER_AGENT"]}
+    return {to_unicode(name).title(): to_unicode(value) for name, value in given.items() if value}
