@@ -4,9 +4,10 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from harvester.archive.records import Entry, Place
-from harvester.archive.warc_reading import open_warc, read_record
+from harvester.archive.warc_reading import Record, open_warc, read_record
 from harvester.errors import DamageError
 from harvester.http.codings import decode
 from harvester.http.head import Head, MessageError
@@ -37,10 +38,7 @@ class Bodies:
 
     def head(self, stored: Stored) -> Head:
         with open_warc(*self.path(stored, stored.place or stored.body_place)) as file:
-            record = read_record(file)
-            if stored.place and record.get("WARC-Record-ID") != stored.entry.record:
-                raise DamageError(f"{stored.place} is not the record that the index expects; run `harvester rebuild`")
-            return record.split()[0]
+            return _own_record(file, stored).split()[0]
 
     def raw(self, stored: Stored) -> Iterator[bytes]:
         """The bytes after the head, as they were received."""
@@ -49,23 +47,38 @@ class Bodies:
 
     def decoded(self, stored: Stored) -> Iterator[bytes]:
         """The last piece is held back until the hash agrees, so a small body is never given out wrong."""
-        digest, held = hashlib.sha256(), b""
         with open_warc(*self.path(stored, stored.body_place)) as file:
-            try:
-                for chunk in decode(*read_record(file).split()):
-                    digest.update(chunk)
-                    if len(held) > 1 << 20:
-                        yield held
-                        held = b""
-                    held += chunk
-            except MessageError as error:
-                raise DamageError(f"the record at {stored.body_place} is damaged: {error}") from None
-        if digest.hexdigest() != stored.entry.sha256:
-            raise DamageError(f"the record at {stored.body_place} does not match its hash in the log")
-        yield held
+            yield from _checked(stored, *read_record(file).split())
 
     def read(self, stored: Stored) -> bytes:
         return b"".join(self.decoded(stored))
 
     def response(self, stored: Stored) -> tuple[Head, bytes]:
-        return self.head(stored), self.read(stored)
+        if stored.place != stored.body_place:
+            return self.head(stored), self.read(stored)
+        with open_warc(*self.path(stored, stored.place)) as file:
+            head, raw = _own_record(file, stored).split()
+            return head, b"".join(_checked(stored, head, raw))
+
+
+def _own_record(file: IO[bytes], stored: Stored) -> Record:
+    record = read_record(file)
+    if stored.place and record.get("WARC-Record-ID") != stored.entry.record:
+        raise DamageError(f"{stored.place} is not the record that the index expects; run `harvester rebuild`")
+    return record
+
+
+def _checked(stored: Stored, head: Head, raw: Iterator[bytes]) -> Iterator[bytes]:
+    digest, held = hashlib.sha256(), b""
+    try:
+        for chunk in decode(head, raw):
+            digest.update(chunk)
+            if len(held) > 1 << 20:
+                yield held
+                held = b""
+            held += chunk
+    except MessageError as error:
+        raise DamageError(f"the record at {stored.body_place} is damaged: {error}") from None
+    if digest.hexdigest() != stored.entry.sha256:
+        raise DamageError(f"the record at {stored.body_place} does not match its hash in the log")
+    yield held

@@ -4,9 +4,11 @@ import hashlib
 import mimetypes
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from urllib.parse import unquote
 
+from harvester.archive.scratch import Scratch
 from harvester.urls import origin_of, target_of
 
 OWN = "_harvester"
@@ -40,13 +42,21 @@ _SUFFIXES = {
 
 def assign(resources: Sequence[tuple[str, str | None]], home: str) -> dict[str, str]:
     """Takes (URL, media type) pairs; earlier ones get the plainer names. `home`'s origin lies at the top."""
+    return dict(each_name(lambda: resources, home))
+
+
+def each_name(resources: Callable[[], Iterable[tuple[str, str | None]]], home: str) -> Iterator[tuple[str, str]]:
+    """As `assign`, for more than fit in memory. It goes through them several times."""
     tree = _Tree([OWN, _HOSTS, MANIFEST])
     root = origin_of(home) + "/"
-    if (root, "text/html") not in resources:
+    if (root, "text/html") not in resources():
         tree.reserve(INDEX)
+    folder = lru_cache(maxsize=1024)(tree.folder)
     # All folders first: where /a is both a file and a folder, the folder keeps the name.
-    folders = [tree.folder(url, _folders(url, root)) for url, _ in resources]
-    return {url: tree.file(folder, url, mime) for (url, mime), folder in zip(resources, folders, strict=True)}
+    for url, _ in resources():
+        folder(_folders(url, root))
+    for url, mime in resources():
+        yield url, tree.file(folder(_folders(url, root)), url, mime)
 
 
 def _folders(url: str, root: str) -> tuple[str, ...]:
@@ -85,25 +95,30 @@ def _stem_and_suffix(segment: str, mime: str | None) -> tuple[str, str]:
 
 class _Tree:
     def __init__(self, reserved: Iterable[str]) -> None:
-        self._taken = {_key(name) for name in reserved}
-        self._folders: dict[tuple[str, ...], str] = {(): ""}
+        self._scratch = Scratch(
+            "CREATE TABLE taken (key PRIMARY KEY) WITHOUT ROWID;"
+            "CREATE TABLE folders (segments PRIMARY KEY, path) WITHOUT ROWID"
+        )
+        for name in reserved:
+            self.reserve(name)
 
-    def reserve(self, name: str) -> None:
-        self._taken.add(_key(name))
+    def reserve(self, name: str) -> bool:
+        """False if it was taken already."""
+        return bool(self._scratch.change("INSERT OR IGNORE INTO taken VALUES (?)", _key(name)))
 
-    def folder(self, url: str, segments: tuple[str, ...]) -> str:
+    def folder(self, segments: tuple[str, ...]) -> str:
         path = ""
-        for length in range(1, len(segments) + 1):
-            if segments[:length] not in self._folders:
-                name = segments[length - 1]
-                if length == 1 and "://" in name:
-                    path, name = f"{_HOSTS}/", name.partition("://")[2]
-                if len(path) + len(_safe(name)) > _LONGEST_PATH - 50:
-                    return f"{OWN}/long/"
-                self._folders[segments[:length]] = (
-                    self._claim(path + _safe(name), "", "/".join(segments[:length])) + "/"
-                )
-            path = self._folders[segments[:length]]
+        for length, name in enumerate(segments, 1):
+            key = repr(segments[:length])
+            if known := self._scratch.one("SELECT path FROM folders WHERE segments = ?", key):
+                path = known[0]
+                continue
+            if length == 1 and "://" in name:
+                path, name = f"{_HOSTS}/", name.partition("://")[2]
+            if len(path) + len(_safe(name)) > _LONGEST_PATH - 50:
+                return f"{OWN}/long/"
+            path = self._claim(path + _safe(name), "", "/".join(segments[:length])) + "/"
+            self._scratch.change("INSERT INTO folders VALUES (?, ?)", key, path)
         return path
 
     def file(self, folder: str, url: str, mime: str | None) -> str:
@@ -115,7 +130,6 @@ class _Tree:
     def _claim(self, stem: str, suffix: str, identity: str, *, marked: bool = False) -> str:
         for length in (8, 12, 64) if marked else (0, 8, 12, 64):
             path = (stem + _mark(identity, length) if length else stem if suffix else stem.rstrip(" .")) + suffix
-            if _key(path) not in self._taken:
+            if self.reserve(path):
                 break
-        self._taken.add(_key(path))
         return path

@@ -1,8 +1,9 @@
 """The few pages that a snapshot adds of its own."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from html import escape
+from itertools import chain
 
 from harvester.times import shown
 
@@ -12,27 +13,27 @@ _STYLE = (
 )
 
 
-def _page(title: str, body: str, head: str = "") -> bytes:
-    return (
+def _page(title: str, body: Iterable[str], head: str = "") -> Iterator[bytes]:
+    start = (
         f'<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-        f"{head}<title>{escape(title)}</title><style>{_STYLE}</style><h1>{escape(title)}</h1>{body}</html>\n"
-    ).encode()
-
-
-def redirect(href: str, url: str, *, automatic: bool = True) -> bytes:
-    refresh = f'<meta http-equiv="refresh" content="0; url={escape(href)}">' if automatic else ""
-    return _page("Redirect", f'<p>This address led to <a href="{escape(href)}">{escape(url)}</a>.</p>', refresh)
-
-
-def missing(at: datetime, items: Iterable[tuple[str, str, str]]) -> bytes:
-    """Takes anchor, URL and reason."""
-    rows = "".join(f'<li id="{anchor}"><code>{escape(url)}</code>: {escape(reason)}\n' for anchor, url, reason in items)
-    return _page(
-        "Not in this snapshot", f"<p>The archive holds nothing for these as of {shown(at)}.</p><ul>{rows}</ul>"
+        f"{head}<title>{escape(title)}</title><style>{_STYLE}</style><h1>{escape(title)}</h1>"
     )
+    return map(str.encode, chain([start], body, ["</html>\n"]))
 
 
-def contents(at: datetime, items: Iterable[tuple[str, str]]) -> bytes:
+def redirect(href: str, url: str, *, automatic: bool = True) -> Iterator[bytes]:
+    refresh = f'<meta http-equiv="refresh" content="0; url={escape(href)}">' if automatic else ""
+    return _page("Redirect", [f'<p>This address led to <a href="{escape(href)}">{escape(url)}</a>.</p>'], refresh)
+
+
+def missing(at: datetime, items: Iterable[tuple[str, str, str]]) -> Iterator[bytes]:
+    """Takes anchor, URL and reason."""
+    rows = (f'<li id="{anchor}"><code>{escape(url)}</code>: {escape(reason)}\n' for anchor, url, reason in items)
+    start = f"<p>The archive holds nothing for these as of {shown(at)}.</p><ul>"
+    return _page("Not in this snapshot", chain([start], rows, ["</ul>"]))
+
+
+def contents(at: datetime, items: Iterable[tuple[str, str]]) -> Iterator[bytes]:
     """Takes href and URL."""
-    rows = "".join(f'<li><a href="{escape(href)}">{escape(url)}</a>\n' for href, url in items)
-    return _page(f"Snapshot as of {shown(at)}", f"<ul>{rows}</ul>")
+    rows = (f'<li><a href="{escape(href)}">{escape(url)}</a>\n' for href, url in items)
+    return _page(f"Snapshot as of {shown(at)}", chain(["<ul>"], rows, ["</ul>"]))
