@@ -1,8 +1,6 @@
 """Checks the chain, every file and every record against the log itself. The index is not believed."""
 
-import base64
-import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -14,12 +12,11 @@ from harvester.archive.layout import Layout, run_id
 from harvester.archive.manifest import Manifest, sound_manifest
 from harvester.archive.records import Entry, Rendering
 from harvester.archive.restrictions import unread
-from harvester.archive.warc_reading import Record, open_warc, read_record, salvage, seek_member
+from harvester.archive.sound_records import SoundRecords
+from harvester.archive.warc_reading import salvage
 from harvester.arguments import OnProgress
 from harvester.errors import DamageError
 from harvester.files import sha256_of
-from harvester.http.codings import decode
-from harvester.http.head import MessageError
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,8 +93,7 @@ class _Verifier:
         self.recorded: dict[tuple[str, str | None], str] = {}
         self._previous: Manifest | None = None
         self._named = set(erasures.replaced)
-        self._bodies: dict[str, str] = {}
-        """Each sound full or derived record's id, to the SHA-256 of its decoded body."""
+        self._sound = SoundRecords()
         self._damaged: dict[str, Damage | None] = {}
         self._lost: dict[int, Damage] = {}
         self._lost_derived: set[str] = set()
@@ -122,7 +118,8 @@ class _Verifier:
         manifest = self._previous = sound_manifest(self._layout, number)
         # An erasure's files are read with the runs whose records they hold.
         warcs = [] if number in self._erasures.by_run else self._erasures.paths(number, manifest)
-        records = {key: value for warc in warcs if warc.is_file() for key, value in self._sound_records(warc)}
+        for warc in filter(Path.is_file, warcs):
+            self.result.records += self._sound.read(warc, number)
         if manifest is None:
             self._named.update(map(self._layout.name_of, self._layout.files_of(number)))
             self._note(path, number).touches += _captures_in(warcs)
@@ -133,7 +130,7 @@ class _Verifier:
             self._note(
                 self._layout.manifest(max(1, number - 1)), number, "is not the manifest that the next run followed"
             )
-        self._check_files(manifest, warcs, records)
+        self._check_files(manifest, warcs)
 
     def _damage_to(self, name: str, manifest: Manifest) -> Damage | None:
         if name not in self._damaged:
@@ -143,7 +140,7 @@ class _Verifier:
             self._damaged[name] = None if is_whole else self._note(path, self._layout.run_of(path) or manifest.number)
         return self._damaged[name]
 
-    def _check_files(self, manifest: Manifest, warcs: list[Path], records: dict[str, tuple[str, ...]]) -> None:
+    def _check_files(self, manifest: Manifest, warcs: list[Path]) -> None:
         self._named.update(manifest.files)
         homes = map(self._erasures.home, manifest.files)
         damaged = {name: damage for name in homes if (damage := self._damage_to(name, manifest))}
@@ -156,8 +153,12 @@ class _Verifier:
             damaged[str(changes)].touches += _captures_in(warcs)
             return
         for line in log.read_lines(self._layout, manifest, log.CHANGES):
-            if "move" not in line and not self._is_backed(entry := Entry.from_json(line), records):
-                holder = records.get(entry.record, ("",))[-1]
+            if "move" in line:
+                continue
+            entry = Entry.from_json(line)
+            found = self._sound.capture(entry.record, manifest.number)
+            if not (found.backs(entry) if found else entry.record in self._erased):
+                holder = found.holder if found else ""
                 damage = self._given_up.get(entry.record) or self._lost.get(entry.original or 0) or blamed
                 damage = damage or self._given_up.get(holder) or self._lost_with(holder)
                 if damage is None:
@@ -169,45 +170,18 @@ class _Verifier:
 
     def _lost_with(self, record: str) -> Damage | None:
         """An original whose own entry is lost too can be laid only to some earlier damage."""
-        return next(iter(self.result.damage), None) if record and record not in self._bodies else None
+        return next(iter(self.result.damage), None) if record and not self._sound.body(record) else None
 
     def _check_renderings(self, manifest: Manifest, *, is_explained: bool) -> None:
         """A loss is told once, though later renderings that came out the same name that record too."""
         lines = (line for line in log.read_lines(self._layout, manifest, log.RENDERINGS) if "dom" in line)
         parts = (part for line in lines for part in Rendering.from_json(line).parts)
-        lost = {part.record for part in parts if self._bodies.get(part.record) != part.sha256}
+        lost = {part.record for part in parts if self._sound.body(part.record) != part.sha256}
         lost = {record for record in lost if record not in self._erased and record not in self._given_up}
         if lost - self._lost_derived and not is_explained:
             path = self._layout.root / str(manifest.file(log.RENDERINGS))
             self._note(path, manifest.number, "names a record that is not there")
         self._lost_derived |= lost
-
-    def _is_backed(self, entry: Entry, records: dict[str, tuple[str, ...]]) -> bool:
-        found = records.get(entry.record)
-        if found is None:
-            return entry.record in self._erased
-        url, date, payload, holder = found
-        agrees = (url, datetime.fromisoformat(date), payload) == (entry.url, entry.time, entry.payload)
-        return agrees and self._bodies.get(holder) == entry.sha256
-
-    def _sound_records(self, path: Path) -> Iterator[tuple[str, tuple[str, ...]]]:
-        """The id of each capture whose digests hold, with its URL, date, payload digest and its body's record."""
-        with open_warc(path) as file:
-            while file.peek(1):
-                offset = file.tell()
-                try:
-                    record = read_record(file)
-                    body = _check_derived(record) if record.get("WARC-Type") == "conversion" else check_record(record)
-                except (DamageError, MessageError):
-                    seek_member(file, offset + 1)
-                    continue
-                self.result.records += 1
-                record_id = record.get("WARC-Record-ID") or ""
-                if body:
-                    self._bodies[record_id] = body
-                if record.get("WARC-Type") in ("response", "revisit"):
-                    named = (record.get(name) or "" for name in ("WARC-Target-URI", "WARC-Date", "WARC-Payload-Digest"))
-                    yield record_id, (*named, record.get("WARC-Refers-To") or record_id)
 
     def check_strays(self, last: int) -> None:
         """A commit that is under way, or was cut off, has put files in place that its folder in work/ still has."""
@@ -231,34 +205,6 @@ class _Verifier:
         )
         self.result.damage.append(damage)
         return damage
-
-
-def check_record(record: Record) -> str | None:
-    """Reads the record through. For a response, returns the SHA-256 of its decoded body."""
-    block, payload, body = (hashlib.new(name, usedforsecurity=False) for name in ("sha1", "sha1", "sha256"))
-    record.block = _feeding(block.update, record.block)
-    is_response = record.get("WARC-Type") == "response"
-    if is_response:
-        head, raw = record.split()
-        for chunk in decode(head, _feeding(payload.update, raw)):
-            body.update(chunk)
-    record.skip()
-    digests = {"WARC-Block-Digest": block} | ({"WARC-Payload-Digest": payload} if is_response else {})
-    if any(record.get(name) != "sha1:" + base64.b32encode(each.digest()).decode() for name, each in digests.items()):
-        raise DamageError("a digest does not hold")
-    return body.hexdigest() if is_response else None
-
-
-def _check_derived(record: Record) -> str:
-    record.block = _feeding((block := hashlib.sha256()).update, record.block)
-    check_record(record)
-    return block.hexdigest()
-
-
-def _feeding(update: Callable[[bytes], None], chunks: Iterator[bytes]) -> Iterator[bytes]:
-    for chunk in chunks:
-        update(chunk)
-        yield chunk
 
 
 def _captures_in(paths: list[Path]) -> Iterator[Touched]:

@@ -42,8 +42,12 @@ def sha1_digest(chunks: Iterable[bytes]) -> str:
     digest = hashlib.sha1(usedforsecurity=False)
     for chunk in chunks:
         digest.update(chunk)
-    # base64.b32encode would take longer than the hash of a page.
-    number = int.from_bytes(digest.digest())
+    return sha1_label(digest.digest())
+
+
+def sha1_label(digest: bytes) -> str:
+    """base64.b32encode would take longer than the hash of a page."""
+    number = int.from_bytes(digest)
     return "sha1:" + "".join([_BASE32_PAIRS[number >> shift & 1023] for shift in range(150, -1, -10)])
 
 

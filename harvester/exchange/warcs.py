@@ -12,7 +12,7 @@ from harvester.archive.browsing import stood
 from harvester.archive.index import Row
 from harvester.archive.records import Place
 from harvester.archive.sightings import Hole
-from harvester.archive.verification import check_record
+from harvester.archive.sound_records import check_record
 from harvester.archive.warc_reading import Record, open_warc, read_record
 from harvester.archive.warc_writing import Fields, RecordWriter, new_record_id
 from harvester.errors import DamageError
