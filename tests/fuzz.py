@@ -16,7 +16,7 @@ import atheris
 with atheris.instrument_imports(include=["harvester", "sitemaps", "spiders"]):
     import sitemaps
     from harvester import Archive
-    from harvester.archive.journal import read_journal
+    from harvester.archive.journal_reading import read_journal
     from harvester.archive.warc_reading import salvage
     from harvester.changes import impostors, traps
     from harvester.changes.compare import validators

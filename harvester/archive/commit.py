@@ -7,7 +7,7 @@ files, log files, manifest; each is synced before the next, and the manifest is 
 import os
 import re
 import shutil
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from contextlib import suppress
 from datetime import datetime
 from itertools import chain
@@ -16,7 +16,7 @@ from typing import Any
 
 from harvester.archive import log
 from harvester.archive.erasures import Erasures
-from harvester.archive.journal import Journal, read_journal
+from harvester.archive.journal_reading import Journal, read_journal
 from harvester.archive.layout import Layout, run_number
 from harvester.archive.lock import TAKEN_OVER
 from harvester.archive.manifest import Manifest, read_head, read_manifest, sound_manifest
@@ -61,7 +61,7 @@ def commit(layout: Layout, folder: Path, journal: Journal) -> Manifest:
     return read_manifest(layout, manifest.number)
 
 
-def commit_finished(layout: Layout, folder: Path) -> tuple[Manifest, dict[str, Place]]:
+def commit_finished(layout: Layout, folder: Path) -> tuple[Manifest, Mapping[str, Place]]:
     """Commits a run that has just ended. Also gives its records' places, to spare the index a scan."""
     journal = read_journal(folder)
     if not folder.is_dir():
@@ -131,17 +131,15 @@ def _trimmed(path: Path, end: int, closed: Set[int]) -> Path:
 
 
 def _write_log(folder: Path, journal: Journal) -> list[Path]:
-    started = datetime.fromisoformat(journal.header["started"])
     wanted = {
         log.CHECKS: True,
         log.CHANGES: journal.has_changes,
-        log.NOTES: journal.site or journal.noted,
-        log.RENDERINGS: journal.renderings,
+        log.NOTES: journal.site or journal.has_notes,
+        log.RENDERINGS: journal.has_renderings,
     }
     paths = {suffix: folder / f"{folder.name}{suffix}" for suffix in wanted}
-    checks = chain(journal.waits, journal.checks.values())
-    log.write_lines(paths[log.CHECKS], log.pack_checks(checks, started, journal.assumed))
-    log.write_lines(paths[log.RENDERINGS], journal.renderings)
+    log.write_lines(paths[log.CHECKS], log.pack_checks(journal.checks()))
+    log.write_lines(paths[log.RENDERINGS], journal.renderings())
     with log.writing(paths[log.CHANGES]) as write_change, log.writing(paths[log.NOTES]) as write_note:
         for is_change, line in journal.lines():
             (write_change if is_change else write_note)(line)
@@ -152,7 +150,7 @@ def _manifest(journal: Journal, files: dict[str, dict[str, Any]], orders: list[d
     header, ending = journal.header, journal.ending
     counts = dict(journal.counts())
     # Without its last line, a journal shows only the requests that led to an entry or a confirmation.
-    counts["requests"] = len(journal.places) + sum(check.how.confirms for check in journal.checks.values())
+    counts["requests"] = len(journal.places) + journal.confirmations()
     counts["warc_bytes"] = sum(journal.warc_ends.values())
     return Manifest(
         archive=header["archive"],

@@ -1,22 +1,22 @@
 """The files in which a run's observations are kept."""
 
 import gzip
+import io
 import json
 import zlib
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
-from itertools import accumulate, pairwise, repeat
+from itertools import accumulate, groupby, islice, pairwise
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from harvester.archive.layout import Layout
 from harvester.archive.manifest import Manifest, sound_manifest
-from harvester.archive.records import Check, How
+from harvester.archive.records import How
 from harvester.errors import DamageError
-from harvester.files import sha256_of
+from harvester.files import CHUNK, sha256_of
 
 CHANGES = ".changes.jsonl"
 CHECKS = ".checks.jsonl.gz"
@@ -25,10 +25,11 @@ RENDERINGS = ".renderings.jsonl.gz"
 DATABASE = ".database.jsonl.gz"
 ROWS = ".rows.jsonl.gz"
 
-_SECOND = timedelta(seconds=1)
 _PER_LINE = 50_000
 
 Lines = Iterator[dict[str, Any]]
+CheckRow = tuple[str, str | None, bool, Any, int]
+"""How, the reason, whether it names a URL, that URL or the entry, and the seconds since the run's start."""
 
 to_line = json.JSONEncoder(separators=(",", ":")).encode
 
@@ -52,17 +53,18 @@ class CheckGroup:
 @contextmanager
 def writing(path: Path) -> Iterator[Callable[[dict[str, Any]], None]]:
     """Gives a function that writes one line."""
-    batch: list[str] = []
+    batch = io.StringIO()
 
     def write(line: dict[str, Any]) -> None:
-        batch.append(to_line(line) + "\n")
-        if len(batch) == 1000:
-            out.write("".join(batch).encode())
-            batch.clear()
+        batch.write(to_line(line) + "\n")
+        if batch.tell() > CHUNK:
+            out.write(batch.getvalue().encode())
+            batch.seek(0)
+            batch.truncate()
 
     with path.open("wb") as file, gzip.GzipFile("", "wb", 6, file, mtime=0) if path.suffix == ".gz" else file as out:
         yield write
-        out.write("".join(batch).encode())
+        out.write(batch.getvalue().encode())
 
 
 def write_lines(path: Path, lines: Iterable[dict[str, Any]]) -> None:
@@ -113,20 +115,11 @@ def entry_lines(layout: Layout, before: int) -> Lines:
             yield from (line for line in read_lines(layout, manifest, CHANGES) if "record" in line)
 
 
-def pack_checks(
-    checks: Iterable[Check], started: datetime, assumed: Mapping[datetime, Iterable[int]] | None = None
-) -> Iterator[dict[str, Any]]:
-    """Sorted entry numbers are written as steps from one to the next, which compress to almost nothing."""
-    groups: dict[tuple[How, str | None, bool], list[tuple[Any, int]]] = defaultdict(list)
-    for check in checks:
-        key = check.url if check.entry is None else check.entry
-        groups[check.how, check.reason, check.entry is None].append((key, (check.time - started) // _SECOND))
-    for time, entries in (assumed or {}).items():
-        groups[How.ASSUMED, None, False] += zip(entries, repeat((time - started) // _SECOND))
-    for (how, reason, by_url), members in groups.items():
-        members.sort()
-        for at in range(0, len(members), _PER_LINE):
-            keys, seconds = zip(*members[at : at + _PER_LINE], strict=True)
+def pack_checks(checks: Iterable[CheckRow]) -> Iterator[dict[str, Any]]:
+    """Takes them in order. Entry numbers are written as steps from the one before, which compress to very little."""
+    for (how, reason, by_url), members in groupby(checks, itemgetter(0, 1, 2)):
+        while some := list(islice(members, _PER_LINE)):
+            keys, seconds = [each[3] for each in some], [each[4] for each in some]
             named = {"urls": keys} if by_url else {"steps": [b - a for a, b in pairwise((0, *keys))]}
             yield {"how": how, **({"reason": reason} if reason else {}), **named, "seconds": seconds}
 

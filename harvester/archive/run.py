@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
 from harvester.archive import log
@@ -105,10 +106,12 @@ class RunWriter:
         self.warcs.flush()
         self._journal.flush()
 
-    def log_assumed(self, entries: list[int], time: datetime) -> None:
+    def log_assumed(self, entries: Iterable[int], time: datetime) -> None:
         """For entries whose URLs have nothing else logged in this run. Each counts as skipped."""
-        for at in range(0, len(entries), _MOST_WAITING):
-            self._journal.add("assumed", to_micros(time), entries[at : at + _MOST_WAITING])
+        rest = iter(entries)
+        while some := list(islice(rest, _MOST_WAITING)):
+            self._journal.add_assumed(to_micros(time), some)
+            self._keep_small()
 
     def log_notes(self, url: str, notes: Notes) -> None:
         self._journal.add_notes(url, notes)

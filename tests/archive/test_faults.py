@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from harvester.archive.journal import read_journal
+from harvester.archive.journal_reading import read_journal
 from harvester.archive.run import RunWriter
 from tests.support.driver import Driver, assert_warcio_check
 from tests.support.server import Wire, links

@@ -12,11 +12,13 @@ from hypothesis import strategies as st
 
 from harvester import Archive, DamageError, HarvesterError
 from harvester.archive import log
+from harvester.archive.journal_reading import read_journal
 from harvester.archive.layout import Layout
 from harvester.archive.manifest import read_manifest
 from harvester.archive.records import Check, How
+from harvester.archive.run import RunWriter
 from harvester.archive.views import to_json
-from harvester.times import EPOCH, TICK
+from harvester.times import TICK
 from tests.support.driver import Driver
 from tests.support.server import links
 
@@ -154,18 +156,23 @@ def test_an_archive_of_format_1_opens_whole(tmp_path):
 
 
 CHECKS = st.dictionaries(
-    st.integers(1, 10**7) | st.text(max_size=5),
+    st.integers(1, 10**7) | st.text(max_size=5).map("/{}".format),
     st.tuples(st.sampled_from(How), st.integers(0, 10**11), st.none() | st.text(min_size=1, max_size=3)),
 )
 
 
 @given(CHECKS)
-def test_checks_read_back_as_written_to_the_second(written):
-    checks = [
-        Check(str(key), key if isinstance(key, int) else None, how, EPOCH + micros * TICK, reason)
-        for key, (how, micros, reason) in written.items()
+def test_checks_read_back_as_written_to_the_second(tmp_path_factory, written):
+    (layout := Layout(tmp_path_factory.mktemp("checks"))).work.mkdir()
+    run = RunWriter(layout, None, "crawl", {}, {})
+    for key, (how, micros, reason) in written.items():
+        run.log_check(
+            Check(str(key), key if isinstance(key, int) else None, how, run.started + micros * TICK, reason), None
+        )
+    run.abandon()
+    groups = [
+        log.unpack_checks(json.loads(log.to_line(line))) for line in log.pack_checks(read_journal(run.folder).checks())
     ]
-    groups = [log.unpack_checks(json.loads(log.to_line(line))) for line in log.pack_checks(checks, EPOCH)]
     read = {
         key: (group.how, seconds, group.reason)
         for group in groups

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from harvester.archive.index.queries import Index
 from harvester.archive.index.timelines import add_sightings
 from harvester.archive.layout import Layout, run_id
 from harvester.archive.manifest import Manifest, read_manifest, sound_manifest
+from harvester.archive.places import Places
 from harvester.archive.reconstruction import lost_changes
 from harvester.archive.records import Entry, How, Place, Rendering
 from harvester.archive.sightings import Sighting, read_sightings
@@ -81,7 +82,8 @@ def _last_entry_before(index: Index, layout: Layout, number: int) -> int:
 def _add_erasure(db: sqlite3.Connection, erasure: dict[str, Any], places: Mapping[str, Place]) -> None:
     """In an index that is being remade, the records have been found in their new files already."""
     retired, erased, promoted = (set(erasure[name]) for name in ("retired", "records", "promoted"))
-    for n, record, file in db.execute("SELECT n, record, file FROM entries").fetchall():
+    # SQLite lets the current row of a scan be changed.
+    for n, record, file in db.execute("SELECT n, record, file FROM entries NOT INDEXED"):
         if file in retired:
             place = places.get(record) or (None, None, None)
             db.execute("UPDATE entries SET file = ?, offset = ?, length = ? WHERE n = ?", (*place, n))
@@ -140,14 +142,14 @@ def _add_summary(db: sqlite3.Connection, manifest: Manifest) -> None:
         )
 
 
-def _find_places(warcs: list[Path]) -> dict[str, Place]:
-    places = {}
+def _find_places(warcs: list[Path]) -> Places:
+    places = Places()
     for path in warcs:
         # A lost record makes no answer wrong: reading its body fails, and says why.
         with suppress(DamageError):
             for record, length in salvage(path):
                 if record.get("WARC-Type") != "request":
-                    places[record.get("WARC-Record-ID") or ""] = Place(path.name, record.offset, length)
+                    places.add(record.get("WARC-Record-ID") or "", path.name, record.offset, length)
     return places
 
 
@@ -182,18 +184,17 @@ def _add_sightings(db: sqlite3.Connection, layout: Layout, number: int, files: l
 
 def _add_checks(db: sqlite3.Connection, layout: Layout, manifest: Manifest) -> None:
     started, run = to_micros(manifest.started), manifest.number
-    groups = [log.unpack_checks(line) for line in log.read_lines(layout, manifest, log.CHECKS)]
-    for unsure in _misnumbered(db):
-        groups = [group.without(unsure) for group in groups]
-    db.executemany("INSERT INTO checks VALUES (?, ?, ?)", ((b, run, data) for b, data in checks.pack(groups).items()))
-    for group in groups:
-        times = [started + seconds * 10**6 for seconds in group.seconds]
+    blocks, unsure = checks.Blocks(), _misnumbered(db)
+    for line in log.read_lines(layout, manifest, log.CHECKS):
+        blocks.add(group := reduce(log.CheckGroup.without, unsure, log.unpack_checks(line)))
+        times = (started + seconds * 10**6 for seconds in group.seconds)
         if group.how.confirms:
             pairs = zip(times, group.entries, strict=False)
             db.executemany("UPDATE entries SET confirmed = max(confirmed, ?), looks = looks + 1 WHERE n = ?", pairs)
         elif group.how in _GAPS:
             for key, time in zip(group.urls or group.entries, times, strict=True):
                 _add_gap(db, key, time, run, group)
+    db.executemany("INSERT INTO checks VALUES (?, ?, ?)", ((block, run, data) for block, data in blocks.packed()))
 
 
 def _add_gap(db: sqlite3.Connection, key: object, time: int, run: int, group: log.CheckGroup) -> None:

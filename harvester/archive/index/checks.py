@@ -2,7 +2,7 @@
 
 import zlib
 from array import array
-from collections.abc import Iterable
+from collections import defaultdict
 
 from harvester.archive.log import CheckGroup
 from harvester.archive.records import How
@@ -11,17 +11,19 @@ BLOCK = 4096
 _HOWS = list(How)
 
 
-def pack(groups: Iterable[CheckGroup]) -> dict[int, bytes]:
+class Blocks:
     """An entry's slot holds its seconds and its outcome in one number, or 0 for no check."""
-    blocks: dict[int, array[int]] = {}
-    for group in groups:
-        code = _HOWS.index(group.how) + 1
+
+    def __init__(self) -> None:
+        self._slots: defaultdict[int, array[int]] = defaultdict(lambda: array("I", [0]) * BLOCK)
+
+    def add(self, group: CheckGroup) -> None:
+        code, slots = _HOWS.index(group.how) + 1, self._slots
         for entry, seconds in zip(group.entries, group.seconds, strict=False):
-            block, slot = divmod(entry, BLOCK)
-            if block not in blocks:
-                blocks[block] = array("I", [0]) * BLOCK
-            blocks[block][slot] = min(seconds, 2**28 - 1) << 4 | code
-    return {block: zlib.compress(slots.tobytes()) for block, slots in blocks.items()}
+            slots[entry // BLOCK][entry % BLOCK] = min(seconds, 2**28 - 1) << 4 | code
+
+    def packed(self) -> list[tuple[int, bytes]]:
+        return [(block, zlib.compress(slots.tobytes())) for block, slots in self._slots.items()]
 
 
 def unpack(data: bytes) -> "array[int]":
