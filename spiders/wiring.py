@@ -143,14 +143,9 @@ class Crawl:
         self, stack: AsyncExitStack, hops: list[Observation], survey: Survey, categoriser: Categoriser
     ) -> None:
         harvest, has_login = self._harvest, self._has_login
-        settings, run, stop, warn, index = (
-            harvest.settings,
-            harvest.run,
-            harvest.stop,
-            harvest.warn,
-            harvest.captures.index,
-        )
+        settings, run, stop, warn = harvest.settings, harvest.run, harvest.stop, harvest.warn
         ledger, captures, scope, tally = harvest.ledger, harvest.captures, harvest.scope, harvest.tally
+        index = captures.index
         budget = Budget(settings, run, index, scope, tally.progress, survey.is_stamped)
         visitor = self._visitor(survey, budget)
         frontier = Frontier(settings, stop, ledger, harvest.hashes, scope, tally.progress, visitor.visit)
@@ -178,13 +173,8 @@ class Crawl:
 
     def _visitor(self, survey: Survey, budget: Budget) -> Visitor:
         harvest, observer = self._harvest, self._observer
-        settings, run, ledger, captures, scope = (
-            harvest.settings,
-            harvest.run,
-            harvest.ledger,
-            harvest.captures,
-            harvest.scope,
-        )
+        settings, run, scope = harvest.settings, harvest.run, harvest.scope
+        ledger, captures = harvest.ledger, harvest.captures
         second_look = SecondLook(settings, harvest.stop, ledger, captures, observer, harvest.warn)
         probes = Probes(settings, ledger, captures, scope, observer, run.number == 1)
         block_pages = BlockPages(ledger, captures, scope, observer, probes, run.started)
@@ -201,16 +191,10 @@ class Crawl:
         from spiders.rendering.resources import Resources
 
         harvest, discovery = self._harvest, self._discovery
-        settings, stop, ledger, captures, scope = (
-            harvest.settings,
-            harvest.stop,
-            harvest.ledger,
-            harvest.captures,
-            harvest.scope,
-        )
-        resources = Resources(settings, stop, ledger, captures, scope, discovery, visitor, self._fetcher)
+        shared = harvest.settings, harvest.stop, harvest.ledger, harvest.captures, harvest.scope
+        resources = Resources(*shared, discovery, visitor, self._fetcher)
         parts = harvest.run, harvest.writing, harvest.tally, harvest.warn, discovery, self.robots, resources
-        renderer = Renderer(settings, stop, ledger, captures, scope, *parts, self._has_login)
+        renderer = Renderer(*shared, *parts, self._has_login)
         self._listeners.append(resources.saw)
         stack.push_async_callback(renderer.close)
         return renderer.render_due

@@ -36,7 +36,7 @@ class Keeping(Folder):
         from harvester.harvest.progress import Progress
         from harvester.harvest.session import harvest_site
         from harvester.harvest.setup import settings_for
-        from harvester.reports.telling import tell, tell_failure
+        from harvester.reports.after_run import tell, tell_failure
 
         given = _given(seeds, settings)
         try:

@@ -9,7 +9,7 @@ _FAIR_SHARE = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class Looks:
     """A URL's history: of `checks` looks after the first, spread over `span` seconds, `changes` found a change."""
 
     checks: int
@@ -17,18 +17,18 @@ class Record:
     span: float
 
 
-def change_rate(record: Record, interval: float) -> float:
+def change_rate(past: Looks, interval: float) -> float:
     """Changes a second, by Cho and Garcia-Molina's estimator, which allows for changes that hide between two looks.
 
     Half a change is added, or a page never seen to change would have no chance. `interval` is for one never rechecked.
     """
-    looks, changes = record.checks + 1, record.changes + 0.5
-    mean_interval = (record.span + interval) / looks
+    looks, changes = past.checks + 1, past.changes + 0.5
+    mean_interval = (past.span + interval) / looks
     return -math.log((looks - changes + 0.5) / (looks + 0.5)) / max(mean_interval, 1e-3)
 
 
-def chance_of_change(record: Record, age: float, interval: float) -> float:
-    return -math.expm1(-change_rate(record, interval) * age)
+def chance_of_change(past: Looks, age: float, interval: float) -> float:
+    return -math.expm1(-change_rate(past, interval) * age)
 
 
 def spending_order(chances: Sequence[float], ages: Sequence[float], budget: int) -> list[int]:

@@ -1,4 +1,4 @@
-"""Has it changed?"""
+"""An answer beside what is held: its hash, its status and its validators."""
 
 import re
 from dataclasses import dataclass
@@ -58,19 +58,6 @@ class Verdict(StrEnum):
     @property
     def is_stored(self) -> bool:
         return self.is_change or self is Verdict.RESTORED
-
-
-def compare(held: Held | None, answer: Answer, *, equivalent: bool = False) -> Verdict:
-    """`answer` has passed `unusable`. `equivalent`: its bytes differ from those held only in noise."""
-    if answer.status in GONE:
-        return Verdict.DELETED if held else Verdict.ABSENT
-    if held is None:
-        return Verdict.ADDED
-    if answer.status == 304:
-        return Verdict.NOT_MODIFIED
-    if differs(held, answer):
-        return Verdict.EQUIVALENT if equivalent else Verdict.MODIFIED
-    return Verdict.UNCHANGED if _has_the_body(held, answer) else Verdict.EQUIVALENT
 
 
 def unusable(head: Head, *, conditional: bool) -> str | None:
@@ -144,8 +131,8 @@ def differs(held: Held | None, answer: Answer) -> bool:
     """Whether the answer has something that is not held. Nobody sees the body of a redirect."""
     if held is None or (answer.status, answer.location) != (held.status, held.location):
         return answer.status not in (304, *GONE)
-    return not answer.location and not _has_the_body(held, answer)
+    return not answer.location and not has_the_body(held, answer)
 
 
-def _has_the_body(held: Held, answer: Answer) -> bool:
+def has_the_body(held: Held, answer: Answer) -> bool:
     return (answer.mime, answer.xxh3, answer.reading) == (held.mime, held.xxh3, held.reading)

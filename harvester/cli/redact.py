@@ -49,7 +49,7 @@ def redact(
         made = opened.erase(*asked, confirm=confirm, all_addresses=all_addresses)
     else:
         made = opened.restrict(*asked, all_addresses=all_addresses)
-        _name_others(made[1], is_widened=all_addresses, fate="is still shown")
+        _name_others(made[1], is_widened=all_addresses, url_outcome="is still shown")
     if made is None:
         raise UsageError(DECLINED)
     order, reach = made
@@ -64,12 +64,12 @@ def redact(
     return 0
 
 
-def _name_others(reach: "Reach", *, is_widened: bool, fate: str) -> None:
+def _name_others(reach: "Reach", *, is_widened: bool, url_outcome: str) -> None:
     for url, why in reach.addresses.items():
-        warn(f"another address, {'covered too' if is_widened else f'which {fate}'}: {url} ({why})")
+        warn(f"another address, {'covered too' if is_widened else f'which {url_outcome}'}: {url} ({why})")
     others = [url for url in reach.sharing if url not in reach.addresses and url not in reach.captures]
     for url in others:
-        warn(f"once had the same body, which {fate} there: {url}")
+        warn(f"once had the same body, which {url_outcome} there: {url}")
     if (reach.addresses or others) and not is_widened:
         warn("to cover those too, give --all-addresses")
 
@@ -77,7 +77,7 @@ def _name_others(reach: "Reach", *, is_widened: bool, fate: str) -> None:
 def _confirm(reach: "Reach", *, is_widened: bool, yes: bool) -> bool:
     for url, count in reach.captures.items():
         warn(f"to be erased: {counted(count, 'capture')} of {url}")
-    _name_others(reach, is_widened=is_widened, fate="stays")
+    _name_others(reach, is_widened=is_widened, url_outcome="stays")
     warn(
         f"{counted(reach.current, 'current page')} will vanish from the archive; "
         "every URL that the erasure names will never be harvested again"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from harvester.archive.index import Index
 from harvester.archive.run import RunWriter
-from harvester.changes.budget import Record, chance_of_change, spending_order
+from harvester.changes.budget import Looks, chance_of_change, spending_order
 from harvester.config.settings import Settings
 from harvester.harvest.ledger import Known
 from harvester.harvest.progress import Progress
@@ -59,6 +59,6 @@ class Budget:
                 chances.append(1.0)
             else:
                 doubtful = not known.live or (known.date is not None and not moved and not known.notes.restless)
-                chance = chance_of_change(Record(*self.index.looks_at(known.url)), ages[-1], interval)
+                chance = chance_of_change(Looks(*self.index.looks_at(known.url)), ages[-1], interval)
                 chances.append(chance * (_DISCOUNT if doubtful else 1))
         return [ids[at] for at in spending_order(chances, ages, left)]

@@ -19,7 +19,7 @@ GROUP = "workers"
 GATHERING_SECONDS = 0.002
 """A command to Redis costs a third of what a page does, so messages wait this long for company."""
 PATIENCE_SECONDS = 10
-_KEY_FILE = "crew.key"
+_KEY_FILE = "workers.key"
 
 
 def connect(url: str, timeout: float | None) -> Any:

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from harvester.archive.records import Notes
-from harvester.changes.budget import Record, change_rate
+from harvester.changes.budget import Looks, change_rate
 from harvester.changes.policy import Action, Policy, decide, is_due
 from sitemaps import parse_lastmod
 from tests.support.pages import Publisher
@@ -172,7 +172,7 @@ def test_a_budget_goes_where_change_is_likeliest_and_starves_none(driver, site):
 
 
 def test_the_estimator_allows_for_changes_between_looks():
-    always, half = (change_rate(Record(1000, changes, 1000.0), 1.0) for changes in (1000, 500))
+    always, half = (change_rate(Looks(1000, changes, 1000.0), 1.0) for changes in (1000, 500))
     assert half == pytest.approx(0.693, abs=0.005)
     assert always > 5
 

@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from harvester.archive.browsing import is_version, viewing_time
 from harvester.archive.index import Row
-from harvester.reports.fate import fate
+from harvester.reports.url_outcome import url_outcome
 from harvester.web.pages import page
 from harvester.web.visit import Visit
 
@@ -41,8 +41,8 @@ def sandbox_for(row: Row) -> str | None:
 
 def not_held(visit: Visit, url: str, at: datetime) -> Response:
     held = visit.reader.time(at)
-    reason, story = visit.reader.absence(url, held), fate(visit.reader, url, held)
-    return page(visit, "absent", 404, reason=reason, fate=story, capture=None, **_banner(visit, url, at))
+    reason, story = visit.reader.absence(url, held), url_outcome(visit.reader, url, held)
+    return page(visit, "absent", 404, reason=reason, url_outcome=story, capture=None, **_banner(visit, url, at))
 
 
 def _banner(visit: Visit, url: str, at: datetime) -> dict[str, object]:

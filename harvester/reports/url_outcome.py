@@ -29,7 +29,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Fate:
+class UrlOutcome:
     first: datetime | None
     """Since when a page had stood there without a break. None if what came before is withheld."""
     last: Capture | None
@@ -42,7 +42,7 @@ class Fate:
     """The URL at which the steps end, if a page stands there."""
 
 
-def fate(reader: Reader, url: str, at: datetime) -> Fate | None:
+def url_outcome(reader: Reader, url: str, at: datetime) -> UrlOutcome | None:
     """Uses nothing that was learnt later. None if nothing had stood there, or the URL is withheld."""
     rows = _versions(reader, url, at)
     if not rows or reader.index.withholder(url, at):
@@ -50,13 +50,13 @@ def fate(reader: Reader, url: str, at: datetime) -> Fate | None:
     pages = [row for row in rows if _is_page(row)]
     steps, now = _onward(reader, url, at)
     if not pages:
-        return Fate(None, None, None, "", "", steps, now) if any(step.to for step in steps) else None
+        return UrlOutcome(None, None, None, "", "", steps, now) if any(step.to for step in steps) else None
     last = first = pages[-1]
     for row in reversed(pages[:-1]):
         first = row if row.until == first.entry.time else first
     capture = reader.capture(last, min(at, last.until - TICK if last.until else at))
     since = None if reader.index.withholder(url, first.entry.time - TICK) else first.entry.time
-    return Fate(since, capture, min(at, viewing_time(reader, last)), *_opening(reader, last), steps, now)
+    return UrlOutcome(since, capture, min(at, viewing_time(reader, last)), *_opening(reader, last), steps, now)
 
 
 def _versions(reader: Reader, url: str, at: datetime) -> list[Row]:
