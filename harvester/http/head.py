@@ -7,6 +7,7 @@ from functools import cached_property
 _STATUS = re.compile(rb"HTTP(?:/[\d.]*)?(?:[ \t]+(\d{3})(?!\d)|[ \t]*(?:OK)?[ \t]*\r?\n)", re.IGNORECASE)
 _END = re.compile(rb"\n\r?\n")
 _MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+", re.ASCII)
+_RANGE = re.compile(r"bytes[ =]+(\d{1,18}) *- *(\d{1,18}) */ *(\d{1,18})", re.ASCII)
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 
 
@@ -34,13 +35,17 @@ class Head:
 
     @cached_property
     def mime(self) -> str | None:
-        match = _MEDIA_TYPE.match(self.get("content-type") or "")
-        return match[0].lower() if match else None
+        return _mime(self.get("content-type") or "")
 
     @cached_property
     def charset(self) -> str | None:
-        match = _CHARSET.search(self.get("content-type") or "")
-        return match[1] if match else None
+        """Of several Content-Type headers the last holds, but an earlier one of the same type may supply this."""
+        for value in reversed(self.fields.get("content-type", ())):
+            if _mime(value) != self.mime:
+                break
+            if match := _CHARSET.search(value):
+                return match[1]
+        return None
 
     @property
     def reading(self) -> str | None:
@@ -93,9 +98,21 @@ class Head:
         number = re.match(r"""[+"']?0*([0-9]{1,20})""", self.get("content-length") or "")
         return int(number[1]) if number else 0
 
+    def promises_more_than(self, length: int) -> bool:
+        """By a Content-Range, which a cache may leave on a 200. It may count the bytes before they were compressed."""
+        ranges = (map(int, each.groups()) for each in map(_RANGE.fullmatch, self.tokens("content-range")) if each)
+        return any(
+            length < total and (first > 0 or last + 1 < total or not self.codings) for first, last, total in ranges
+        )
+
     @property
     def is_http_1_1(self) -> bool:
         return self.raw[:8].upper() == b"HTTP/1.1"
+
+
+def _mime(value: str) -> str | None:
+    match = _MEDIA_TYPE.match(value)
+    return match[0].lower() if match else None
 
 
 def head_length(data: bytes | bytearray) -> int | None:

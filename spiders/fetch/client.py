@@ -25,6 +25,8 @@ _SLOWEST_BYTES_A_SECOND = 20_000
 _REDIRECT_BODY_SECONDS = 2
 # Blank lines, a byte order mark or what a miscounted body left over, all of which browsers pass over.
 _BEFORE_THE_HEAD = re.compile(rb"\A\s*+(?:.{0,4}?(?=HTTP[/ ]))?", re.IGNORECASE | re.DOTALL)
+_NO_BODY = re.compile(rb"[\s\0]*+(?:HTTP/\d|\Z)")
+_END = 64
 _SHORTEST_HEAD = len(b"....HTTP/")
 
 
@@ -178,10 +180,11 @@ class Client:
         self, connection: Connection, head: Head, data: bytes, spool: IO[bytes], deadline: _Deadline
     ) -> Framing:
         framing, size, limit = Framing(head), 0, self._limits.body_size
-        is_damaged = False
+        is_damaged, length, end = False, 0, b""
         while True:
             try:
-                framing.feed(data)
+                piece = framing.feed(data)
+                length, end = length + len(piece), (end + piece[-_END:])[-_END:]
             except MessageError:
                 if not head.location:
                     raise
@@ -194,9 +197,13 @@ class Client:
                 spool.flush()
             except OSError as error:  # Ours, not the site's: it must end the run.
                 raise HarvesterError(f"cannot write to {self._spool_folder}: {error.strerror}") from None
+            if framing.excess and _is_the_rest(head, end, data[-framing.excess :]):
+                raise MessageError("the body is longer than its Content-Length, which would cut it short")
             if framing.done or is_damaged or not (data := await self._more(connection, head)):
                 if not (head.location or head.codings):  # For those, decoding decides.
                     framing.finish()
+                if head.status == 200 and head.promises_more_than(length):
+                    raise MessageError("the body is cut short: its Content-Range says that it is only a part")
                 return framing
             deadline.extend(len(data))
 
@@ -208,6 +215,13 @@ class Client:
             async with asyncio.timeout(min(_REDIRECT_BODY_SECONDS, self._limits.silence / 2)):
                 return await connection.reader.read(CHUNK)
         return b""
+
+
+def _is_the_rest(head: Head, end: bytes, excess: bytes) -> bool:
+    """Whether what came after the promised length belongs to the body. Chunks and codings mark their own end."""
+    if head.status != 200 or head.chunked or {"gzip", "x-gzip", "deflate", "br", "zstd"} & set(head.codings):
+        return False
+    return not (_NO_BODY.match(excess) or end.rstrip().lower().endswith(b"</html>"))
 
 
 def _end_of_head(data: bytes) -> bytes:

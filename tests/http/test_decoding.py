@@ -123,3 +123,15 @@ def test_http_1_0_that_announces_chunks_is_read_with_or_without_them(split):
     for cut in [(chunked(b"<p>Whole", 4)[:20],), (b"1f",), (b"<p>Cut", b"Content-Length: 20\r\n")]:
         with pytest.raises(MessageError, match="cut short"):
             read(*cut)
+
+
+@pytest.mark.parametrize(
+    ("types", "charset"),
+    [
+        (["text/html; charset=koi8-r", "text/html"], "koi8-r"),
+        (["text/html; charset=koi8-r", "text/html; charset=utf-8"], "utf-8"),
+        (["text/plain; charset=koi8-r", "text/html"], None),
+    ],
+)
+def test_an_earlier_header_of_the_same_type_may_give_the_charset(types, charset):
+    assert head(*(f"Content-Type: {each}" for each in types)).charset == charset
