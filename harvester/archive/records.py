@@ -179,6 +179,8 @@ class Notes(NamedTuple):
     """Nothing shows it or links to it. It is only named, as a preview image or an enclosure is."""
     doubted: int = 0
     """How many runs in a row have met an answer that may not be the page."""
+    referer: bool | None = None
+    """Whether a link needs a Referer, if that has been tried."""
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -24,12 +24,13 @@ _LOST_SHINGLES = 15
 _CHALLENGE_TITLE = re.compile(
     rb"<title>\s*(?:just a moment\.\.\.|attention required! \| cloudflare|ddos-guard|vercel security checkpoint"
     rb"|making sure you(?:'|&#39;)re not a bot!|one moment, please\.\.\.|checking your browser\W*"
-    rb"|robot challenge screen|sucuri website firewall - [\w ]+)\s*</title",
+    rb"|pardon our interruption|robot challenge screen|sucuri website firewall - [\w ]+)\s*</title",
     re.IGNORECASE,
 )
 _CHALLENGE = re.compile(
     r"(?:are|verify|verifying|prove)(?: that)? you(?: are|'re)? (?:a )?(?:human|robot)|not a robot|unusual traffic"
-    r"|checking your browser|checking if the site connection|request (?:was )?(?:blocked|rejected|unsuccessful)"
+    r"|checking your browser|checking if the site connection"
+    r"|request(?:ed url)? (?:was )?(?:blocked|rejected|unsuccessful)"
 )
 _SITE_DOWN = re.compile(
     r"(?:site|server|service|we)\b.{0,25}(?:(?:down for|under|undergoing|performing)(?: \w+)? maintenance"
@@ -51,7 +52,7 @@ _NOT_FOUND = re.compile(
 _CANNOT_FIND = re.compile(r"we (?:could|can) ?n[o ]?t (?:seem to )?find (?:the|that|this|what)")
 _CLOCK = re.compile(r"(?:\b|T)\d\d?:\d\d:\d\d(?:\.\d+)?Z?\b")
 _REFRESH = re.compile(rb"""<meta(?=[^<>]*equiv=["']?refresh)[^<>]*content=["']?([^"<>]*)""", re.IGNORECASE)
-_SOON = re.compile(r"\s*[0-5](?![0-9])[\s.0-9]*[;,]?\s*(?:url\s*=)?(.*)", re.IGNORECASE)
+_SOON = re.compile(r"\s*1?[0-9](?![0-9])[\s.0-9]*[;,]?\s*(?:url\s*=)?(.*)", re.IGNORECASE)
 _GATE = re.compile(
     r"(?:/|^|=)(?:wp-|users?[-_]|accounts?[-_])?"
     r"(?:log[_-]?[io]n|sign[_-]?in|sso|oauth2?|auth(?:orize)?|maintenance|captcha|challenge)(?:[/.?&;]|$)",
@@ -167,8 +168,12 @@ def has_a_challenge_title(start: bytes) -> bool:
     return bool(_CHALLENGE_TITLE.search(start))
 
 
+def has_a_notice_word(text: str) -> bool:
+    return bool(_NOTICE.search(text.casefold()))
+
+
 def refreshes_to(url: str, head: Head, body: bytes) -> str | None:
-    """Where a small page sends its visitor at once, which may be to itself."""
+    """Where a small page sends its visitor within 20 seconds, which may be to itself."""
     tag = _REFRESH.search(body)
     value = head.get("refresh") or (tag and html.unescape(tag[1].decode("latin-1")))
     match = _SOON.match(value or "")

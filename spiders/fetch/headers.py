@@ -66,6 +66,10 @@ def accept_for(mime: str, *, is_held: bool) -> Accept:
     return Accept.STYLE if mime == "text/css" else Accept.FONT if "font" in mime else Accept.ANY
 
 
+def own_referer(url: str) -> dict[str, str]:
+    return {"Referer": f"{origin_of(url)}/"}
+
+
 def referer_for(url: str, page: str) -> str | None:
     """The browsers' default policy, strict-origin-when-cross-origin."""
     if page.startswith("https:") and url.startswith("http:"):
@@ -129,7 +133,7 @@ class BrowserHeaders:
             return self._of_an_asset(known, mime)
         is_data = known.notes.category == Category.ALTERNATE and mime not in HTML
         # Hotlink rules cover linked files too. A page gets no Referer, since it might repeat it.
-        referer = {"Referer": f"{origin_of(url)}/"} if is_a_file(url) else {}
+        referer = own_referer(url) if is_a_file(url) or known.notes.referer else {}
         return referer if is_data else {"Accept": Accept.PAGE.value} | referer
 
     def _of_an_asset(self, known: Known, mime: str | None) -> dict[str, str]:

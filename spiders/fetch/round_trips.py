@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from harvester.archive.bodies import Stored
+from harvester.archive.records import Role
 from harvester.changes.compare import TEMPORARY
 from harvester.changes.impostors import refreshes_to
 from harvester.errors import DamageError
@@ -60,6 +61,8 @@ class RoundTrips:
     async def answer(self, errand: Errand) -> Observation:
         passes = self.authentication.passes
         first = await errand.ask()
+        if self._is_a_door(errand, first) and (first := await errand.ask()).has_body:
+            self.authentication.keep(errand.offers)
         target = leads_to(first.received) if first.location or errand.offers else None
         if not (target and self._is_worth_trying(errand, first, target)):
             return first
@@ -70,6 +73,13 @@ class RoundTrips:
             if answer is not first:
                 first.close()
         return answer
+
+    def _is_a_door(self, errand: Errand, first: Observation) -> bool:
+        """A new 403 that sets a cookie may open to it. A 503 is tried again with its cookie in any case."""
+        if not (first.problem and first.problem.status == 403 and errand.offers) or errand.is_blocked:
+            return False
+        known = self.ledger.get(first.url)
+        return known is not None and known.notes.role != Role.PLUMBING and not known.notes.refused
 
     def _is_worth_trying(self, errand: Errand, first: Observation, target: str) -> bool:
         """Not for what earlier runs have met, so that a quiet night gains no requests."""

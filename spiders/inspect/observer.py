@@ -7,21 +7,23 @@ from harvester.archive.records import How, Role
 from harvester.changes.compare import conditions
 from harvester.changes.impostors import ADVICE
 from harvester.config.settings import Settings
+from harvester.content.text import HTML
 from harvester.harvest.held import HeldHashes
-from harvester.harvest.ledger import Ledger
+from harvester.harvest.ledger import Known, Ledger
 from harvester.harvest.observation import Observation, Problem
 from harvester.harvest.scope import Scope
 from harvester.harvest.stop import Stop
 from harvester.times import Clock
-from harvester.urls import site_of, target_of
+from harvester.urls import normalise, site_of, target_of
 from spiders.fetch.errand import AFRESH, Errand
 from spiders.fetch.fetcher import Fetcher
 from spiders.fetch.firewalls import Firewalls
-from spiders.fetch.headers import BrowserHeaders
+from spiders.fetch.headers import BrowserHeaders, own_referer, type_by_name
 from spiders.fetch.round_trips import RoundTrips
 from spiders.fetch.task import Task
 from spiders.inspect.doubts import Doubts, is_certain
 from spiders.inspect.false_304s import False304s
+from spiders.inspect.formats import kind_of
 from spiders.inspect.signs import Sign
 
 PAUSE_SECONDS = 1.0
@@ -60,6 +62,8 @@ class Observer:
         if self._minds_the_referer(observation) and "Referer" in headers:
             del errand.headers["Referer"]
             observation = await self.trips.answer(errand)
+        elif known and "Referer" not in headers and self._may_need_a_referer(observation, errand, known):
+            observation = await self._with_a_referer(observation, errand, known)
         if self.settings.detect_impostors and is_harvested:
             observation = await self._confirmed(observation, errand)
         if observation.problem:
@@ -76,6 +80,24 @@ class Observer:
         """Another host that gave us an asset before may serve only those who name no foreign page."""
         is_forbidden = observation.problem is not None and observation.problem.status == 403
         return is_forbidden and observation.held is not None and not self.scope.is_ours(observation.url)
+
+    def _may_need_a_referer(self, observation: Observation, errand: Errand, known: Known) -> bool:
+        """A download whose address does not show it to be one. The same answer is put to the test only once."""
+        held, notes, refusal = errand.held, known.notes, _as_to_a_hotlink(observation)
+        if not refusal or errand.is_blocked or notes.role != Role.PAGE or known.url in self.scope.entrances:
+            return False
+        if observation.problem:
+            is_a_page = held is not None and held.mime in HTML and not held.location
+            return not is_a_page and (notes.referer is None or not notes.refused)
+        return notes.referer is None or refusal != _image_at(held.location if held else None)
+
+    async def _with_a_referer(self, first: Observation, errand: Errand, known: Known) -> Observation:
+        first.close()
+        errand.headers |= own_referer(known.url)
+        second = await self.trips.answer(errand)
+        if (is_alike := _as_to_a_hotlink(second) == _as_to_a_hotlink(first)) or second.received:
+            self.ledger.note(known, referer=not is_alike)
+        return second
 
     async def _confirmed(self, observation: Observation, errand: Errand) -> Observation:
         url, held = observation.url, errand.held
@@ -112,6 +134,18 @@ class Observer:
         except BaseException:
             observation.close()
             raise
+
+
+def _as_to_a_hotlink(observation: Observation) -> str | None:
+    """The answer, if it is one that hotlink rules give: a 403, or a redirect to an image."""
+    if observation.problem:
+        return "403" if observation.problem.status == 403 else None
+    return _image_at(observation.location)
+
+
+def _image_at(location: str | None) -> str | None:
+    url = normalise(location) if location else None
+    return url.partition("?")[0] if url and kind_of(type_by_name(url)) == "image" else None
 
 
 def _is_robots(url: str) -> bool:

@@ -79,3 +79,20 @@ def test_each_kind_is_asked_for_as_a_browser_does_on_every_run(driver, site, new
 
 def test_a_secure_page_is_not_named_in_the_clear():
     assert referer_for("http://a.test/i.png", "https://a.test/page") is None
+
+
+def test_a_download_without_a_suffix_gets_past_a_hotlink_rule_and_is_then_asked_for_once(driver, site):
+    def guarded(refusal):
+        return lambda hit: (
+            Reply("%PDF-1.4", headers={"Content-Type": "application/pdf"}) if "referer" in hit.headers else refusal
+        )
+
+    pages = {"/get?id=1": guarded(redirect("/no.png", 302)), "/get?id=2": guarded(Reply(status=403))}
+    pages |= {"/photo": redirect("/no.png", 302), "/private": Reply(status=403)}
+    site.update(pages, **{"/": links(*pages), "/no.png": b"\x89PNG"})
+    assert list(driver.crawl().failures) == [site.origin + "/private"]
+    assert [driver.captures()[f"/get?id={n}"].mime for n in (1, 2)] == ["application/pdf"] * 2
+    site.hits = []
+    driver.crawl()
+    sent = sorted((hit.path, "referer" in hit.headers) for hit in site.hits if hit.path in pages)
+    assert (sent, driver.kinds()) == ([(path, "get" in path) for path in pages], {})

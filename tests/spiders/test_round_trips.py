@@ -91,6 +91,14 @@ def test_a_trip_by_another_host_a_loop_and_true_redirects(driver, site, new_site
     assert sorted(path for path in site.asked() if path in ("/french", "/moved")) == ["/french", "/moved"]
 
 
+@pytest.mark.parametrize("status", [200, 403, 503])
+def test_a_cookie_with_a_slow_refresh_is_taken_whatever_the_status(driver, site, status):
+    wait = Reply("<meta http-equiv=refresh content=10>Wait", status, {"Set-Cookie": f"p={PASS}"})
+    site.update({"/": links("/a"), "/a": lambda hit: "<p>A" if has_pass(hit) else wait})
+    assert driver.crawl(retries=1).status == 0
+    assert driver.archive.cat(site.origin + "/a") == b"<p>A"
+
+
 def test_a_hop_that_robots_txt_forbids_is_not_taken_and_replaces_nothing(driver, site):
     site.update({"/": links("/a"), "/a": "<p>A", "/robots.txt": "User-agent: *\nDisallow: /check"})
     driver.crawl()
