@@ -7,6 +7,7 @@ from harvester.changes.compare import TEMPORARY
 from harvester.changes.impostors import ADVICE
 from harvester.changes.versions import CONTENT, NOISE, extent_by_type
 from harvester.config.settings import Settings
+from harvester.content.text import HTML
 from harvester.harvest.captures import Captures
 from harvester.harvest.observation import Observation, Received
 from harvester.harvest.scope import Scope
@@ -17,8 +18,8 @@ from spiders.inspect.second_look import SecondLook, comparable
 from spiders.inspect.signatures import received_gist, stored_gist
 from spiders.inspect.signs import START
 
-# Impostors come as pages or plain text.
-_FORMS = ("text/html", "text/plain")
+# Impostors come as pages or plain text, and in place of a page as anything.
+_FORMS = (*HTML, "text/plain")
 _NEW_PAGE_WORDS = 400
 
 
@@ -51,9 +52,8 @@ class Classifier:
             return observation
         if observation.doubt:
             return self._examine_doubtful(observation, wary=wary)
-        may_lie = wary and (
-            bool(received.location) or (observation.mime in _FORMS and received.digests.size < LARGEST_IMPOSTOR)
-        )
+        has_the_form = observation.mime in _FORMS or (held is not None and held.mime in HTML)
+        may_lie = wary and (bool(received.location) or (has_the_form and received.digests.size < LARGEST_IMPOSTOR))
         if held is None:
             return await self._examine_new(observation) if may_lie else observation
         return await self._examine_change(observation, may_lie=may_lie)

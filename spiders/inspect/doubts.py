@@ -1,11 +1,12 @@
 """Which answers are asked for again, and how long a capture is kept against one that stays the same."""
 
+import re
 from dataclasses import dataclass, replace
 
 from harvester.archive.categories import Category
 from harvester.archive.records import Role
-from harvester.changes.compare import REFUSED, TEMPORARY, Held
-from harvester.changes.impostors import gist_of, has_lost_its_text
+from harvester.changes.compare import TEMPORARY, Held
+from harvester.changes.impostors import NOTICE_WORDS, gist_of, has_lost_its_text
 from harvester.config.settings import Settings
 from harvester.content.text import HTML
 from harvester.errors import Remark
@@ -14,13 +15,16 @@ from harvester.harvest.ledger import Known, Ledger
 from harvester.harvest.observation import Observation, Received
 from harvester.harvest.progress import Warn
 from spiders.fetch.errand import Errand
-from spiders.fetch.headers import is_a_file
+from spiders.fetch.headers import is_a_file, type_by_name
 from spiders.fetch.round_trips import MOST_HOPS, leads_to
+from spiders.inspect.formats import kind_of
+from spiders.inspect.losses import is_a_notice, loss_in, may_have_lost
 from spiders.inspect.signatures import received_gist
 from spiders.inspect.signs import (
     START,
     Sign,
     carries_the_way_back,
+    hints_at_trouble,
     is_a_file_type,
     is_an_asset_type,
     is_an_error_address,
@@ -29,6 +33,8 @@ from spiders.inspect.signs import (
 
 RUNS_TO_BELIEVE = 3
 LARGEST_IMPOSTOR = 500_000
+_NOISE_BYTES = 64
+_MARKUP = re.compile(rb"<(script|style)\b(?:[^<]++|<(?!/\1))*+|<[^<>]*+>", re.IGNORECASE)
 
 
 def is_certain(sign: Sign, held: Held | None, mime: str | None) -> bool:
@@ -83,7 +89,9 @@ class Doubts:
             return Sign.DETOUR
         if target and await self._leads_to_an_error(observation, target, errand):
             return Sign.ERROR_REDIRECT
-        sign = None if received.location else self._against(held, observation, received)
+        sign = (
+            None if received.location else self._against(held, observation, received) or self._loss(held, observation)
+        )
         is_sudden = not self.settings.budget and (is_passing or self._has_shrunk(observation, received))
         return sign or (Sign.SUDDEN if is_sudden else None)
 
@@ -112,10 +120,33 @@ class Doubts:
             return None
         if sign in (None, Sign.PAGE):
             is_a_page = sign or mime in HTML
-            sign = Sign.PAGE if is_a_page and is_a_file_type(held.mime) and not held.location else None
+            is_named_so = kind_of(held.mime) in ("json", "xml") and kind_of(type_by_name(observation.url)) in (
+                "json",
+                "xml",
+            )
+            was_a_file = is_a_file_type(held.mime) or is_named_so
+            sign = Sign.PAGE if is_a_page and was_a_file and not held.location else None
         if sign is None or held.xxh3 == received.digests.xxh3:
             return sign if held.location else None
         return sign if held.location or self._is_new(sign, observation) else None
+
+    def _loss(self, held: Held, observation: Observation) -> Sign | None:
+        """What needs no wording, or only a hint of one."""
+        assert observation.received
+        digests = observation.received.digests
+        if held.location or digests.size > LARGEST_IMPOSTOR or digests.xxh3 == held.xxh3:
+            return None
+        stored, new = self.captures.stored(observation.url), self.captures.received(observation)
+        if not (stored and new):
+            return None
+        # Some sites change a token in every page each night, and those are not all parsed for it.
+        is_as_long = (
+            held.mime == observation.mime == "text/html" and abs(digests.size - stored.entry.size) < _NOISE_BYTES
+        )
+        if is_as_long and len(_MARKUP.sub(b" ", new.body).split()) > 2 * NOTICE_WORDS:
+            return None
+        old = self.captures.version(stored) if may_have_lost(new) else None
+        return loss_in(old, new) if old else None
 
     def _is_new(self, sign: Sign, observation: Observation) -> bool:
         """What the held capture shows too is the nature of this resource."""
@@ -152,7 +183,7 @@ class Doubts:
                 if further := leads_to(hop.received):
                     target = further
                 elif hop.problem or not hop.has_body:
-                    return hop.problem is not None and hop.problem.status not in REFUSED
+                    return hop.problem is not None
                 else:
                     return self._is_an_error_page(hop)
             finally:
@@ -165,8 +196,11 @@ class Doubts:
             return False
         if sign_in(hop.mime, _start(hop.received, LARGEST_IMPOSTOR)) in (Sign.ERROR_PAGE, Sign.CRASH, Sign.OUTAGE):
             return True
-        gist = received_gist(self.captures, hop)
-        return gist is not None and gist.certain_kind in ("a maintenance page", "a bot challenge")
+        if (version := self.captures.received(hop)) is None:
+            return False
+        if version.page is None:
+            return len(version.body) <= START and hints_at_trouble(version.body.decode("utf-8", "replace"))
+        return is_a_notice(version.page) or gist_of(version).certain_kind in ("a maintenance page", "a bot challenge")
 
 
 def is_believed(known: Known) -> bool:

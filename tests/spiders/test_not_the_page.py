@@ -147,8 +147,13 @@ def test_the_rules_of_robots_txt_outlast_an_error_in_its_place(driver, site):
         ("text/html", '<meta http-equiv="refresh" content="0; url=/new">', None),
         ("application/json", '{"maintenance": false, "error": null}', Sign.JSON),
         ("application/json", '{"a":' * 800, None),
+        ("application/json", '[{"error": "maintenance"}]', Sign.OUTAGE),
+        ("application/json", '[{"room": 1, "status": "unavailable"}]', Sign.JSON),
+        ("application/json", '{"ok": false}', Sign.JSON_ERROR),
+        ("text/html", "<p>Half\nFatal error: Out of memory in /a.php on line 3\n", Sign.CRASH),
+        ("text/css", "p {}\n" * 2000 + "<b>Warning</b>: x in <b>/a.php</b> on line <b>7</b>", Sign.WARNING),
     ],
-    ids=range(15),
+    ids=range(20),
 )
 def test_signs(mime, body, sign):
     assert sign_in(mime, body.encode()) is sign
