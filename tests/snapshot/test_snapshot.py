@@ -109,3 +109,12 @@ def test_modules_lazy_images_and_srcdoc_work_from_a_served_folder(driver, site, 
     site.clear()
     site.update({f"/copy/{path.relative_to(out)}": path.read_bytes() for path in out.rglob("*") if path.is_file()})
     assert ">1,2,7,7<" in rendered(site.origin + "/copy/index.html", tmp_path / "profile")
+
+
+def test_a_run_that_is_committed_meanwhile_does_not_show(driver, site, tmp_path):
+    site.update({"/": links("/z"), "/z": "<p>old"})
+    driver.crawl()
+    site.update({"/": links("/z", "/y"), "/y": "<p>added", "/z": "<p>new"})
+    driver.archive.snapshot(tmp_path / "out", raw=True, progress=lambda done, _: done == 1 and driver.crawl())
+    assert driver.archive.cat(site.origin + "/z") == b"<p>new"
+    assert ((tmp_path / "out/z.html").read_text(), (tmp_path / "out/y.html").exists()) == ("<p>old", False)
