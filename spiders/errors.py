@@ -16,6 +16,7 @@ def ends_the_run(stop: Stop) -> Iterator[None]:
     except StoppedError:
         pass
     except CloseSpider as closing:
+        stop.has_broken_off = True  # The page's links have not been taken.
         stop.request(closing.reason)
     except Exception as error:
         stop.abort(error)

@@ -1,4 +1,10 @@
-"""All that Harvester uses of Scrapy without a promise that it stays. A test for each says when it has gone."""
+"""All that Harvester uses of Scrapy without a promise that it stays. A test for each says when it has gone.
+
+Besides the three calls below:
+- `harvester.harvest.extending` calls `crawler.addons.load_settings` early, and replaces `crawler.signals`;
+- `harvester.scrapy_commands` sets `requires_crawler_process` while options are read, and `settings.attributes`;
+- `pipelines.feeds` reads `FeedExporter.slots`.
+"""
 
 from collections.abc import Callable, Coroutine
 from typing import Any

@@ -63,6 +63,8 @@ class SiteSpider(Spider):
 
     async def _close(self, reason: str) -> None:
         """An extension may close the spider at any time, and what is left undone still has to go on record."""
+        if self._harvesting is None and reason == "finished":
+            self.harvest.stop.abort(UsageError(f"{type(self).__name__}.start() has to go through super().start()"))
         if self._harvesting is None or not self._harvesting.done():
             self.harvest.stop.request(reason)
         await (self._harvesting or self._harvest())

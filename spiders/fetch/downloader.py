@@ -34,6 +34,7 @@ class _Download:
             if isinstance(result, Response):
                 break
             result.meta.setdefault(OFFERS, self.wanted.meta[OFFERS])
+            self._schedule(result)
             result = await through_middlewares(self.crawler, request := result, self._send)
         if isinstance(result, Request):
             raise FetchError(f"a middleware asked for it {_MOST_ROUNDS} times over")
@@ -42,6 +43,12 @@ class _Download:
         result.request = result.request or request
         self._signal(signals.response_received, result.request, response=result)
         return self.exchange, result
+
+    def _schedule(self, request: Request) -> None:
+        """As in Scrapy, a handler of this signal may rule the request out."""
+        for _, result in self._signal(signals.request_scheduled, request, dont_log=IgnoreRequest):
+            if isinstance(error := getattr(result, "value", None), IgnoreRequest):
+                raise error
 
     async def _send(self, request: Request) -> Response:
         """Another URL's answer, or that to another method, is no version of this URL."""
@@ -63,8 +70,8 @@ class _Download:
         finally:
             self._signal(signals.request_left_downloader, request)
 
-    def _signal(self, signal: object, request: Request, **more: object) -> None:
-        self.crawler.signals.send_catch_log(signal, request=request, spider=self.crawler.spider, **more)
+    def _signal(self, signal: object, request: Request, **more: object) -> list[tuple[object, object]]:
+        return self.crawler.signals.send_catch_log(signal, request=request, spider=self.crawler.spider, **more)
 
     def close(self) -> None:
         if self.exchange:

@@ -7,6 +7,7 @@ from scrapy import Request
 from scrapy.http import Headers, Response
 from scrapy.responsetypes import responsetypes
 
+from harvester.errors import HarvesterError
 from harvester.http.exchange import Exchange
 
 _UNDONE = ("content-encoding", "transfer-encoding")
@@ -22,6 +23,8 @@ class WireResponse(Response):
     def body(self) -> bytes:
         if self.exchange is None:
             return super().body
+        if self.exchange.spool.closed:
+            raise HarvesterError(f"the body of {self.url} is gone; to keep it, read response.body when it arrives")
         self.exchange.digests(self.most_bytes)  # Refuses what would inflate past the limit.
         return b"".join(self.exchange.decoded())
 

@@ -1,12 +1,16 @@
 """One test for each thing in spiders/scrapy_internals.py, which Scrapy does not promise to keep."""
 
 import asyncio
+import inspect
 
 import pytest
-from scrapy import Request, Spider
+from scrapy import Request, Spider, cmdline
 from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
+from scrapy.extensions.feedexport import FeedExporter
 from scrapy.http import Response
+from scrapy.settings import Settings
+from scrapy.signalmanager import SignalManager
 
 from spiders import scrapy_internals
 
@@ -66,3 +70,28 @@ def test_the_middlewares_can_be_called_directly():
 
 def test_the_pipelines_can_be_called_directly():
     assert within_a_crawl(lambda crawler: scrapy_internals.through_pipelines(crawler, {})) == {"seen": True}
+
+
+def test_add_ons_can_be_loaded_early_and_the_signals_replaced():
+    class Addon:
+        def update_settings(self, settings):
+            settings["MINE"] = 1
+
+    crawler = Crawler(Spider, {"ADDONS": {Addon: 1}})
+    crawler.addons.load_settings(crawler.settings)
+    crawler.signals = mine = SignalManager(crawler)
+    assert (crawler.settings["MINE"], crawler.signals) == (1, mine)
+
+
+def test_a_command_can_choose_its_process_and_its_settings_late():
+    source = inspect.getsource(cmdline.execute)
+    assert source.index("cmd.process_options") < source.index("cmd.requires_crawler_process")
+    settings = Settings()
+    settings.attributes = Settings({"MINE": 1}).attributes
+    assert settings["MINE"] == 1
+
+
+def test_the_feed_exporter_shows_its_slots(tmp_path):
+    exporter = FeedExporter(Crawler(Spider, {"FEEDS": {tmp_path / "out.json": {"format": "json"}}}))
+    exporter.open_spider(Spider("trial"))
+    assert [(slot.itemcount, slot.store_empty, slot.batch_id) for slot in exporter.slots] == [(0, True, 1)]

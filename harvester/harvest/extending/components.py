@@ -9,7 +9,7 @@ from scrapy.utils.misc import load_object
 
 from harvester.errors import UsageError, one_line
 from harvester.harvest.extending.counterparts import COMPONENTS, refusal
-from harvester.harvest.extending.defaults import PIPELINES, chosen, defaults
+from harvester.harvest.extending.defaults import OURS, PIPELINES, chosen, defaults
 from harvester.packages import PACKAGES
 
 _OUR_WORK = ("cookies", "httpcompression", "httpproxy", "redirect", "retry", "robotstxt")
@@ -49,7 +49,10 @@ def loaded(scrapy: BaseSettings, setting: str) -> dict[Any, Any]:
 
 def join_components(scrapy: BaseSettings, *, is_subclassed: bool) -> None:
     theirs = {setting: loaded(scrapy, setting) for setting in COMPONENTS}
-    for middleware in theirs["DOWNLOADER_MIDDLEWARES"]:
+    ours = list(map(load_object, OURS["DOWNLOADER_MIDDLEWARES_BASE"]))
+    for middleware, place in theirs["DOWNLOADER_MIDDLEWARES"].items():
+        if middleware in ours and place is None:
+            raise refusal("DOWNLOADER_MIDDLEWARES", f"{middleware.__name__} has to run")
         if middleware.__module__ in _REPLACED:
             raise refusal("DOWNLOADER_MIDDLEWARES", f"Harvester does the work of {middleware.__name__} itself")
     base, (_, warc, log) = _our_pipelines(theirs["ITEM_PIPELINES"])

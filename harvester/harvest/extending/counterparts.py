@@ -21,10 +21,6 @@ def _number(zero: object) -> _Read:
     return lambda scrapy, name: scrapy[name] if scrapy.getfloat(name) else zero
 
 
-def _as_given(scrapy: BaseSettings, name: str) -> object:
-    return scrapy[name] or 0
-
-
 def _switch(on: object, off: object) -> _Read:
     return lambda scrapy, name: on if scrapy.getbool(name) else off
 
@@ -34,17 +30,17 @@ _STANDS = object()
 _COUNTERPARTS: list[tuple[str, str, _Read]] = [
     ("CLOSESPIDER_PAGECOUNT", "max_pages", _number(None)),
     ("CLOSESPIDER_TIMEOUT", "max_time", _number(None)),
-    ("CONCURRENT_REQUESTS_PER_DOMAIN", "concurrency", _as_given),
+    ("CONCURRENT_REQUESTS_PER_DOMAIN", "concurrency", _number(0)),
     ("COOKIES_ENABLED", "cookies", _switch(True, False)),
     ("DEPTH_LIMIT", "depth", _number(None)),
-    ("DOWNLOAD_DELAY", "delay", _as_given),
+    ("DOWNLOAD_DELAY", "delay", _number(0)),
     ("AUTOTHROTTLE_ENABLED", "delay", _switch(None, _STANDS)),
     ("DOWNLOAD_MAXSIZE", "limits.body_size", _number(_NO_LIMIT)),
-    ("DOWNLOAD_TIMEOUT", "limits.response_time", _as_given),
-    ("DOWNLOAD_TIMEOUT", "limits.silence", _as_given),
-    ("REDIRECT_MAX_TIMES", "limits.redirects", _as_given),
+    ("DOWNLOAD_TIMEOUT", "limits.response_time", _number(0)),
+    ("DOWNLOAD_TIMEOUT", "limits.silence", _number(0)),
+    ("REDIRECT_MAX_TIMES", "limits.redirects", _number(0)),
     ("REDIRECT_ENABLED", "limits.redirects", _switch(_STANDS, 0)),
-    ("RETRY_TIMES", "retries", _as_given),
+    ("RETRY_TIMES", "retries", _number(0)),
     ("RETRY_ENABLED", "retries", _switch(_STANDS, 0)),
     ("URLLENGTH_LIMIT", "limits.url_length", _number(_NO_LIMIT)),
 ]
@@ -63,7 +59,7 @@ _REASONS = {
     "REMOTE_CONTROL_ENABLED": "a harvest listens on no port",
     "TELNETCONSOLE_ENABLED": "a harvest listens on no port",
     "AUTOTHROTTLE_": "the pace adapts by rules of its own",
-    "CONCURRENT_REQUESTS": "connections are counted for each host; set CONCURRENT_REQUESTS_PER_DOMAIN",
+    "CONCURRENT_REQUESTS_PER_IP": "connections are counted for each host; set CONCURRENT_REQUESTS_PER_DOMAIN",
     "DOWNLOAD_HANDLERS": "only Harvester's handler keeps the bytes of the wire",
     "DOWNLOAD_VERIFY_": "certificates are always checked; give a private authority with ca_file",
     "HTTPPROXY_": "set the key proxy, or $no_proxy",
@@ -78,7 +74,9 @@ _SWITCHES = tuple(name for name in _REASONS if name.endswith("_ENABLED"))
 def refuse_the_rest(scrapy: BaseSettings) -> None:
     usual = defaults()
     names = chosen(scrapy) | ({"CONCURRENT_REQUESTS_PER_IP"} if scrapy["CONCURRENT_REQUESTS_PER_IP"] else set())
-    for name in sorted(names - _TRANSLATED - set(COMPONENTS)):
+    if not str(scrapy["CONCURRENT_REQUESTS"]).isdecimal():
+        raise UsageError("the Scrapy setting CONCURRENT_REQUESTS must be a whole number")
+    for name in sorted(names - _TRANSLATED - {*COMPONENTS, "CONCURRENT_REQUESTS"}):
         if (name in _SWITCHES or not name.startswith(_LEFT_TO_SCRAPY)) and not _holds(scrapy, name, usual[name]):
             reasons = (reason for start, reason in _REASONS.items() if name.startswith(start))
             raise refusal(name, next(reasons, "Harvester does not use that part of Scrapy"))
@@ -107,12 +105,13 @@ def with_counterparts(settings: Settings, scrapy: BaseSettings, given: Mapping[s
     names = chosen(scrapy)
     taken = {name.replace("-", "_") for name in (*given, *(f"limits.{each}" for each in given.get("limits", ())))}
     for name, key, read in _COUNTERPARTS:
-        if name in names and key not in taken:
+        if name in names:
             try:
-                settings = _with(settings, key, read(scrapy, name))
+                changed = _with(settings, key, read(scrapy, name))
             except (SettingError, TypeError, ValueError) as error:
                 raise UsageError(f"the Scrapy setting {name} cannot be {scrapy[name]!r}: {error}") from None
-    if "delay" not in taken and scrapy.getbool("AUTOTHROTTLE_ENABLED") and scrapy.getfloat("DOWNLOAD_DELAY"):
+            settings = settings if key in taken else changed
+    if settings.delay is None and scrapy.getfloat("DOWNLOAD_DELAY"):
         raise refusal("AUTOTHROTTLE_ENABLED", "the pace either adapts or is fixed, and DOWNLOAD_DELAY fixes it")
     return _with_login(settings, scrapy) if scrapy["HTTPAUTH_USER"] or scrapy["HTTPAUTH_PASS"] else settings
 

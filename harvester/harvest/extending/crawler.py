@@ -53,8 +53,9 @@ def _spider(named: str | type) -> type[Spider]:
     spider = load(named, "spider")
     if not (isinstance(spider, type) and issubclass(spider, load(SPIDER, "spider"))):
         raise UsageError(f"spider must name a subclass of {SPIDER}; for any other, use harvester.addon.Archiving")
-    if getattr(spider, "allowed_domains", None):
-        raise UsageError(f"{spider.__name__}.allowed_domains would have no effect; use include, external or wants()")
+    for name, instead in (("allowed_domains", "include, external or wants()"), ("start_urls", "seeds, or -a url=URL")):
+        if getattr(spider, name, None):
+            raise UsageError(f"{spider.__name__}.{name} has no place in a harvest; use {instead}")
     return spider
 
 

@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from typing import Any, cast
 
+from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider, DontCloseSpider, IgnoreRequest, StopDownload
 from scrapy.pipelines import ItemPipelineManager
 from scrapy.signalmanager import SignalManager
-from scrapy.signals import spider_error
 from twisted.python.failure import Failure
 
-from harvester.errors import HarvesterError, one_line
+from harvester.errors import HarvesterError, UsageError, one_line
+from harvester.harvest.stop import StoppedError
 
 _MEANT = (CloseSpider, DontCloseSpider, IgnoreRequest, StopDownload)
 
@@ -20,10 +21,18 @@ class StrictSignals(SignalManager):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self.connect(self._spider_error, spider_error)
+        self.connect(self._error, signals.spider_error)
+        self.connect(self._error, signals.item_error)
 
-    def _spider_error(self, failure: Any) -> None:
-        self.abort(failure.value)
+    def _error(self, failure: Any) -> None:
+        if not isinstance(failure.value, (*_MEANT, StoppedError)):
+            self.abort(failure.value)
+
+    def connect(self, receiver: Any, signal: Any, **named: Any) -> None:
+        for name in ("bytes_received", "headers_received"):
+            if signal is getattr(signals, name):
+                raise UsageError(f"a harvest does not send the signal {name}; use response_downloaded")
+        super().connect(receiver, signal, **named)
 
     def send_catch_log(self, signal: Any, **named: Any) -> list[tuple[Any, Any]]:
         return self._checked(super().send_catch_log(signal, **named))
