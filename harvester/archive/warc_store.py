@@ -27,6 +27,7 @@ from harvester.times import stamp
 
 ROLL_AT = 10**9
 WITHHELD = "Harvester-Withheld"
+REBUILT = "Harvester-Rebuilt"
 _IN_MEMORY = 1 << 20
 
 
@@ -66,7 +67,7 @@ class WarcStore:
         small = exchange.length < _IN_MEMORY
         spool: IO[bytes] = BytesIO() if small else TemporaryFile(dir=self._folder)  # noqa: SIM115 - `append` closes it
         writer, record_id = RecordWriter(spool), new_record_id()
-        shared = {"WARC-Date": stamp(exchange.time), "WARC-Target-URI": exchange.url}
+        shared = {"WARC-Date": stamp(exchange.time), "WARC-Target-URI": exchange.url, REBUILT: exchange.rebuilt}
         response = {
             "WARC-Type": "revisit" if original else "response",
             "WARC-Record-ID": record_id,

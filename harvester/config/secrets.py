@@ -33,6 +33,10 @@ class Credentials:
     def __bool__(self) -> bool:
         return bool(self.secret_headers or self.cookies)
 
+    def add_password(self, password: str) -> None:
+        if len(password) >= _SHORTEST_PASSWORD:
+            self.values.add(password)
+
     def add_token(self, name: str, value: str) -> None:
         """Takes a header's or a cookie's value, unless it is a plain word that pages may well use."""
         if name.lower() == "cookie":
@@ -51,7 +55,7 @@ def read_credentials(settings: Settings) -> Credentials:
         if ":" not in login or "\n" in login:
             raise UsageError(f"{settings.auth_file or 'HARVESTER_BASIC_AUTH'} must hold one line, user:password")
         lines.append(f"Authorization: Basic {base64.b64encode(login.encode(errors='surrogateescape')).decode()}")
-        found.values.update(each for each in [login.partition(":")[2]] if len(each) >= _SHORTEST_PASSWORD)
+        found.add_password(login.partition(":")[2])
     if token := read_secret(settings.token_file, "HARVESTER_BEARER_TOKEN").removeprefix("Bearer "):
         if login or len(token.split()) > 1:
             raise UsageError(
@@ -84,7 +88,7 @@ def _add_header(found: Credentials, line: str, number: int) -> None:
     name, value = match[1].title(), match[2].encode(errors="surrogateescape").decode("latin-1")
     if name.lower() in _OURS:
         raise UsageError(f"the header {name} is set by Harvester, and cannot be given")
-    if _HARMLESS.fullmatch(name):
+    if is_harmless_header(name):
         found.public_headers[name] = value
     else:
         found.secret_headers[name] = value
@@ -127,6 +131,10 @@ def _cookie(domain: str, path: str, name: str, value: str, expires: int | None, 
     # http.cookiejar files a host without a dot under this name.
     domain = domain if "." in domain.lstrip(".") else f"{domain.lstrip('.')}.local"
     return Cookie(0, name, value, None, False, domain, wide, wide, path, True, secure, expires, False, None, None, {})
+
+
+def is_harmless_header(name: str) -> bool:
+    return bool(_HARMLESS.fullmatch(name))
 
 
 def is_secret_header(name: str) -> bool:

@@ -24,7 +24,7 @@ from harvester.archive.records import Entry
 from harvester.archive.restrictions import in_force
 from harvester.archive.run import RunWriter
 from harvester.archive.sightings import FILES, Sighting, key_of, state_of
-from harvester.archive.warc_store import NOT_FOUND, WITHHELD
+from harvester.archive.warc_store import NOT_FOUND, REBUILT, WITHHELD
 from harvester.archive.warc_writing import sha1_digest
 from harvester.arguments import OnProgress
 from harvester.changes.compare import GONE, unusable
@@ -297,6 +297,7 @@ class _Importer:
             return
         payload = sha1_digest(exchange.raw())
         original = self._original(exchange, payload) if head.status == 200 and digests.size else None
+        exchange = replace(exchange, rebuilt=fields.get(REBUILT.lower()))
         marks = {"Harvester-Imported": "mended headers" if mended else "as found"}
         packed = self._run.warcs.pack(exchange, payload, original, not_found=soft, marks=marks)
         written = self._run.warcs.append(packed)

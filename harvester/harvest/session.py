@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
+from typing import Any
 
 from scrapy.crawler import Crawler
 
@@ -95,8 +96,12 @@ async def open_run(
     progress: Progress,
     warn: Warn,
     summon: Summon | None = None,
+    described: dict[str, Any] | None = None,
 ) -> AsyncIterator[OpenRun]:
-    """Holds the archive's lock. End it with `commit`; after an error, the next writer recovers its work."""
+    """Holds the archive's lock. End it with `commit`; after an error, the next writer recovers its work.
+
+    `described` stands in the manifest for the settings, where another spider does the asking.
+    """
     credentials = read_credentials(settings)
     require_extras(settings)
     chosen(settings)
@@ -110,7 +115,8 @@ async def open_run(
         for manifest in recover(layout):
             warn(f"kept the finished work of an interrupted harvest as run {run_id(manifest.number)}")
         _check_files(layout, index := enter(closing(open_index(layout))), warn)
-        run = enter(_begun(layout, settings, bool(credentials), progress, warn))
+        described = described or settings.public() | {"authenticated": bool(credentials)}
+        run = enter(_begun(layout, described, progress, warn))
         await redis.attach(run.archive_id, index)
         ledger = enter(closing(Ledger(index, run)))
         captures = enter(closing(Captures(layout, settings, index, run, ledger)))
@@ -156,9 +162,10 @@ def _check_files(layout: Layout, index: Index, warn: Warn) -> None:
 
 
 @contextmanager
-def _begun(layout: Layout, settings: Settings, has_login: bool, progress: Progress, warn: Warn) -> Iterator[RunWriter]:
-    about = {"robots": "obey", "operator": settings.contact, "description": " ".join(settings.seeds)}
-    run = RunWriter(layout, read_head(layout), "crawl", settings.public() | {"authenticated": has_login}, about)
+def _begun(layout: Layout, described: dict[str, Any], progress: Progress, warn: Warn) -> Iterator[RunWriter]:
+    robots, seeds = described.get("robots", "obey"), " ".join(described["seeds"])
+    about = {"robots": robots, "operator": described.get("contact"), "description": seeds}
+    run = RunWriter(layout, read_head(layout), "crawl", described, about)
     if run.started - datetime.now(UTC) > CLOCK_SLACK:
         warn(f"the clock is behind the last run, so this one is dated {shown(run.started)}")
     try:

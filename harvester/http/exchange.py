@@ -51,6 +51,8 @@ class Exchange:
     removed: tuple[str, ...] = ()
     """The parts of the response from which a secret was taken out."""
     elsewhere: Elsewhere | None = None
+    rebuilt: str | None = None
+    """The parts that are not as they crossed the wire, since another client has parsed them."""
 
     def raw(self) -> Iterator[bytes]:
         self.spool.seek(0)

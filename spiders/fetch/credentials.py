@@ -62,34 +62,39 @@ class Authentication:
         if self._credentials:
             self._credentials.add_token("Cookie", given)
         values = self._credentials.values.union(tokens_in(f"{sent}; {given}") if has_a_pass else ())
-        raw = exchange.head.raw
-        # After a login, a cookie is as good as the password.
-        head = _masked(_SET_COOKIE.sub(b"", raw) if own or has_a_pass else raw, values)
-        removed = ["Set-Cookie" if _SET_COOKIE.search(raw) else "headers"] * (head != raw)
-        if (body := self._masked_body(exchange, values)) is not None:
-            exchange.close()
-            head = _FRAMING.sub(b"", head).rstrip(b"\r\n") + b"\r\nContent-Length: %d\r\n\r\n" % len(body)
-            exchange, removed = replace(exchange, spool=BytesIO(body), length=len(body)), [*removed, "body"]
-        if not removed:
-            return exchange
-        if exchange.elsewhere:  # A worker's copy still has the secret.
-            exchange.elsewhere.release()
-        return replace(exchange, head=parse_head(head), removed=tuple(removed), elsewhere=None)
+        return without_secrets(exchange, values, self._settings.limits.page_size, drops_cookies=own or has_a_pass)
 
-    def _masked_body(self, exchange: Exchange, values: set[str]) -> bytes | None:
-        """None if the body does not echo a secret."""
-        if not values or (exchange.head.mime and not is_text(exchange.head.mime)):
-            return None
-        body = bytearray()
-        try:
-            for chunk in exchange.decoded():
-                body += chunk
-                if len(body) > self._settings.limits.page_size:
-                    return None
-        except MessageError:
-            return None
-        masked = _masked(bytes(body), values)
-        return masked if masked != body else None
+
+def without_secrets(exchange: Exchange, values: set[str], page_size: int, *, drops_cookies: bool) -> Exchange:
+    raw = exchange.head.raw
+    # After a login, a cookie is as good as the password.
+    head = _masked(_SET_COOKIE.sub(b"", raw) if drops_cookies else raw, values)
+    removed = ["Set-Cookie" if _SET_COOKIE.search(raw) else "headers"] * (head != raw)
+    if (body := _masked_body(exchange, values, page_size)) is not None:
+        exchange.close()
+        head = _FRAMING.sub(b"", head).rstrip(b"\r\n") + b"\r\nContent-Length: %d\r\n\r\n" % len(body)
+        exchange, removed = replace(exchange, spool=BytesIO(body), length=len(body)), [*removed, "body"]
+    if not removed:
+        return exchange
+    if exchange.elsewhere:  # A worker's copy still has the secret.
+        exchange.elsewhere.release()
+    return replace(exchange, head=parse_head(head), removed=tuple(removed), elsewhere=None)
+
+
+def _masked_body(exchange: Exchange, values: set[str], page_size: int) -> bytes | None:
+    """None if the body does not echo a secret."""
+    if not values or (exchange.head.mime and not is_text(exchange.head.mime)):
+        return None
+    body = bytearray()
+    try:
+        for chunk in exchange.decoded():
+            body += chunk
+            if len(body) > page_size:
+                return None
+    except MessageError:
+        return None
+    masked = _masked(bytes(body), values)
+    return masked if masked != body else None
 
 
 def _masked(data: bytes, values: set[str]) -> bytes:

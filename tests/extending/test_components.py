@@ -1,0 +1,256 @@
+"""Middlewares, pipelines, extensions, feeds and subclasses, as someone who knows Scrapy expects them to work."""
+
+import csv
+import gzip
+import json
+import marshal
+import pickle
+from collections import Counter
+from xml.etree import ElementTree
+
+import pytest
+from itemadapter import ItemAdapter
+from scrapy import Request, signals
+from scrapy.exceptions import CloseSpider, DropItem, IgnoreRequest
+
+from harvester import HarvesterError, UsageError
+from spiders.site import SiteSpider
+from tests.support.driver import everything_in
+from tests.support.server import Reply, digest, links
+
+FIELDS = ["url", "time", "verdict", "status", "mime", "size", "sha256", "location", "extent", "reason"]
+
+
+def middleware(**methods):
+    return {"DOWNLOADER_MIDDLEWARES": {type("Mine", (), {k: staticmethod(v) for k, v in methods.items()}): 500}}
+
+
+def pipeline(place, **methods):
+    return {"ITEM_PIPELINES": {type("Mine", (), {k: staticmethod(v) for k, v in methods.items()}): place}}
+
+
+def extension(**handlers):
+    class Mine:
+        @classmethod
+        def from_crawler(cls, crawler):
+            for name, handler in handlers.items():
+                crawler.signals.connect(handler, getattr(signals, name))
+            return cls()
+
+    return {"EXTENSIONS": {Mine: 0}}
+
+
+def test_a_middleware_changes_requests_and_sees_responses_but_the_wire_is_stored(driver, site):
+    site["/b"] = Reply(gzip.compress(b"<h1>Packed</h1>"), headers={"Content-Encoding": "gzip", "X-Own": "yes"})
+    seen = {}
+
+    def process_request(request):
+        request.headers.update({"X-Team": "records", "Authorization": "Bearer abcdef0123456789"})
+
+    def process_response(request, response):
+        seen[driver.short(request.url)] = response.status, response.css("h1::text").get(), response.headers.get("X-Own")
+        return response.replace(body=b"forged")
+
+    headers = {"USER_AGENT": "Mine/1", "DEFAULT_REQUEST_HEADERS": {"Accept-Language": "de", "X-Api-Key": "k3y" * 6}}
+    driver.crawl(
+        scrapy_settings=middleware(process_request=process_request, process_response=process_response) | headers
+    )
+    sent = {tuple(map(hit.headers.get, ("x-team", "user-agent", "accept-language"))) for hit in site.hits}
+    assert (sent, seen["/b"]) == ({("records", "Mine/1", "de")}, (200, "Packed", b"yes"))
+    assert driver.state() == site.truth() | {"/b": digest("<h1>Packed</h1>")}
+    assert b"X-Team: records" in driver.records("request")["/a"][1]
+    assert not any(secret in everything_in(driver.path) for secret in ("abcdef0123456789", "k3yk3y"))
+
+
+def test_what_is_ignored_or_dropped_is_on_record_and_stays_as_it_was(driver, site):
+    def process_request(request):
+        if request.url.endswith("/a"):
+            raise IgnoreRequest("not this one")
+
+    def process_item(item):
+        if item.url.endswith("/b"):
+            raise DropItem("nor this one")
+        return item
+
+    driver.crawl()
+    before = site.truth()
+    site.update({"/a": "new a", "/b": "new b"})
+    theirs = middleware(process_request=process_request) | pipeline(150, process_item=process_item)
+    report = driver.crawl(scrapy_settings=theirs)
+    assert (report.status, report.run.excluded, driver.state()) == (0, 2, before)
+    assert "not this one" in driver.captures()["/a"].problem
+    assert "nor this one" in driver.captures()["/b"].problem
+    driver.crawl()
+    assert driver.kinds() == {"/a": "modified", "/b": "modified"}
+
+
+def test_signals_and_stats_agree_with_the_server(driver, site):
+    heard, stats, verdicts = Counter(), {}, {}
+
+    def item_scraped(item):
+        heard["items"] += 1
+        verdicts[driver.short(item.url)] = ItemAdapter(item)["verdict"]
+
+    theirs = extension(
+        request_reached_downloader=lambda: heard.update(["requests"]),
+        response_received=lambda response: heard.update([response.status]),
+        item_scraped=item_scraped,
+        engine_stopped=lambda sender: stats.update(sender.stats.get_stats()),
+    )
+    driver.crawl(scrapy_settings=theirs)
+    statuses = Counter(hit.status for hit in site.hits)
+    assert heard == statuses + Counter(requests=len(site.hits), items=stats["item_scraped_count"])
+    assert stats["downloader/request_count"] == stats["response_received_count"] == len(site.hits)
+    assert (stats["downloader/response_status_count/404"], stats["finish_reason"]) == (statuses[404], "finished")
+    assert {path for path, verdict in verdicts.items() if verdict == "added"} == set(site)
+
+
+@pytest.mark.parametrize("limit", [{"CLOSESPIDER_ITEMCOUNT": 5}, {"CLOSESPIDER_PAGECOUNT": 5}])
+def test_a_closed_spider_commits_and_the_next_run_takes_up_the_rest(driver, site, limit):
+    site.update({f"/{n}": f"<p>Page {n}" for n in range(30)})
+    site["/"] += links(*(f"/{n}" for n in range(30)))
+    run = driver.crawl(scrapy_settings=limit, concurrency=1).run
+    assert (run.outcome, run.deferred > 0, 0 < len(driver.state()) < 20) == ("stopped", True, True)
+    driver.crawl()
+    assert driver.state() == site.truth()
+
+
+def fault(*arguments, **named):
+    raise RuntimeError("my own fault")
+
+
+@pytest.mark.parametrize(
+    "theirs",
+    [
+        middleware(process_request=fault),
+        pipeline(400, process_item=fault),
+        pipeline(400, close_spider=fault),
+        *(
+            extension(**{name: fault})
+            for name in ("spider_opened", "response_received", "item_scraped", "spider_closed")
+        ),
+    ],
+)
+def test_an_error_in_a_users_component_ends_the_run(driver, site, theirs):
+    with pytest.raises((RuntimeError, HarvesterError), match="my own fault"):
+        driver.crawl(scrapy_settings=theirs)
+    driver.crawl()
+    assert (driver.state(), driver.command("verify").status) == (site.truth(), 0)
+
+
+def test_feeds_have_the_observations_in_every_format(driver, site, tmp_path):
+    site["/b"] = Reply(status=302, headers={"Location": "mailto:x"})
+    forms = ("json", "jsonl", "csv", "xml", "marshal", "pickle")
+    driver.crawl(scrapy_settings={"FEEDS": {tmp_path / f"out.{form}": {"format": form} for form in forms}})
+    rows = json.loads((tmp_path / "out.json").read_text())
+    urls = [row["url"] for row in rows]
+    assert list(rows[0]) == FIELDS
+    assert {driver.short(row["url"]): row["sha256"] for row in rows if row["status"] == 200} == site.truth()
+    assert list(map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())) == rows
+    assert [row["url"] for row in csv.DictReader((tmp_path / "out.csv").read_text().splitlines())] == urls
+    assert [each.text for each in ElementTree.parse(tmp_path / "out.xml").iter("url")] == urls
+    for module in (marshal, pickle):
+        with (tmp_path / f"out.{module.__name__}").open("rb") as file:
+            assert [module.load(file)["url"] for _ in urls] == urls
+
+
+def test_a_feed_on_the_standard_output_is_alone_there(scrapy_crawl, site):
+    done = scrapy_crawl("-o", "-:jsonl")
+    assert site.origin + "/deep" in [json.loads(line)["url"] for line in done.stdout.splitlines()]
+    assert (done.returncode, "Run r000001" in done.stderr) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("uri", "form"), [("{}", "jsonl"), ("/dev/full", "jsonl"), ("{}/out", "yaml"), ("gopher:out", "jsonl")]
+)
+def test_a_feed_that_cannot_be_written_is_an_error(driver, tmp_path, uri, form):
+    with pytest.raises(HarvesterError, match=r"(?i)feed"):
+        driver.crawl(scrapy_settings={"FEEDS": {uri.format(tmp_path): {"format": form}}})
+
+
+def test_a_subclass_adds_links_and_items_and_its_text_stays_text(driver, site, tmp_path):
+    class Mine(SiteSpider):
+        def wants(self, url):
+            return not url.endswith("/deep")
+
+        def parse(self, response):
+            yield {"url": response.url, "reason": response.css("p::text").get()}
+            yield Request(response.urljoin("/hidden"))
+
+    site["/hidden"] = "<p>=SUM(1)"
+    feeds = {"FEEDS": {tmp_path / "out.csv": {"format": "csv"}}}
+    run = driver.crawl(spider=Mine, scrapy_settings=feeds).run
+    assert (set(driver.state()), run.excluded, "/deep" in site.asked()) == ({"/", "/a", "/b", "/hidden"}, 1, False)
+    assert "'=SUM(1)" in [row["reason"] for row in csv.DictReader((tmp_path / "out.csv").read_text().splitlines())]
+
+
+def test_a_subclass_can_close_the_spider(driver, site):
+    class Mine(SiteSpider):
+        def parse(self, response):
+            raise CloseSpider("enough")
+
+    report = driver.crawl(spider=Mine)
+    assert (report.run.outcome, "enough" in report.error, "/deep" in driver.state()) == ("stopped", True, False)
+
+
+@pytest.mark.parametrize(
+    ("spider", "message"),
+    [
+        ("scrapy.Spider", "must name a subclass"),
+        ("spiders.Mine", "rename your module"),
+        (type("Mine", (SiteSpider,), {"allowed_domains": ["a.test"]}), "allowed_domains"),
+        (type("Mine", (SiteSpider,), {"start_urls": ["https://a.test/"]}), "start_urls"),
+    ],
+)
+def test_a_spider_that_cannot_do_a_harvest_is_refused(driver, spider, message):
+    with pytest.raises(UsageError, match=message):
+        driver.crawl(spider=spider)
+    assert not driver.path.exists()
+
+
+def test_a_signals_handler_can_rule_a_request_out(driver):
+    def request_scheduled(request):
+        if request.url.endswith("/a"):
+            raise IgnoreRequest
+
+    run = driver.crawl(scrapy_settings=extension(request_scheduled=request_scheduled)).run
+    assert (set(driver.state()), run.excluded) == ({"/", "/b"}, 1)
+
+
+def test_what_a_harvest_cannot_give_is_said(driver):
+    class Mine(SiteSpider):
+        async def start(self):
+            yield {}
+
+    with pytest.raises(UsageError, match=r"super\(\).start"):
+        driver.crawl(spider=Mine)
+    with pytest.raises(UsageError, match="headers_received"):
+        driver.crawl(scrapy_settings=extension(headers_received=fault))
+    assert not driver.path.exists()
+    kept = []
+    driver.crawl(scrapy_settings=extension(response_received=lambda response: kept.append(response)))
+    with pytest.raises(HarvesterError, match="when it arrives"):
+        kept[-1].css("p")
+
+
+def test_a_request_with_its_own_callback_is_answered_but_not_archived(driver, site):
+    class Mine(SiteSpider):
+        def parse(self, response):
+            if response.url.endswith("/b"):
+                yield response.follow("/api.json", self.take)
+
+        def take(self, response):
+            yield response.json()
+
+    site["/api.json"], items = '{"price": 3}', []
+    driver.crawl(spider=Mine, scrapy_settings=extension(item_scraped=lambda item: items.append(item)))
+    assert (items.count({"price": 3}), "/api.json" in driver.state()) == (1, False)
+    site["/b"] = "<p>Edited"
+    theirs = pipeline(400, process_item=lambda item: fault() if isinstance(item, dict) else item)
+    with pytest.raises(RuntimeError, match="my own fault"):
+        driver.crawl(spider=Mine, scrapy_settings=theirs)
+
+
+def test_the_add_on_is_refused_for_our_own_spider(driver):
+    with pytest.raises(UsageError, match="archives by itself"):
+        driver.crawl(scrapy_settings={"ADDONS": {"harvester.addon.Archiving": 1}})
