@@ -193,8 +193,8 @@ class Crawl:
         harvest, discovery = self._harvest, self._discovery
         shared = harvest.settings, harvest.stop, harvest.ledger, harvest.captures, harvest.scope
         resources = Resources(*shared, discovery, visitor, self._fetcher)
-        parts = harvest.run, harvest.writing, harvest.tally, harvest.warn, discovery, self.robots, resources
-        renderer = Renderer(*shared, *parts, self._has_login)
+        parts = *shared, harvest.run, harvest.writing, harvest.tally, harvest.warn, discovery, self.robots, resources
+        renderer = Renderer(*parts, self._has_login)
         self._listeners.append(resources.saw)
         stack.push_async_callback(renderer.close)
         return renderer.render_due
