@@ -10,9 +10,9 @@ from harvester.archive.records import How, Role
 from harvester.changes import impostors
 from harvester.changes.compare import Held, contradicts, unusable
 from harvester.changes.versions import CONTENT, NOISE, extent, extent_by_type
+from harvester.config.settings import Settings
 from harvester.harvest.captures import Captures
 from harvester.harvest.observation import Observation, Problem, Received
-from harvester.harvest.open_run import OpenRun
 from harvester.http.exchange import Exchange
 from harvester.http.head import MessageError
 from harvester.urls import target_of
@@ -26,29 +26,31 @@ _CUT_SHORT = {"dataloss", "download_stopped"}
 _SITEMAP = re.compile(rb"<(?:\w+:)?(?:urlset|sitemapindex)\b")
 
 
-def inspected(run: OpenRun, exchange: Exchange, held: Held | None, request: Request, response: Response) -> Observation:
+def inspected(
+    settings: Settings, captures: Captures, exchange: Exchange, held: Held | None, request: Request, response: Response
+) -> Observation:
     observation, head = Observation(exchange.url, exchange.time, held), exchange.head
     if head.status == 304 and not (held and _vouches_for(held, request) and not contradicts(held, head)):
         return observation.refused("HTTP 304 for the spider's own copy, which may not be the one held", How.EXCLUDED)
-    if reason := (run.settings.detect_impostors and block_in(head)) or unusable(head, conditional=True):
+    if reason := (settings.detect_impostors and block_in(head)) or unusable(head, conditional=True):
         return replace(observation, problem=Problem(reason, status=head.status))
     if _CUT_SHORT & set(response.flags):
         return observation.refused("the body was cut short")
     try:
-        received = Received(exchange, exchange.digests(run.settings.limits.inflated_size))
+        received = Received(exchange, exchange.digests(settings.limits.inflated_size))
     except MessageError as error:
         return observation.refused(str(error))
     observation = replace(observation, received=received)
     if observation.is_gone or not observation.differs:
         return observation
-    if run.settings.detect_impostors:
-        observation = _refused_if_blocked(run.captures, observation, received)
+    if settings.detect_impostors:
+        observation = _refused_if_blocked(captures, observation, received)
     if held is None or observation.problem:
         return observation
-    stored, new = run.captures.stored(exchange.url), comparable(run.captures, observation)
-    old = stored and new and run.captures.comparable(stored)
+    stored, new = captures.stored(exchange.url), comparable(captures, observation)
+    old = stored and new and captures.comparable(stored)
     found = extent(old, new) if old and new else CONTENT if observation.location else extent_by_type(head.mime)
-    return replace(observation, extent=found, equivalent=found == NOISE and not run.settings.keep_noise)
+    return replace(observation, extent=found, equivalent=found == NOISE and not settings.keep_noise)
 
 
 def _vouches_for(held: Held, request: Request) -> bool:

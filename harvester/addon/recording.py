@@ -60,7 +60,7 @@ class Recording:
         run.tally.progress.requests += 1
         if await self._is_open(run, url):
             exchange = self._rebuilder.exchange(url, run.run.clock.now(), request, response)
-            observation = inspected(run, exchange, await run.hashes.get(url), request, response)
+            observation = inspected(run.settings, run.captures, exchange, await run.hashes.get(url), request, response)
             if observation.has_body:
                 await self._log(run, observation)
             else:
