@@ -66,13 +66,13 @@ class Validators:
             observation.close()
             observation = await self.observer.observe(Task(known.url, conditional=False))
             self._denied.add(known.url)
-        if observation.status == 304:
-            self._believed[origin_of(known.url)].append(known.id)
         return observation
 
     async def weighed(self, observation: Observation) -> Observation:
         """Call once the extent is known, and before the observation is recorded."""
-        if await self._shows_a_lie(observation):
+        if observation.status == 304:
+            self._believed[origin_of(observation.url)].append(self.ledger[observation.url].id)
+        elif await self._shows_a_lie(observation):
             self.evidence["validators_false"] += 1
             self.observer.false_304s.add(observation.url)
         self._denied.discard(observation.url)

@@ -226,3 +226,14 @@ def test_a_sitemaps_304_is_not_believed_for_ever(driver, site):
         site["/sitemap.xml"] = Reply(site["/sitemap.xml"], headers={"ETag": '"frozen"'})
         driver.crawl(max_age=0.001)
     assert driver.state() == site.truth()
+
+
+def test_a_seeds_304_is_taken_back_with_the_others(driver, site):
+    def publish(version):
+        site.update({path: Reply(f"{path} is at {version}", headers={"ETag": '"frozen"'}) for path in ("/", "/a")})
+
+    site.list(["/a"])
+    for version in ("one", "two"):
+        publish(version)
+        driver.crawl()
+    assert driver.kinds() == {"/": "modified", "/a": "modified"}
