@@ -12,9 +12,10 @@ _VERSION = re.compile(r"(?:^|&)(?:v|ver|version|rev)=[^&]*", re.IGNORECASE)
 _PHOTO = re.compile(r"\.(?:jpe?g|webp|avif|svg)(?:[?&]|$)", re.IGNORECASE)
 _COUNTER = re.compile(
     r"/(?:pixel|px|beacon|track(?:er|ing)?|count(?:er)?|hit|stats?|collect|ping|1x1|matomo|piwik|\w\.gif)(?:\.\w+)?\?"
-    r"|[?&](?:r|rnd|rand|random|cb|cachebust(?:er)?|nocache|ord)=|[?=]0\.\d{6}",
+    r"|^(?![^?]*\.png\?).*?(?:[?&](?:r|rnd|rand|random|cb|cachebust(?:er)?|nocache|ord)=|[?=]0\.\d{6})",
     re.IGNORECASE,
 )
+_STYLED_SIZE = re.compile(r"(?<![\w-])(?:width|height)\s*:\s*+(?![012](?:px)?\s*(?:[;!]|$))", re.IGNORECASE)
 
 
 def is_beacon(tag: str, attributes: Mapping[str, Attribute]) -> bool:
@@ -25,6 +26,7 @@ def is_beacon(tag: str, attributes: Mapping[str, Attribute]) -> bool:
         return False
     sides = [value_of(attributes, side).removesuffix("px") for side in ("width", "height")]
     if all(side in ("0", "1", "2") for side in sides):
-        return True
+        is_described = sides == ["0", "0"] and value_of(attributes, "alt") and not _COUNTER.search(f"/{source}")
+        return not (is_described or _STYLED_SIZE.search(value_of(attributes, "style")))
     is_hidden = "hidden" in attributes or "display:none" in value_of(attributes, "style").replace(" ", "")
     return is_hidden and not any(sides) and not value_of(attributes, "alt") and bool(_COUNTER.search(f"/{source}"))

@@ -11,6 +11,10 @@ _URI = re.compile(
     r"|([^#\s\ufeff][^\r\n]*+))",
     re.MULTILINE,
 )
+_DEFINE = re.compile(r"^[ \t]*+#EXT-X-DEFINE:([^\r\n]{0,2000})", re.MULTILINE)
+_ATTRIBUTE = re.compile(r'([A-Z]++)="([^"]*+)"')
+_VARIABLE = re.compile(r"\{\$([\w-]++)\}")
+_MOST_VARIABLES = 10
 _WHOLE = re.compile(r"^[ \t]*+#EXT-X-(?:ENDLIST|PLAYLIST-TYPE:VOD|STREAM-INF)", re.MULTILINE)
 
 
@@ -20,6 +24,18 @@ def is_live(text: str) -> bool:
 
 
 def references(text: str) -> Iterator[Reference]:
+    return (each for each in _filled_in(text) if "{$" not in each.url)
+
+
+def lacks_a_variable(text: str) -> bool:
+    """One that it takes from its parent playlist or its own address."""
+    return "{$" in text and any("{$" in each.url for each in _filled_in(text))
+
+
+def _filled_in(text: str) -> Iterator[Reference]:
+    defined = (dict(_ATTRIBUTE.findall(line)) for line in _DEFINE.findall(text))
+    values = {each["NAME"]: each["VALUE"] for each in defined if "NAME" in each and "VALUE" in each}
     for match in _URI.finditer(text):
         group = match.lastindex or 0
-        yield Reference(Use.EMBED, match[group], *match.span(group))
+        url = _VARIABLE.sub(lambda name: values.get(name[1], name[0]), match[group], _MOST_VARIABLES)
+        yield Reference(Use.EMBED, url, *match.span(group))

@@ -10,6 +10,7 @@ _PATTERN = re.compile(r"(?:[^/\\\[\n]++|\\.|\[(?:[^\]\\\n]++|\\.)*+\])++/")
 _BEFORE_PATTERN = re.compile(
     r"(?:[(,=:\[!&|?{};*%<>~^]|(?<!\+)\+|(?<!-)-|(?<![\w$.])(?:return|typeof|case|in|of|void|else|do|yield|await))\s*\Z"
 )
+_CONDITION = re.compile(r"(?<![\w$.])(?:if|while|for)\s*+\((?:[^()]|\([^()]*+\))*+\)\s*+\Z")
 _LONGEST_PATTERN = 2000
 
 
@@ -32,12 +33,19 @@ class CodeSearch:
                 text = _TEMPLATE_TEXT.match(source, at)
                 at = text.end() if text else at
                 braces += [True] * bool(text and text[1] == "${")
-            elif mark == "/" and (not start or _BEFORE_PATTERN.search(source, max(0, start - 40), start)):
+            elif mark == "/" and _starts_a_pattern(source, start):
                 pattern = _PATTERN.match(source, at, at + _LONGEST_PATTERN)
                 at = pattern.end() if pattern else at
 
 
-_GAP = r"(?:\s|/\*[^*]{0,200}+\*/)*+"
+def _starts_a_pattern(source: str, at: int) -> bool:
+    """As against a division."""
+    if ")" in source[max(0, at - 2) : at] and _CONDITION.search(source, max(0, at - 100), at):
+        return True
+    return not at or bool(_BEFORE_PATTERN.search(source, max(0, at - 40), at))
+
+
+_GAP = r"(?:\s|/\*[^*]{0,200}+\*/|//[^\n]{0,200}+\n)*+"
 _SPECIFIER = r"""[\w@./](?:[^"'`\\\s$<>{}]|\$(?!\{)){0,2000}+"""
 _IMPORTS = CodeSearch(
     rf"""(?<![\w$.#])(?:(?:import|from){_GAP}["'](?P<static>{_SPECIFIER})["']"""

@@ -15,10 +15,11 @@ _AFTER_DATA = rf"(?:[a-z0-9]{{1,20}}[-_]){{0,3}}(?:{_SHOWN}|{_ON_DEMAND})(?:[-_]
 NAME = f"data-{_AFTER_DATA}"
 _IS_LAZY = re.compile(_AFTER_DATA).fullmatch
 _IS_SHOWN = re.compile(rf"(?<![a-z])(?:{_SHOWN})(?![a-z])").search
-_IN_A_PAGE = re.compile(rf"{NAME}\s*=")
+# A pattern that begins with one fixed character is searched for many times faster.
+_IN_A_PAGE = re.compile(rf"-(?<=[dD][aA][tT][aA]-)(?i:{_AFTER_DATA})\s*=")
 _LOADING = frozenset({"img", "source", "iframe", "video", "audio", "track", "script", "embed"})
 _ADDRESS = re.compile(r"(?:https?://|\.{0,2}/)\S")
-_PATH = re.compile(r"(?=.*?(?:[/?]|\.(?:m?js|html?|php|aspx?|vtt)$))\S++")
+_PATH = re.compile(r"(?![a-zA-Z]/[a-zA-Z]$)(?=.*?(?:[/?]|\.(?:m?js|html?|php|aspx?|vtt)$))\S++")
 _CSS = re.compile(r"(?:^|[\s,(:])url\(")
 _UNFINISHED = re.compile(r"""\{\w*\}|%7B\w*%7D|^[\["{]""")
 FILE = re.compile(
@@ -28,10 +29,14 @@ FILE = re.compile(
 
 
 def is_used_in(page: str) -> bool:
-    return "data-" in page and bool(_IN_A_PAGE.search(page))
+    return bool(_IN_A_PAGE.search(page))
 
 
 def references(tag: str, name: str, value: str) -> Iterator[Reference]:
+    if name == "data-url":
+        if tag in ("img", "source") and FILE.search(value) and not _UNFINISHED.search(value):
+            yield Reference(Use.EMBED, value, 0, len(value), name)
+        return
     if not _IS_LAZY(name):
         return
     use = Use.EMBED if _IS_SHOWN(name) else Use.MENTION

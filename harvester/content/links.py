@@ -28,7 +28,7 @@ _NOT_ASKED_FOR = (Use.FORM, Use.BEACON, Use.PREFIX)
 _FROM_THE_ROOT = ("/", "http://", "https://")
 # Most references are in a link as plain as this, which needs no closer look. Its groups leave out the fragment.
 _PLAIN_LINK = (
-    rf"""a{IDLE}\s++href="(?:(?!//)({PLAIN_PATH})|([!$%'-;=@-z~]{{1,{_CACHED}}}+)(?<!:)|)"""
+    rf"""a{IDLE}\s++href="(?:(?!//)({PLAIN_PATH})|(?![%'\[])([!$%'-;=@-z~]{{1,{_CACHED}}}+)(?<!:)|)"""
     rf"""(?:\#[!#-%'-;=@-z~]*+)?"{IDLE}\s*+>"""
 )
 
@@ -163,6 +163,8 @@ def stream_files(url: str, text: str, syntax: str, most: int) -> Iterable[str]:
         raise ValueError("it is live")
     if syntax == "dash":
         return (each for each in islice(dash.files(url, text), most) if each != url)
+    if hls.lacks_a_variable(text):
+        raise ValueError("their addresses have a variable that it does not define")
     names = dict.fromkeys(each.url for each in hls.references(text))  # Segments may be ranges of one file.
     return [each for each, _ in Resolver(url).resources((name, Use.EMBED) for name in islice(names, most))]
 

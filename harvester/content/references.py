@@ -18,10 +18,12 @@ _PLAIN: dict[str, dict[str, Use]] = {
     "video": {"src": _EMBED, "poster": _EMBED},
     "script": {"src": _EMBED, "href": _EMBED, "xlink:href": _EMBED},
     **{name: {"src": _EMBED} for name in ("img", "source", "iframe", "audio", "frame", "embed", "track", "input")},
+    **{f"amp-{name}": {"src": _EMBED, "poster": _EMBED} for name in ("img", "anim", "video", "audio", "iframe")},
     **{name: {"href": _EMBED, "xlink:href": _EMBED} for name in ("image", "use", "feimage")},
     **{name: {"background": _EMBED} for name in ("body", "table", "tr", "td", "th")},
 }
-_SETS = {"img": "srcset", "source": "srcset", "link": "imagesrcset"}
+_OF_SVG = ("script", "image", "use", "feimage")
+_SETS = {"img": "srcset", "amp-img": "srcset", "source": "srcset", "link": "imagesrcset"}
 _NEEDED = re.compile(r"stylesheet|icon|preload|\bmanifest|image", re.IGNORECASE)
 _NO_RESOURCE = re.compile(r"preconnect|dns-prefetch|pingback|webmention|openid|profile|edituri", re.IGNORECASE)
 _COMMAND = re.compile(
@@ -35,7 +37,8 @@ _PREVIEW = re.compile(
 _FILE_PARAMETERS = ("movie", "src", "url", "filename", "source")
 _ADDRESS = re.compile(r"(?:https?://|/)\S")
 _FILE_NAME = re.compile(r"\.[a-z][a-z0-9]{1,3}(?:[?#]|$)", re.IGNORECASE)
-_PLACEHOLDER = re.compile(r"\{[{%]|\$\{|<[%?]")
+_PLACEHOLDER = re.compile(r"""\{[{%$]|\$\{|<[%?]|^(?:\[\[|%(?![0-9a-fA-F]{2})%?\w+%|' ?\+)|' \+ [\w$]""")
+_XLINK = re.compile(r"(?:\w+:)?href")
 _REFRESH = re.compile(r"""\s*+[\d.]++\s*+[;,]?+\s*+(?:url\s*+=\s*+)?(?:"([^"]*+)|'([^']*+)|(.+))""", re.IGNORECASE)
 
 STYLED = frozenset({"style", "fill", "stroke", "filter", "mask", "clip-path"})
@@ -76,6 +79,10 @@ def _holding_one(tag: str, attributes: Mapping[str, Attribute]) -> Mapping[str, 
     if tag == "param":
         is_named = value_of(attributes, "name").lower() in _FILE_PARAMETERS
         return {"value": _EMBED} if is_named and _FILE_NAME.search(value_of(attributes, "value")) else {}
+    if tag == "input" and value_of(attributes, "type").lower() != "image":
+        return {}
+    if tag in _OF_SVG and "src" not in attributes:  # XLink's prefix may be any.
+        return {name: _EMBED for name in attributes if _XLINK.fullmatch(name)}
     return {"src": Use.BEACON} if tag == "img" and is_beacon(tag, attributes) else _PLAIN.get(tag, {})
 
 
@@ -89,7 +96,7 @@ def _is_preview(meta: Mapping[str, Attribute]) -> bool:
 
 def _is_for_a_template(value: str) -> bool:
     """Such as `{{ photo.url }}`, which a script has yet to fill in."""
-    return ("{" in value or "<" in value) and bool(_PLACEHOLDER.search(value))
+    return ("{" in value or "<" in value or "'" in value or value[:1] in "%[") and bool(_PLACEHOLDER.search(value))
 
 
 def _is_action(tag: str, url: str, relation: str) -> bool:

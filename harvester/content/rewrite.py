@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from copy import copy
 
-from harvester.content import css, lazy, markup
+from harvester.content import css, feeds, lazy, markup
 from harvester.content.link_header import header_links
 from harvester.content.links import DEEPEST_SRCDOC, Resolver, scanner_for
 from harvester.content.references import IDLE, STYLED, references
@@ -25,7 +25,7 @@ _PROLOGUE = re.compile(
 # The page will have no origin, and with these a browser then refuses the resource.
 _DROPPED = ("integrity", "crossorigin", "ping")
 _OF_A_SHEET: tuple[str, ...] = ("rel", "href", "media")
-_PLAIN_LINK = re.compile(rf"""({IDLE}\s++href=")([^"&?{{<]++)("{IDLE}\s*+)""", re.ASCII)
+_PLAIN_LINK = re.compile(rf"""({IDLE}\s++href=")(?![%'\[])([^"&?{{<]++)("{IDLE}\s*+)""", re.ASCII)
 
 
 class Rewriter:
@@ -118,6 +118,8 @@ class Rewriter:
             for each in form.references(text)
             if each.url and (new := self._replacement(syntax, each.url, each.use))
         ]
+        if syntax == "feed" and edits:  # The new addresses are not meant relative to it.
+            edits += [(*span, "") for span in feeds.bases(text)]
         return markup.edited(text, edits)
 
     def _replacement(self, tag: str, reference: str, use: Use) -> str | None:

@@ -3,6 +3,7 @@
 import html
 import json
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
@@ -16,6 +17,8 @@ STREAMS = ("hls", "dash")
 _TYPE = re.compile(r"\w+/(?:.*mpegurl|(?:(?:dash|rss|atom|rdf)\+)?xml|(?:(?:manifest|feed)\+)?json)")
 # Storage services give these no type of their own.
 _SUFFIX = re.compile(r"[^?]*\.(?:m3u8|mpd|webmanifest|rss|atom)(?:\?|$)", re.IGNORECASE)
+_UNTYPED = re.compile(r"text/plain|\w+/octet-stream")
+_NO_SUFFIX = re.compile(r"[^?]*/(?:[^/.?]*|[^/?]*\.(?:php|as[hp]x?|jsp|cgi|m3u))(?:\?|$)")
 _SCRIPT_SUFFIX = re.compile(r"[^?]*\.m?js(?:\?|$)")
 _PLAYLIST = re.compile(rb"(?:\xef\xbb\xbf)?\s*+#EXTM3U")
 _ROOT = re.compile(rb"(?s)(?:\xef\xbb\xbf)?(?:\s|<!--.*?-->|<[!?][^>]*+>)*+<(?:\w+:)?(MPD|rss|feed|RDF)[\s>]")
@@ -53,6 +56,7 @@ def may_name_files(mime: str | None, url: str) -> bool:
         mime is None
         or is_markup_or_style(mime)
         or bool(is_script_type(mime) or _TYPE.fullmatch(mime) or _SUFFIX.match(url))
+        or bool(_UNTYPED.fullmatch(mime) and _NO_SUFFIX.match(url))
     )
 
 
@@ -63,7 +67,8 @@ def naming_syntax(mime: str | None, body: bytes, url: str) -> Syntax | DataSynta
         return syntax
     if is_script_type(mime) if mime else _SCRIPT_SUFFIX.match(url):
         return "script"
-    if root := _ROOT.match(body):
+    is_wide = body.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+    if root := _ROOT.match(body[:8192].decode("utf-16", "replace").encode() if is_wide else body):
         return "dash" if root[1] == b"MPD" else "feed"
     if not _OBJECT.match(body):
         return None

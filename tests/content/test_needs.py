@@ -9,7 +9,7 @@ from harvester.content.beacons import is_beacon
 from harvester.content.links import links_of, stream_files
 from harvester.content.markup import attributes
 from harvester.content.rewrite import Rewriter
-from harvester.content.syntaxes import naming_syntax, text_of
+from harvester.content.syntaxes import may_name_files, naming_syntax, text_of
 from harvester.content.uses import Use
 from harvester.http.head import parse_head
 
@@ -76,8 +76,22 @@ EMBEDDED = [
         ),
         "/k /d/i.mp4 /0.ts?a=1&b=2",
     ),
+    (HTML, "<img data-url=a.jpg><amp-img src=/b></amp-img><input type=Image src=/c>", "/d/a.jpg /b /c"),
+    (HTML, '<DIV DATA-BG="/a"></DIV>', "/a"),
+    ("image/svg+xml", '<svg><script ns1:href="/a.js"/><image l:href="/b"/></svg>', "/a.js /b"),
+    (JS, 'import x from // why\n "/a.js";\nif(f(a))/\'/.test(b);x=(1)/2;export*from"/b.js"', "/a.js /b.js"),
+    (HLS, '#EXTM3U\n#EXT-X-DEFINE:VALUE="/w",NAME="d"\n#EXTINF:4,\n{$d}/0.ts\n#EXT-X-ENDLIST', "/w/0.ts"),
 ]
 MENTIONED = [
+    ("text/xml", "<rss><image><url> /a?b&amp;c </url></image><item><url>/no</url></item></rss>", "/a?b&c"),
+    (
+        "application/atom+xml",
+        (
+            '<feed xml:base="../w/"><entry xml:base="e/"><link href="no"/><link rel="enclosure" href="a"/></entry>'
+            '<entry><content type="video/mp4" src="b"/></entry></feed>'
+        ),
+        "/w/e/a /w/b",
+    ),
     (HTML, '<meta property="og:image" content="/a"><meta name="twitter:image" content="b.png">', "/a /d/b.png"),
     (HTML, '<meta property="og:video" content="/a.mp4"><a data-zoom-image="/b.jpg">', "/a.mp4 /b.jpg"),
     (JS, 'x(() => import(`./a.js`)); y = `${new URL("b.png", import.meta.url)}`', "/d/a.js /d/b.png"),
@@ -117,6 +131,9 @@ def test_what_is_found_is_rewritten(mime, text, paths, use):
         (HTML, '<p data-background=\'{"image": "/a.png"}\' style="background: url({{a}})">'),
         (HTML, '<meta property="og:image:width" content="9"><meta property="og:image" content="None">'),
         (HTML, '<meta property="og:video" content="/player"><script type=text/plain>import "/a.js"</script>'),
+        (HTML, '<img data-src="n/a"><img src="[[image]]"><img src="%IMG%"><input src=/a><img data-url=/page>'),
+        (HTML, """<a href="' + url + '"><a href="'+url+'"><a href="/p/' + id + '"><a href="%URL%"><a href="[[a]]">"""),
+        (HLS, '#EXTM3U\n#EXT-X-DEFINE:IMPORT="d"\n#EXTINF:4,\n{$d}/0.ts\n#EXT-X-ENDLIST'),
         (JS, '// import "./a.js"\n/* import("./b.js") */ x = \'import "./c.js"\'; y = `from "./d.js"`'),
         (JS, 'a.import("./a.js"); Array.from("./b"); import("./c/" + d); import(`./${e}.js`); open("./f.js")'),
         (JS, 'new URL(".", import.meta.url); new URL("a.png", base); import "node:fs"'),
@@ -125,10 +142,24 @@ def test_what_is_found_is_rewritten(mime, text, paths, use):
         (HLS, "#EXTM3U\n#EXT-X-MEDIA-SEQUENCE:9\n#EXTINF:4,\n9.ts\n"),
         (MPD, '<MPD type="dynamic"><Period><AdaptationSet><Representation><BaseURL>a</BaseURL></Representation>'),
     ],
-    ids=range(13),
+    ids=range(16),
 )
 def test_what_is_no_url(mime, text):
     assert found(mime, text) == {}
+
+
+def test_addresses_that_only_resemble_placeholders():
+    page = """<a href="%C3%A9"><a href="/?q='+a+'"><a href="/?box=[[1,2]]"><img data-src="img/7">"""
+    assert len(found(HTML, page)) == 4
+
+
+def test_a_feed_in_utf_16_and_a_playlist_of_no_type_are_read():
+    feed = '<?xml version="1.0" encoding="utf-16"?><rss><enclosure url="/a"/></rss>'.encode("utf-16")
+    assert links_of(SITE + "/", head_of("text/xml"), feed) == {SITE + "/a": Use.MENTION}
+    page = Rewriter(SITE + "/", text_of("feed", feed, None), lambda url, use: "/new").rewritten("feed")
+    assert links_of(SITE + "/", head_of("text/xml"), page) == {SITE + "/new": Use.MENTION}
+    for mime in ("text/plain", "application/octet-stream"):
+        assert [may_name_files(mime, SITE + path) for path in ("/v?q=1.5", "/v.php", "/0.ts")] == [True, True, False]
 
 
 def test_a_link_header_gives_what_is_needed_and_no_twins():
@@ -159,6 +190,10 @@ def test_a_link_outranks_a_mention_only_on_the_site():
         ('src="/b.gif?1800000000" width=1 height=1', True),
         ('src="/tr?r=1800000000" style="display: none"', True),
         ('src="/pixel.png?t=1800000000" hidden', True),
+        ('src="/slide.png?r=1800000000" hidden', False),
+        ('src="/a?t=1800000000" width=0 height=0 alt="Slide 3"', False),
+        ('src="/a?t=1800000000" width=0 height=0 style="width: 100%"', False),
+        ('src="/a?t=1800000000" width=1 height=1 style="width: 1px; border-width: 5px"', True),
         ('src="/slide.png?v=1800000000" hidden', False),
         ('src="/slide.png?1800000000" style="display:none"', False),
         ('src="/a?r=1800000000" hidden alt="Side view"', False),
@@ -229,6 +264,8 @@ def test_a_presentation_without_end_is_cut_short_and_one_without_sense_is_refuse
         (HTML, "<img data-srcset='", " 1"),
         (JS, "import './a';", "import(/*"),
         ("text/xml", "<rss>", "<link '"),
+        ("text/xml", "<feed>", "<a xml:base='b/'>"),
+        (JS, "import './a';", "from//"),
         (HLS, "#EXTM3U\n#EXT-X-ENDLIST\n#EXT-X-KEY:", ',URI="'),
     ],
 )
