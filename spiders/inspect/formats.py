@@ -7,6 +7,7 @@ import re
 from harvester.content.text import HTML, is_text
 
 _MAGIC = 32
+_PACKET = 188
 _PRINTABLE_MAGIC = (b"%PDF-", b"%!PS", b"{\\rtf")
 _CONTROL = re.compile(r"[\0-\x08\x0b\x0e-\x1a\x1c-\x1f\ufffd]")
 _LEAD = rb"(?:\xef\xbb\xbf)?\s*+"
@@ -31,7 +32,12 @@ def kind_of(mime: str | None) -> str | None:
 def begins_as_text(body: bytes) -> bool:
     """As no image, archive, font or document does."""
     start = codecs.getincrementaldecoder("utf-8")("replace").decode(body[:_MAGIC])
-    return not (_CONTROL.search(start) or body.lstrip().startswith(_PRINTABLE_MAGIC))
+    return not (_CONTROL.search(start) or body.lstrip().startswith(_PRINTABLE_MAGIC) or _is_a_segment(body))
+
+
+def _is_a_segment(body: bytes) -> bool:
+    """An MPEG transport stream has no magic but the letter that begins each of its packets."""
+    return len(body) % _PACKET == 0 and set(body[::_PACKET]) == set(b"G")
 
 
 def fits(mime: str | None, body: bytes) -> bool:
