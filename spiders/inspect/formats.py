@@ -14,6 +14,7 @@ _LEAD = rb"(?:\xef\xbb\xbf)?\s*+"
 _MARKUP = re.compile(_LEAD + rb"<(?:[a-z?]|!doctype)", re.IGNORECASE)
 _ROOT = re.compile(_LEAD + rb"(?:\s|<!--.*?(?:-->|\Z)|<[!?][^>]*+>)*+<([\w:.-]+)", re.DOTALL)
 _JSON = re.compile(_LEAD + rb'(?:[\[{"]|(?:[-+.\de]++|true|false|null)\s*+\Z)')
+_ALTERNATIVES = {"sitemapindex": "urlset", "feed": "rss", "rdf:RDF": "rss"}
 _CODE = re.compile(rb"""[{;=]|\w\(|/[*/]|@import|["']""")
 
 
@@ -57,7 +58,7 @@ def fits(mime: str | None, body: bytes) -> bool:
 def outline_of(body: bytes) -> set[str]:
     """The root element of XML, or the outermost names in JSON. Empty for all else."""
     if root := _ROOT.match(body):
-        return {root[1].decode()}
+        return {_ALTERNATIVES.get(name := root[1].decode(), name)}
     try:
         data = json.loads(body)
     except (ValueError, RecursionError):

@@ -184,7 +184,7 @@ def test_a_page_that_was_denied_something_shows_no_absence(driver, site):
     site["/graphql"] = Wire([b'HTTP/1.1 200 OK\r\nContent-Length: 18\r\n\r\n{"text": "Posted"}'], pause=0.1)
     driver.crawl()
     site.update({path: showing(call) for path, call in calls.items()})
-    driver.crawl(render=True)
+    driver.crawl(render=True, detect_impostors=False)  # Pages that lose all their words are doubted at first.
     assert [driver.short(each.url) for each in driver.archive.search("A warning") if each.absent_after] == ["/gone"]
     assert "never got: HTTP 401" in driver.archive.history(f"{site.origin}/key")[-1].reason
     assert driver.crawl(render=True).run.rendered == 0
