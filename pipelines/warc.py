@@ -105,6 +105,8 @@ class WriteWarc(Pipeline):
 
     async def _is_whole(self, stored: Stored) -> bool:
         """A good copy is in hand, so it must not be traded for a damaged one."""
+        if self.harvest.captures.is_of_this_run(stored.entry.n):
+            return True
         try:
             await sized(stored.entry.size, lambda: sum(map(len, self.harvest.captures.bodies.decoded(stored))))
         except DamageError:

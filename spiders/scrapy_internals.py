@@ -1,7 +1,8 @@
 """All that Harvester uses of Scrapy without a promise that it stays. A test for each says when it has gone.
 
 Besides the three calls below:
-- `harvester.harvest.extending` calls `crawler.addons.load_settings` early, and replaces `crawler.signals`;
+- `harvester.harvest.extending` calls `crawler.addons.load_settings` early, and replaces `crawler.signals` with
+  one that looks into `pydispatch.dispatcher.connections`;
 - `harvester.scrapy_commands` sets `requires_crawler_process` while options are read, and `settings.attributes`;
 - `pipelines.feeds` reads `FeedExporter.slots`.
 """

@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack, closing
 from functools import partial
 
 from scrapy.crawler import Crawler
+from scrapy.extensions.corestats import CoreStats
 from scrapy.http import Response
 from scrapy.utils.python import to_unicode
 
@@ -72,9 +73,8 @@ class Crawl:
         self._recorder = Recorder(crawler, ledger, harvest.tally, stop, warn)
         self._clients = Clients(settings, run.folder, stop)
         paces, authentication = Paces(settings, stop), Authentication(settings, harvest.credentials)
-        self.wire = Wire(
-            settings, run, progress, stop, warn, crawler.stats, paces, authentication, self._clients.through
-        )
+        stats = crawler.stats if crawler.get_extension(CoreStats) else None  # Otherwise nobody could read them.
+        self.wire = Wire(settings, run, progress, stop, warn, stats, paces, authentication, self._clients.through)
         self._fetcher = Fetcher(settings, stop, paces, partial(download, crawler), _users_headers(crawler))
         self._observer = Observer(
             settings,

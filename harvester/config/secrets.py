@@ -5,6 +5,7 @@ import os
 import re
 import time
 from dataclasses import dataclass, field
+from functools import lru_cache
 from http.cookiejar import Cookie
 from pathlib import Path
 
@@ -137,6 +138,7 @@ def is_harmless_header(name: str) -> bool:
     return bool(_HARMLESS.fullmatch(name))
 
 
+@lru_cache(maxsize=256)
 def is_secret_header(name: str) -> bool:
     """For one that a program of the user's has set."""
     return bool(_SECRET_NAME.search(name)) or name.lower() == "cookie"

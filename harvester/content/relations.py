@@ -9,6 +9,7 @@ from harvester.content.text import decode_text
 from harvester.http.head import Head
 
 _BODY = re.compile(r"<body[\s>]", re.IGNORECASE)
+_BEFORE_THE_BODY = re.compile(rb"(?:[\t-;=-~]++|<(?!body[\s>]))*+(?=<body)", re.IGNORECASE)
 _TWINS = {"shortlink", "amphtml", "search", "wlwmanifest", "https://api.w.org/", "service", "sitemap"}
 _FOR_PEOPLE = ("", "text/html", "application/xhtml+xml", "application/pdf")
 _IS_DOWNLOAD = re.compile(
@@ -33,7 +34,8 @@ class Relations:
 
 
 def relations_of(url: str, head: Head, body: bytes) -> Relations:
-    text = decode_text(body, head.charset)
+    start = _BEFORE_THE_BODY.match(body)  # Most pages are far longer than their head.
+    text = decode_text(start[0] if start else body, head.charset)
     end = _BODY.search(text.text)
     tags = [(name.lower(), source) for name, _, source, _ in SCANNER.sources(text.text[: end.start() if end else None])]
     resolve, found = Resolver(url, text.encoding), Relations(robots=set(head.tokens("x-robots-tag")))

@@ -43,7 +43,10 @@ class Captures:
                 yield stored
 
     def is_fresh(self, known: Known) -> bool:
-        return known.standing is not None and known.standing.n > self._last_before
+        return known.standing is not None and self.is_of_this_run(known.standing.n)
+
+    def is_of_this_run(self, entry: int) -> bool:
+        return entry > self._last_before
 
     def stored(self, url: str | None) -> Stored | None:
         """The URL's newest entry, of this run or an earlier one."""

@@ -51,13 +51,15 @@ class Ledger:
         self._cache: dict[str, Known] = {}
         self._noted: set[Known] = set()
         self._marked: set[Known] = set()
+        self._old_news: set[str] = set()
+        """Some of the planned URLs, since a set is the quickest to ask."""
         self._shelved: Counter[int] = Counter()
         self._alternates: dict[str, list[int]] | None = None
 
     def get(self, url: str) -> Known | None:
         if known := self._cache.get(url):
             return known
-        known = self._table.get(url)
+        known = self._table.get(url) if len(self._cache) < self._size else None
         return known and self._keep(known)
 
     def __getitem__(self, url: str) -> Known:
@@ -84,6 +86,8 @@ class Ledger:
         for name, value in marks.items():
             setattr(known, name, value)
         self._marked.add(known)
+        if not known.planned:
+            self._old_news.discard(known.url)
 
     def mark_listed(self, url: str, date: str | None) -> bool:
         """Returns whether the URL is new. Most of a large site is not in memory, and is not read for this."""
@@ -154,15 +158,16 @@ class Ledger:
 
     def not_yet_planned(self, links: Mapping[str, Use]) -> dict[str, Use]:
         """Those that may be news: most of a page's links are not. What is embedded in a new way is."""
-        get, embed, page = self._cache.get, Use.EMBED, Role.PAGE
-        return {
-            url: use
-            for url, use in links.items()
-            if not (known := get(url) or self.get(url))
-            or not known.planned
-            or known.notes.mentioned
-            or (use is embed and (known.notes.role == page or known.notes.steady))
-        }
+        old, embed, news = self._old_news, Use.EMBED, {}
+        for url in [url for url, use in links.items() if url not in old or use is embed]:
+            known, use = self.get(url), links[url]
+            if not known or not known.planned or known.notes.mentioned:
+                news[url] = use
+                continue
+            old.add(known.url)
+            if use is embed and (known.notes.role == Role.PAGE or known.notes.steady):
+                news[url] = use
+        return news
 
     def alternates_of(self, url: str) -> list[Known]:
         """Those that were known when this was first asked. Any that come later are fresh."""
@@ -206,6 +211,7 @@ class Ledger:
             self._save()
             kept = list(map(weakref.ref, self._cache.values()))
             self._cache.clear()
+            self._old_news.clear()
             self._cache.update((known.url, known) for each in kept if (known := each()))
             self._room = len(self._cache) + _IN_MEMORY
 

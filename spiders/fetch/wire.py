@@ -19,7 +19,6 @@ from harvester.config.settings import Settings
 from harvester.errors import HarvesterError, Remark
 from harvester.harvest.progress import Progress, Warn
 from harvester.harvest.stop import Stop
-from harvester.http.exchange import Exchange
 from harvester.urls import site_of
 from spiders.fetch.client import Sending, Transport
 from spiders.fetch.cookies import Offer
@@ -41,7 +40,7 @@ class Wire:
     progress: Progress
     stop: Stop
     warn: Warn
-    stats: StatsCollector
+    stats: StatsCollector | None
     paces: Paces
     authentication: Authentication
     client_for: Callable[[str | None], Transport]
@@ -59,15 +58,14 @@ class Wire:
             self.stop.check()
             self.progress.requests += 1
             started, (public, secret) = time.monotonic(), self._headers(request, offers)
-            self.stats.inc_value("downloader/request_count")
-            self.stats.inc_value(f"downloader/request_method_count/{request.method}")
+            self._count("request_count", f"request_method_count/{request.method}")
             sending = None if request.method == "GET" else Sending(request.method, request.body)
             try:
                 client = self.client_for(request.meta.get("proxy"))
                 exchange = await client.get(url, self.run.clock.now(), public, secret, sending)
             except FetchError as error:
                 self.stop.check()
-                self.stats.inc_value("downloader/exception_count")
+                self._count("exception_count")
                 pace.answered(time.monotonic() - started, struggling=error.passing)
                 raise
             pace.answered(time.monotonic() - started, struggling=exchange.head.status in (429, 502, 503, 504))
@@ -75,7 +73,13 @@ class Wire:
                 pace.given_up = "the host asked for a longer pause than limits.retry_after allows"
             elif wait:
                 self._wait(url, exchange.head.status, wait)
-        self._count(exchange)
+        self.progress.downloaded += (size := len(exchange.head.raw) + exchange.length)
+        self._count(
+            "response_count",
+            f"response_status_count/{exchange.head.status}",
+            request_bytes=len(exchange.request),
+            response_bytes=size,
+        )
         cleaned = self.authentication.cleaned(exchange, secret.get("Cookie", ""), offers)
         if "body" in cleaned.removed and not self._told_of_echo:
             self._told_of_echo = True
@@ -96,12 +100,10 @@ class Wire:
         secret = {name: given.pop(name) for name in list(given) if is_secret_header(name)} | secret
         return given | public, secret
 
-    def _count(self, exchange: Exchange) -> None:
-        self.progress.downloaded += (size := len(exchange.head.raw) + exchange.length)
-        self.stats.inc_value("downloader/request_bytes", len(exchange.request))
-        self.stats.inc_value("downloader/response_bytes", size)
-        self.stats.inc_value("downloader/response_count")
-        self.stats.inc_value(f"downloader/response_status_count/{exchange.head.status}")
+    def _count(self, *names: str, **amounts: int) -> None:
+        if self.stats:
+            for name, amount in (dict.fromkeys(names, 1) | amounts).items():
+                self.stats.inc_value(f"downloader/{name}", amount)
 
     def _wait(self, url: str, status: int, seconds: float) -> None:
         pace, site = self.paces.of(url), site_of(url)

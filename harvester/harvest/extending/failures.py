@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, cast
 
+from pydispatch import dispatcher
 from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider, DontCloseSpider, IgnoreRequest, StopDownload
@@ -35,10 +36,18 @@ class StrictSignals(SignalManager):
         super().connect(receiver, signal, **named)
 
     def send_catch_log(self, signal: Any, **named: Any) -> list[tuple[Any, Any]]:
-        return self._checked(super().send_catch_log(signal, **named))
+        return self._checked(super().send_catch_log(signal, **named)) if self._is_heard(signal) else []
 
     async def send_catch_log_async(self, signal: Any, **named: Any) -> list[tuple[Any, Any]]:
-        return self._checked(await super().send_catch_log_async(signal, **named))
+        return self._checked(await super().send_catch_log_async(signal, **named)) if self._is_heard(signal) else []
+
+    def _is_heard(self, signal: Any) -> bool:
+        """Each request has seven signals, and sending one to nobody costs several times as much as asking."""
+        for sender in (self.sender, dispatcher.Any):
+            heard = dispatcher.connections.get(id(sender), ())
+            if signal in heard or dispatcher.Any in heard:
+                return True
+        return False
 
     def _checked(self, results: list[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
         for receiver, result in (each for each in results if isinstance(each, tuple)):

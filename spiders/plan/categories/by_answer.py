@@ -25,7 +25,6 @@ _UNLISTED = {"noindex", "nofollow"}
 _FEW_PICTURES = 3
 _IS_ICON = re.compile(r"(?<![a-z])icon|\.(?:gif|svg)$", re.IGNORECASE).search
 _IS_FRONT = re.compile(r"(?:(?:index|default)\.\w+)?(?:\?.*)?", re.IGNORECASE).fullmatch
-_TELLING = (b"canonical", b"noindex", b"NOINDEX")
 
 
 class Novelties(NamedTuple):
@@ -67,12 +66,12 @@ class AnswerCategories:
             self.ledger.note(known, category=Category.TOOL.value, sprawl=True)
         categoriser.count(known)
 
-    def take_page(self, known: Known, head: Head, body: bytes, new: Novelties, *, is_first: bool) -> None:
+    def take_page(
+        self, known: Known, head: Head, body: bytes, relations: Relations, new: Novelties, *, is_first: bool
+    ) -> None:
         categoriser, url, notes = self.categoriser, known.url, known.notes
         if categoriser.is_named(known) or notes.role != Role.PAGE or categoriser.by_rule(url, is_plain=True):
             return
-        is_telling = any(word in body for word in _TELLING) or head.get("x-robots-tag")
-        relations = relations_of(url, head, body) if is_telling else Relations()
         if relations.canonical and relations.canonical != url:
             self._copies.append((url, relations.canonical))
         elif notes.copy:

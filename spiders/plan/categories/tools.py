@@ -45,7 +45,7 @@ _IS_MONTH_OR_DAY = re.compile(
     r"january|february|march|april|may|june|july|august|(?:sept|nov|dec)ember|october"
     r"|jan|feb|mar|apr|jun|jul|aug|sep|oct|nov|dec|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 ).fullmatch
-_PASSWORD = re.compile(rb"""type\s*=\s*["']?password""", re.IGNORECASE)
+_PASSWORD = re.compile(rb"""=(?i:(?<=type=)|(?<=\s=))\s*["']?(?i:password)""")
 _FEW, _A_PARAGRAPH = 12, 60
 _MANY_PAGES = 3
 _FORM_WORDS = 80
@@ -136,7 +136,7 @@ def signs_in_address(url: str, parent: str | None) -> int:
 
 
 def has_password_field(body: bytes) -> bool:
-    return (b"assword" in body or b"ASSWORD" in body) and bool(_PASSWORD.search(body))
+    return bool(_PASSWORD.search(body))
 
 
 def is_for_settings(url: str) -> bool:

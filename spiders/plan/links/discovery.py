@@ -8,7 +8,7 @@ from harvester.archive.categories import Category
 from harvester.archive.records import Notes, Role
 from harvester.config.settings import Settings
 from harvester.content.references import Use
-from harvester.content.relations import relations_of
+from harvester.content.relations import Relations, relations_of
 from harvester.content.syntaxes import naming_syntax
 from harvester.harvest.ledger import Known, Ledger
 from harvester.harvest.platform import Platform
@@ -83,11 +83,12 @@ class Discovery:
             self.platform.learn(page.url, head, body, is_seed=page.url in self.scope.entrances)
             self.categoriser.take_rules()
         new = [url for url in followed if self._is_new(url) and self.scope.contains(url)]
-        is_needed = new or self.categoriser.is_starting_over
-        alternates = relations_of(page.url, head, body).alternates if is_needed and b"rel=" in body else set()
+        is_needed = new or self.categoriser.is_starting_over or not self.categoriser.is_named(page)
+        relations = relations_of(page.url, head, body) if is_needed else Relations()
+        alternates = relations.alternates
         pictures = [url for url in embedded if self._is_new(url) and not _NO_PICTURE.search(url)]
         own = Novelties([url for url in new if url not in alternates], pictures)
-        self.answers.take_page(page, head, body, own, is_first=is_first)
+        self.answers.take_page(page, head, body, relations, own, is_first=is_first)
         return alternates
 
     def _without_twins(self, links: list[str], alternates: Collection[str]) -> list[str]:
