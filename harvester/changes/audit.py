@@ -49,15 +49,15 @@ def folders_among(urls: Iterable[str]) -> set[str]:
     """Those that have pages in them. A page that stands for one is a listing."""
     folders: set[str] = set()
     for url in urls:
-        own = as_folder(url)
-        if own[: own.rindex("/", 0, -1) + 1] not in folders:  # Otherwise all above it are there too.
+        if url[: url.rindex("/", 0, -1) + 1] not in folders:  # Otherwise all above it are there too.
             folders.update(folders_above(url))
     return folders
 
 
 def as_folder(url: str) -> str:
-    folder = folder_of(url)
-    return folder if url[len(folder) :].partition(".")[0] in ("", "index") else f"{url.removesuffix('.html')}/"
+    name = url[url.partition("?")[0].rindex("/") + 1 :]
+    is_index = not name or name.startswith((".", "index.")) or name == "index"
+    return url[: len(url) - len(name)] if is_index else f"{url.removesuffix('.html')}/"
 
 
 def folders_above(url: str) -> list[str]:

@@ -82,9 +82,13 @@ def is_restless(notes: Notes, run: int) -> bool:
 
 
 def is_due(url: str, confirmed: datetime, now: datetime, max_age: timedelta) -> bool:
+    return has_had_its_moment(url, to_micros(confirmed), to_micros(now), max_age // timedelta(microseconds=1))
+
+
+def has_had_its_moment(url: str, confirmed: int, now: int, period: int) -> bool:
     """Each URL has its own moment in every period of `max_age`, so these checks spread evenly over the runs."""
-    start = EPOCH + max_age * (crc32(url.encode()) / 2**32)
-    return (now - start) // max_age > (confirmed - start) // max_age
+    start = period * crc32(url.encode()) >> 32
+    return (now - start) // period > (confirmed - start) // period
 
 
 def is_resting(notes: Notes, now: datetime) -> bool:

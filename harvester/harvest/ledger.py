@@ -2,8 +2,9 @@
 
 import weakref
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from operator import attrgetter
 from typing import Any, NamedTuple, TypedDict, Unpack
 
@@ -13,9 +14,9 @@ from harvester.archive.index.planning import Standing
 from harvester.archive.records import Notes, Role
 from harvester.archive.run import RunWriter
 from harvester.content.references import Use
+from harvester.harvest.url_table import PLAIN, UrlTable, known_in
 from harvester.harvest.url_table import Known as Known
 from harvester.harvest.url_table import Shelf as Shelf
-from harvester.harvest.url_table import UrlTable, known_in
 
 _IN_MEMORY = 25_000
 _BATCH = 900
@@ -89,13 +90,27 @@ class Ledger:
         if not known.planned:
             self._old_news.discard(known.url)
 
-    def mark_listed(self, url: str, date: str | None) -> bool:
-        """Returns whether the URL is new. Most of a large site is not in memory, and is not read for this."""
-        if url not in self._cache and self._table.set_listed(url, date):
-            return False
-        known = self._cache.get(url)
-        self.mark(known or self.add(url, Notes(listed=True)), date=date, listed=True)
-        return known is None
+    def mark_listed(self, pages: Iterable[tuple[str, str | None]]) -> int:
+        """Returns how many are new. Most of a large site is not in memory, and is not read for this."""
+        before, rest = self._size, iter(pages)
+        while batch := list(islice(rest, _BATCH)):
+            has_all = self._table.set_listed(batch) == len(batch)
+            for url, date in batch:
+                if not has_all or url in self._cache:
+                    self.mark(self.get(url) or self.add(url, Notes(listed=True)), date=date, listed=True)
+        return self._size - before
+
+    def skip(self, pages: Iterable[Brief]) -> None:
+        """Shelves them without reading them."""
+        rest = iter(pages)
+        while batch := list(islice(rest, _BATCH)):
+            self._save(only_new=True)
+            self._table.set_skipped([page.id for page in batch])
+            for page in batch:
+                if known := self._cache.get(page.url):
+                    self.mark(known, planned=True, shelf=Shelf.SKIPPED)
+                else:
+                    self._shelved[Shelf.SKIPPED] += 1
 
     def stand(self, known: Known, standing: Standing) -> None:
         known.standing = standing
@@ -124,16 +139,28 @@ class Ledger:
             found = {known.id: known for known in self._read(rows)}
             yield from map(found.__getitem__, batch)
 
-    def having(self, *notes: str, or_in_url: str = " ") -> "Selection":
+    def having(self, *notes: str) -> "Selection":
         """At least those for which one of these notes is set."""
-        tests = [f"instr(rest, '\"{name}\":')" for name in notes]
-        return Selection(self, " OR ".join([*tests, f"instr(url, '{or_in_url}')"]))
+        tests = " OR ".join(f"instr(rest, '\"{name}\":')" for name in notes)
+        return Selection(self, f"rest != {PLAIN} AND ({tests})")
+
+    def containing(self, text: str) -> "Selection":
+        return Selection(self, f"instr(url, '{text}')")
+
+    def unplanned(self) -> "Selection":
+        return Selection(self, "NOT planned")
+
+    def long_unmoved(self, confirmed_since: int) -> "Selection":
+        """Listed pages with nothing else to note, whose unmoved date was two days old when they last answered."""
+        is_plain = f"rest = {PLAIN} AND listed AND live AND hints IS NULL AND NOT (planned OR shelf)"
+        is_old = "length(date) >= 10 AND date < date(confirmed_before / 1e6, 'unixepoch', '-2 days')"
+        return Selection(self, f"{is_plain} AND date = lastmod AND {is_old} AND confirmed_before >= {confirmed_since}")
 
     def live(self) -> "Selection":
         return Selection(self, "live")
 
     def plumbing(self) -> "Selection":
-        return Selection(self, f'instr(rest, \'"role":"{Role.PLUMBING}"\')')
+        return Selection(self, f'rest != {PLAIN} AND instr(rest, \'"role":"{Role.PLUMBING}"\')')
 
     def dated(self) -> "Selection":
         return Selection(self, "live AND date NOT NULL")
@@ -227,6 +254,9 @@ class Selection:
 
     ledger: Ledger
     where: str
+
+    def __or__(self, other: "Selection") -> "Selection":
+        return Selection(self.ledger, f"({self.where}) OR ({other.where})")
 
     def ends(self) -> list[str]:
         """The first and the last URL in order, if it has any."""

@@ -1,7 +1,7 @@
 """What a run knows of each URL, as a value in memory and as a row on disk."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import IntEnum
@@ -25,6 +25,8 @@ CREATE TABLE urls (
     shelf INTEGER DEFAULT 0
 );
 """
+PLAIN = """'{"listed":true}'"""
+"""The `rest` of a listed page with nothing else to note, which is nearly all of a large site."""
 _NOTED = "rest, lastmod, etag, last_modified, n, live, captured, confirmed"
 _MARKED = "date, hints, listed, planned, settled, shelf"
 
@@ -87,6 +89,7 @@ class UrlTable:
         columns, values = f"url, {_NOTED}, confirmed_before", "?, ?, ?, ?, ?, ?, ?, ?, ?, coalesce(?9, 0)"
         self.size: int = self._db.executemany(f"INSERT INTO urls ({columns}) VALUES ({values})", rows).rowcount
         self._db.execute("CREATE INDEX by_url ON urls (url)")
+        self._db.execute(f"CREATE INDEX unusual ON urls (id) WHERE rest != {PLAIN}")
 
     def get(self, url: str) -> Known | None:
         row = self._db.execute("SELECT * FROM urls WHERE url = ?", (url,)).fetchone()
@@ -95,9 +98,13 @@ class UrlTable:
     def select(self, columns: str, where: str, *values: object) -> list[Any]:
         return self._db.execute(f"SELECT {columns} FROM urls WHERE {where}", values).fetchall()
 
-    def set_listed(self, url: str, date: str | None) -> bool:
-        """Returns whether it has the URL."""
-        return self._db.execute("UPDATE urls SET date = ?, listed = 1 WHERE url = ?", (date, url)).rowcount > 0
+    def set_listed(self, pages: Iterable[tuple[str, str | None]]) -> int:
+        """Returns how many of them it has."""
+        return self._db.executemany("UPDATE urls SET date = ?2, listed = 1 WHERE url = ?1", pages).rowcount
+
+    def set_skipped(self, ids: Sequence[int]) -> None:
+        marks = f"planned = 1, shelf = {Shelf.SKIPPED:d}"
+        self._db.execute(f"UPDATE urls SET {marks} WHERE id IN ({','.join('?' * len(ids))})", ids)
 
     def save(self, noted: Iterable[Known], marked: Iterable[Known]) -> None:
         self._db.executemany(

@@ -29,7 +29,7 @@ class AssetAudit:
 
     def next_round(self) -> list[int]:
         """The ids of those to ask for."""
-        left = self.ledger.on(Shelf.STEADY).briefs()
+        left = self.ledger.on(Shelf.STEADY).briefs() if self.ledger.count_on(Shelf.STEADY) else ()
         if self.ledger.site(_UNFINISHED):
             if not (ids := [each.id for each in left]):
                 self._sampled = self._sampled or set()

@@ -9,14 +9,14 @@ from harvester.archive.index import Index
 from harvester.archive.records import How, Role
 from harvester.archive.run import RunWriter
 from harvester.changes import traps
-from harvester.changes.policy import Action, Policy, decide, decide_occasional, is_due
+from harvester.changes.policy import Action, Policy, decide, decide_occasional, has_had_its_moment, is_due
 from harvester.config.settings import Settings
 from harvester.errors import Remark
 from harvester.harvest.ledger import Known, Ledger, Shelf
 from harvester.harvest.progress import Warn
 from harvester.harvest.scope import Scope
 from harvester.harvest.tally import Tally
-from harvester.times import EPOCH, from_micros
+from harvester.times import EPOCH, from_micros, to_micros
 from harvester.urls import Patterns
 from spiders.plan.assets import is_steady
 from spiders.plan.hints.tokens import Hints
@@ -55,9 +55,21 @@ class Planner:
 
     def release(self) -> None:
         self._is_released, now = True, self.run.clock.now()
-        for known in self.ledger:
+        if not (self._policy.asks_for_all or self._watched):
+            self._skip_the_plain(now)
+        for known in self.ledger.unplanned():
             self.plan(known, now)
         self.schedule.begin()
+
+    def _skip_the_plain(self, now: datetime) -> None:
+        """Only pages that `plan` would skip too. They are nearly all of a large site, and need not be read whole."""
+        pages = self.ledger.long_unmoved(to_micros(self._policy.unaudited_before)).briefs()
+        time, period, longest = to_micros(now), round(self.settings.max_age * 1e6), self.settings.limits.url_length
+        self.ledger.skip(
+            page
+            for page in pages
+            if len(page.url) <= longest and not has_had_its_moment(page.url, page.confirmed_before, time, period)
+        )
 
     def plan_what_is_due(self) -> bool:
         """For the alternates of pages that this run has found changed. Returns whether there were any."""

@@ -50,7 +50,7 @@ def test_it_answers_as_a_dict_would(ledger, seed):
                 ledger.mark(ledger[url], **marks)
                 model[url] |= marks
             case 3:
-                assert not ledger.mark_listed(url, str(step))
+                assert not ledger.mark_listed([(url, str(step))])
                 model[url]["date"] = str(step)
             case 4:
                 held = [*held[-5:], ledger[url]]

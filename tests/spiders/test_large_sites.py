@@ -2,13 +2,16 @@
 
 import random
 import re
+import shutil
 import sqlite3
 from collections import Counter
 from contextlib import closing
+from datetime import UTC, datetime
 
 import pytest
 
 from harvester.changes import audit
+from tests.support.driver import Driver
 from tests.support.pages import Publisher
 from tests.support.server import links
 
@@ -87,3 +90,32 @@ def test_no_question_about_one_page_reads_every_entry(driver, site, monkeypatch)
     assert any("entries_by_payload" in step for step in steps)
     # Planning reads what stands, once.
     assert {step for step in steps if re.match(r"SCAN (e|entries)\b", step)} == {"SCAN e USING INDEX entries_standing"}
+
+
+@pytest.mark.usefixtures("cramped")
+@pytest.mark.parametrize("lastmod", ["audit", "trust"])
+def test_the_quick_way_to_skip_pages_skips_no_others(driver, site, tmp_path, monkeypatch, lastmod):
+    today = datetime.now(UTC)
+    forms = [
+        "2020-05-01",
+        "2020-05-01T10:00:00+02:00",
+        "2020",
+        f"{today:%Y}",
+        f"{today:%Y-%m}",
+        f"{today:%F}",
+        "2999-01-01",
+        None,
+    ]
+    dates = {f"/{number}": forms[number % len(forms)] for number in range(64)}
+    site.update({"/": "home", **{path: f"page {path}" for path in dates}})
+    site.list(dates)
+    driver.crawl()
+    site.list(dates | {"/0": "2020-05-02", "/1": "2019-01-01"})
+    slow = Driver(shutil.copytree(driver.path, tmp_path / "copy"), site)
+    checks = []
+    for each in (driver, slow):
+        each.crawl(lastmod=lastmod, max_age="100000d")
+        checks.append({path: capture.check for path, capture in each.captures().items()})
+        monkeypatch.setattr("spiders.plan.planner.Planner._skip_the_plain", lambda self, now: None)
+    assert checks[0] == checks[1]
+    assert Counter(checks[0].values())["assumed"] > 10

@@ -61,7 +61,7 @@ class Categoriser:
         self.ledger.note_site(_SIGNATURE, self._signature())
         self.is_starting_over, self._families = False, Families(lambda url: self.ledger.get(url) is not None)
         self._taken.clear()
-        for known in self.ledger.having("category", "of", or_in_url="?"):
+        for known in self.ledger.having("category", "of") | self.ledger.containing("?"):
             if known.notes.category == Category.TOOL and (known.standing or known.last_asked):
                 self.take_turn(known.url)
             if known.live and known.notes.role == Role.PAGE and ("?" in known.url or known.notes.of):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import count
 
 from harvester.archive.records import Notes, Role
 from harvester.changes.policy import is_build_stamp
@@ -66,18 +67,16 @@ class Surveyor:
         return Survey(hints, sources.steady, is_stamped)
 
     def _is_stamped(self, pages: Listed, now: datetime) -> bool:
-        count, in_future, ends = pages.dates(ahead=stamp(now + timedelta(hours=14)))
-        is_stamped = is_build_stamp([date for date in map(parse_lastmod, (ends * 2)[:count]) if date])
-        self.tally.evidence.update(lastmod_listed=count, lastmod_stamped=is_stamped, lastmod_future=in_future)
+        dated, in_future, ends = pages.dates(ahead=stamp(now + timedelta(hours=14)))
+        is_stamped = is_build_stamp([date for date in map(parse_lastmod, (ends * 2)[:dated]) if date])
+        self.tally.evidence.update(lastmod_listed=dated, lastmod_stamped=is_stamped, lastmod_future=in_future)
         return is_stamped
 
     def _take_listed(self, pages: Listed, *, is_whole: bool) -> tuple[int, int]:
         """Returns how many were listed before and are now, if `is_whole` lets that be known."""
-        ledger, contains, now, gained = self.ledger, self.scope.contains, 0, 0
-        for url, date in pages:
-            if contains(url):
-                now += 1
-                gained += ledger.mark_listed(url, date)
+        ledger, contains, counter = self.ledger, self.scope.contains, count()
+        ours = (page for page in pages if contains(page[0]))
+        gained, now = ledger.mark_listed(page for page, _ in zip(ours, counter, strict=False)), next(counter)
         for known in ledger.relisted():
             notes = known.notes
             if known.listed:

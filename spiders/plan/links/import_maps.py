@@ -37,7 +37,7 @@ class ImportMaps:
     def _learn(self, prefixes: list[list[str]]) -> None:
         new = [each for each in prefixes if each not in self._prefixes][: _MOST_PREFIXES - len(self._prefixes)]
         if new:
-            for known in self._ledger.having(or_in_url="js"):
+            for known in self._ledger.containing("js"):
                 if known.live and _SCRIPT.search(known.url):
                     self._ledger.note(known, unread=True)
             self._prefixes = [*self._prefixes, *new]
