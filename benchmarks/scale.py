@@ -11,12 +11,15 @@ from benchmarks.site import free_port, path_of, require, serving_large
 from harvester import Archive
 
 
-def measure_all(folder: Path, pages: int) -> None:
+def measure_all(folder: Path, pages: int, *, exports: bool) -> None:
     archive, port = Archive(folder / "archive"), free_port()
 
     def step(name: str, *arguments: object) -> None:
         run = measure((*HARVESTER, *arguments), folder)
-        print(f"{pages:>9,} {name:<10}{run.seconds:8.2f} s {run.megabytes:6.0f} MB", flush=True)
+        print(
+            f"{pages:>9,} {name:<10}{run.seconds:8.2f} s (CPU {run.cpu_seconds:.2f} s) {run.megabytes:6.0f} MB",
+            flush=True,
+        )
         expect(name, run.status, 0)
 
     with serving_large(folder, pages, port) as origin:
@@ -30,7 +33,8 @@ def measure_all(folder: Path, pages: int) -> None:
     step("snapshot", "snapshot", "out")
     expect("the snapshot", sum(1 for _ in (folder / "out").glob("s*/p*.html")), pages - 1)
     shutil.rmtree(folder / "out")
-    step("export", "export", "out.warc.gz")  # It reads back what it writes.
+    if exports:
+        step("export", "export", "out.warc.gz")  # It reads back what it writes.
     step("verify", "verify")
     step("rebuild", "rebuild")
     expect("the new index", sum(each.mime == "text/html" for each in archive.ls()), pages)
@@ -51,11 +55,12 @@ def expect(name: str, found: object, wanted: object) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pages", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
+    parser.add_argument("--no-export", action="store_true", help="leave out the longest step after the first")
     options = parser.parse_args()
     require("nginx")
     for pages in options.pages:
         with tempfile.TemporaryDirectory() as name:
-            measure_all(Path(name), pages)
+            measure_all(Path(name), pages, exports=not options.no_export)
 
 
 if __name__ == "__main__":
