@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harvester.archive.bodies import Stored
-from harvester.harvest.scratch import open_scratch
+from harvester.archive.scratch import Scratch
 
 _IN_MEMORY = 12_000
 _CACHE_KB = 24_000
@@ -17,7 +17,7 @@ CREATE INDEX by_payload ON fresh (payload) WHERE payload NOT NULL;
 
 class Fresh:
     def __init__(self, folder: Path) -> None:
-        self._db = open_scratch(folder / "fresh.sqlite", _TABLES, _CACHE_KB)
+        self._db = Scratch(_TABLES, folder / "fresh.sqlite", _CACHE_KB)
         self._recent: dict[int, Stored] = {}
         self._originals: dict[str, Stored] = {}
         self._has_spilt = False
@@ -45,7 +45,7 @@ class Fresh:
         self._db.close()
 
     def _spilt(self, where: str, *values: object) -> Iterator[Stored]:
-        rows = self._db.execute(f"SELECT stored FROM fresh WHERE {where}", values) if self._has_spilt else ()
+        rows = self._db.each(f"SELECT stored FROM fresh WHERE {where}", *values) if self._has_spilt else ()
         return (pickle.loads(data) for (data,) in rows)
 
     def _spill(self) -> None:
@@ -53,5 +53,5 @@ class Fresh:
             (n, each.entry.kind, each.entry.payload if each.entry.original is None else None, pickle.dumps(each))
             for n, each in self._recent.items()
         )
-        self._db.executemany("INSERT INTO fresh VALUES (?, ?, ?, ?)", rows)
+        self._db.change_each("INSERT INTO fresh VALUES (?, ?, ?, ?)", rows)
         self._recent, self._originals, self._has_spilt = {}, {}, True

@@ -2,7 +2,6 @@
 
 import asyncio
 import shutil
-import sqlite3
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
@@ -20,7 +19,7 @@ from harvester.changes.hashes import Hashes
 from harvester.config.secrets import read_credentials
 from harvester.config.settings import Settings
 from harvester.config.values import without_password
-from harvester.errors import DamageError, HarvesterError, Remark
+from harvester.errors import DamageError, Remark
 from harvester.harvest import engine
 from harvester.harvest.captures import Captures
 from harvester.harvest.database import record_database
@@ -176,6 +175,4 @@ def _begun(layout: Layout, described: dict[str, Any], progress: Progress, warn: 
             error.filename = str(layout.root)
         if not +progress.counts:
             shutil.rmtree(run.folder, ignore_errors=True)
-        if isinstance(error, sqlite3.OperationalError):
-            raise HarvesterError(f"cannot write to {layout.root}: {error}") from None
         raise

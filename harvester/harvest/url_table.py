@@ -12,7 +12,7 @@ from harvester.archive.index.planning import Standing
 from harvester.archive.index.rows import notes_of
 from harvester.archive.log import to_line
 from harvester.archive.records import Notes
-from harvester.harvest.scratch import open_scratch
+from harvester.archive.scratch import Scratch
 from harvester.times import to_micros
 from sitemaps import Lastmod, parse_lastmod
 
@@ -85,34 +85,34 @@ class UrlTable:
     """`rows` are the index's. In `where`, `rest` is the JSON of those notes that are set."""
 
     def __init__(self, folder: Path, rows: Iterable[tuple[Any, ...]]) -> None:
-        self._db = open_scratch(folder / "urls.sqlite", _TABLES, _CACHE_KB)
+        self._db = Scratch(_TABLES, folder / "urls.sqlite", _CACHE_KB)
         columns, values = f"url, {_NOTED}, confirmed_before", "?, ?, ?, ?, ?, ?, ?, ?, ?, coalesce(?9, 0)"
-        self.size: int = self._db.executemany(f"INSERT INTO urls ({columns}) VALUES ({values})", rows).rowcount
-        self._db.execute("CREATE INDEX by_url ON urls (url)")
-        self._db.execute(f"CREATE INDEX unusual ON urls (id) WHERE rest != {PLAIN}")
+        self.size = self._db.change_each(f"INSERT INTO urls ({columns}) VALUES ({values})", rows)
+        self._db.change("CREATE INDEX by_url ON urls (url)")
+        self._db.change(f"CREATE INDEX unusual ON urls (id) WHERE rest != {PLAIN}")
 
     def get(self, url: str) -> Known | None:
-        row = self._db.execute("SELECT * FROM urls WHERE url = ?", (url,)).fetchone()
-        return row and known_in(row)
+        row = self._db.one("SELECT * FROM urls WHERE url = ?", url)
+        return known_in(row) if row else None
 
     def select(self, columns: str, where: str, *values: object) -> list[Any]:
-        return self._db.execute(f"SELECT {columns} FROM urls WHERE {where}", values).fetchall()
+        return list(self._db.each(f"SELECT {columns} FROM urls WHERE {where}", *values))
 
     def set_listed(self, pages: Iterable[tuple[str, str | None]]) -> int:
         """Returns how many of them it has."""
-        return self._db.executemany("UPDATE urls SET date = ?2, listed = 1 WHERE url = ?1", pages).rowcount
+        return self._db.change_each("UPDATE urls SET date = ?2, listed = 1 WHERE url = ?1", pages)
 
     def set_skipped(self, ids: Sequence[int]) -> None:
         marks = f"planned = 1, shelf = {Shelf.SKIPPED:d}"
-        self._db.execute(f"UPDATE urls SET {marks} WHERE id IN ({','.join('?' * len(ids))})", ids)
+        self._db.change(f"UPDATE urls SET {marks} WHERE id IN ({','.join('?' * len(ids))})", *ids)
 
     def save(self, noted: Iterable[Known], marked: Iterable[Known]) -> None:
-        self._db.executemany(
+        self._db.change_each(
             f"INSERT INTO urls (id, url, confirmed_before, {_NOTED}) VALUES (?, ?, 0, ?, ?, ?, ?, ?, ?, ?, ?)"
             f" ON CONFLICT (id) DO UPDATE SET ({_NOTED}) = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
             map(_noted, noted),
         )
-        self._db.executemany(
+        self._db.change_each(
             f"UPDATE urls SET ({_MARKED}) = (?, ?, ?, ?, ?, ?) WHERE id = ?",
             ((k.date, k.hints and to_line(k.hints), +k.listed, +k.planned, +k.settled, +k.shelf, k.id) for k in marked),
         )
