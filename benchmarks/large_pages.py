@@ -11,7 +11,7 @@ import time
 from base64 import b64encode
 from collections.abc import Callable, Iterator
 
-from harvester.changes.impostors import gist_of
+from harvester.changes.impostors import signature_of
 from harvester.changes.noise.learning import differ_only_unseen, learn, suggest
 from harvester.changes.noise.rules import Noise
 from harvester.changes.versions import Version, extent
@@ -83,7 +83,7 @@ def steps(shape: Callable[[int], str], size: int) -> Iterator[tuple[str, float]]
     noise = Noise(learned=rules)
     old, new = version(noise), version(noise, "<footer>New</footer>")
     extent(old, new)
-    gist_of(new)
+    signature_of(new)
     yield "comparing", time.process_time() - learned
 
 

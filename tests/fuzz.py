@@ -76,7 +76,7 @@ def page(data):
     for syntax in ("html", "css", "script", "import map", "manifest", "feed", "hls", "dash"):
         rewrite(HOME, decode_text(data, None), syntax, lambda url, use: url)
     versions = [Version(HOME, HTML, data.replace(b"1", digit), Noise()) for digit in (b"1", b"2", b"3")]
-    extent(*versions[:2]), impostors.gist_of(versions[0]), traps.wording(data)
+    extent(*versions[:2]), impostors.signature_of(versions[0]), traps.wording(data)
     learn([each.quiet.text for each in versions]), suggest([each.quiet.text for each in versions])
 
 

@@ -19,7 +19,7 @@ from harvester.urls import target_of
 from spiders.fetch.firewalls import block_in
 from spiders.inspect.classify import refused_if_gate
 from spiders.inspect.second_look import comparable
-from spiders.inspect.signatures import received_gist
+from spiders.inspect.signatures import received_signature
 from spiders.inspect.signs import START
 
 _CUT_SHORT = {"dataloss", "download_stopped"}
@@ -62,8 +62,8 @@ def _vouches_for(held: Held, request: Request) -> bool:
 def _refused_if_blocked(captures: Captures, observation: Observation, received: Received) -> Observation:
     is_small_page = observation.has_body and observation.mime == "text/html" and received.digests.size <= START
     if is_small_page and impostors.may_be_a_challenge(b"".join(received.exchange.decoded())):
-        gist = received_gist(captures, observation)
-        if gist and gist.certain_kind == "a bot challenge":
+        signature = received_signature(captures, observation)
+        if signature and signature.certain_kind == "a bot challenge":
             return observation.refused(f"the answer is a bot challenge; {impostors.ADVICE}")
     return refused_if_gate(observation, has_login=bool(received.exchange.withheld))
 

@@ -63,7 +63,7 @@ _PASSWORD = ".//input[translate(@type, 'PASWORD', 'pasword') = 'password']"
 
 
 @dataclass(frozen=True, slots=True)
-class Gist:
+class PageSignature:
     """As much of an answer as it takes to compare it with others."""
 
     url: str
@@ -106,7 +106,7 @@ class Gist:
             "a bot challenge" if _CHALLENGE.search(text) else "a maintenance page" if _SITE_DOWN.search(text) else None
         )
 
-    def same_as(self, other: "Gist") -> bool:
+    def same_as(self, other: "PageSignature") -> bool:
         """The words of both URLs are dropped from both texts, since either may also be a word of the notice."""
         if self.key == other.key or self.leads_to or other.leads_to:
             return self.key == other.key
@@ -115,24 +115,28 @@ class Gist:
         return len(ours) >= 3 and ours == theirs and self.images == other.images
 
 
-def redirect_gist(url: str, location: str) -> Gist:
-    return Gist(url, key=f"-> {location.partition('?')[0]}", leads_to=location)
+def redirect_signature(url: str, location: str) -> PageSignature:
+    return PageSignature(url, key=f"-> {location.partition('?')[0]}", leads_to=location)
 
 
-def gist_of(version: Version) -> Gist:
+def signature_of(version: Version) -> PageSignature:
     url, page = version.url, version.page
     if page is None:
         words = _words(_without_echoes(version.quiet.text[:100_000], url)) if version.quiet else []
-        return Gist(url, words, " ".join(words) or f"{len(version.body)} {hash(version.body)}")
+        return PageSignature(url, words, " ".join(words) or f"{len(version.body)} {hash(version.body)}")
     if len(page.words) <= NOTICE_WORDS and (target := forwards_to(url, page.source)):
-        return redirect_gist(url, target)
+        return redirect_signature(url, target)
     text = _without_echoes(" ".join(page.blocks), url)
     words, heading = _words(text), page.heading.casefold()
     images = tuple(source.partition("?")[0] for source in page.main.xpath(".//img/@src"))
     key = " ".join([*(words or page.main.xpath(".//a/@href")), *images])
-    gist = Gist(url, words, key, heading, None, bool(page.main.xpath(_PASSWORD)), False, page.title.casefold(), images)
-    is_bare = len(words) <= 25 and not heading and not gist.says_not_found and not _NOT_FOUND.search(text.casefold())
-    return replace(gist, is_shell=is_bare and page.has("//*[self::script or self::iframe]"))
+    signature = PageSignature(
+        url, words, key, heading, None, bool(page.main.xpath(_PASSWORD)), False, page.title.casefold(), images
+    )
+    is_bare = (
+        len(words) <= 25 and not heading and not signature.says_not_found and not _NOT_FOUND.search(text.casefold())
+    )
+    return replace(signature, is_shell=is_bare and page.has("//*[self::script or self::iframe]"))
 
 
 def _without_echoes(text: str, url: str) -> str:
@@ -152,12 +156,12 @@ def may_be_a_challenge(start: bytes) -> bool:
     return bool(_CHALLENGE.search(start.decode("latin-1").lower()))
 
 
-def share_lost(old: Gist, new: Gist) -> float:
+def share_lost(old: PageSignature, new: PageSignature) -> float:
     before = shingles(old.words)
     return len(before - shingles(new.words)) / len(before) if before else float(old.key != new.key)
 
 
-def has_lost_its_text(old: Gist, new: Gist) -> bool:
+def has_lost_its_text(old: PageSignature, new: PageSignature) -> bool:
     """An impostor has none of the page's own text, however much template the two share."""
     lost = share_lost(old, new)
     return lost >= 0.5 or lost * len(old.words) >= _LOST_SHINGLES
@@ -198,3 +202,7 @@ def probe_for(url: str, root: str, nonsense: str) -> tuple[str, str]:
     # Only a section's name is kept: many sites find /item/123/title by its number, whatever the title.
     section = f"{segments[0]}/" if len(segments) > 1 and not re.search(r"\d", segments[0]) else ""
     return f"{origin_of(url)}{root}{section}{nonsense}{ending}", f"{origin_of(url)}{root}{section}*{ending}"
+
+
+Gist = PageSignature
+"""Its released name."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from harvester.changes.compare import TEMPORARY
-from harvester.changes.impostors import ADVICE, NOTICE_WORDS, Gist, share_lost
+from harvester.changes.impostors import ADVICE, NOTICE_WORDS, PageSignature, share_lost
 from harvester.harvest.captures import Captures
 from harvester.harvest.ledger import Ledger
 from harvester.harvest.observation import Observation
@@ -16,7 +16,7 @@ from spiders.fetch.task import Task
 from spiders.inspect.doubts import is_believed
 from spiders.inspect.not_found import Probe, Probes
 from spiders.inspect.observer import Observer
-from spiders.inspect.signatures import received_gist, stored_gist
+from spiders.inspect.signatures import received_signature, stored_signature
 
 _SURELY_A_WALL = 10
 
@@ -26,8 +26,8 @@ class Suspect:
     """A held page that has lost its text, or a new one that has little."""
 
     observation: Observation
-    old: Gist | None
-    new: Gist
+    old: PageSignature | None
+    new: PageSignature
 
 
 @dataclass(eq=False)
@@ -42,7 +42,7 @@ class BlockPages:
     def __post_init__(self) -> None:
         self.answered: Counter[str] = Counter()
         """How many held pages of each folder have answered."""
-        self._walls: list[Gist] = []
+        self._walls: list[PageSignature] = []
         self._replaced: dict[str, set[str]] = defaultdict(set)
         """For each text of this run, the different ones whose place it took."""
 
@@ -85,19 +85,19 @@ class BlockPages:
             return observation
         if suspect.old:
             again = await self.observer.observe(Task(observation.url, conditional=False))
-            gist = received_gist(self.captures, again)
+            signature = received_signature(self.captures, again)
             again.close()
-            if not (again.is_gone or (gist and (gist.same_as(suspect.new) or gist.says_not_found))):
+            if not (again.is_gone or (signature and (signature.same_as(suspect.new) or signature.says_not_found))):
                 return observation.refused("it answered with the not-found page, but not when asked again")
         return replace(observation, soft_gone=True)
 
-    def _is_home(self, gist: Gist, *, before: bool) -> bool:
+    def _is_home(self, signature: PageSignature, *, before: bool) -> bool:
         """Whether the text is that of a seed, now or `before` this run. A deleted page stays deleted."""
-        if not before and self.ledger[gist.url].standing is not None:
+        if not before and self.ledger[signature.url].standing is not None:
             return False
         for entrance in self.scope.entrances:
             stored = self.captures.index.at(entrance, self.started - TICK) if before else self.captures.stored(entrance)
-            if stored and (home := stored_gist(self.captures, stored)) and gist.same_as(home):
+            if stored and (home := stored_signature(self.captures, stored)) and signature.same_as(home):
                 return True
         return False
 
@@ -108,13 +108,13 @@ class BlockPages:
 
     def _may_be_the_fallback(self, first: Suspect, probe: Probe) -> bool:
         """Some sites answer unknown URLs with one of their real pages, and this may be that page."""
-        gist = first.new
-        if gist.says_not_found or len(self._replaced[gist.key]) > 1:
+        signature = first.new
+        if signature.says_not_found or len(self._replaced[signature.key]) > 1:
             return False
         if first.old:
-            return probe.is_new and len(gist.words) > NOTICE_WORDS
-        is_index = target_of(gist.url).endswith(("/", "/index.html", "/index.php"))
-        return not self._was_held(first) and (is_index or len(gist.words) > NOTICE_WORDS)
+            return probe.is_new and len(signature.words) > NOTICE_WORDS
+        is_index = target_of(signature.url).endswith(("/", "/index.html", "/index.php"))
+        return not self._was_held(first) and (is_index or len(signature.words) > NOTICE_WORDS)
 
     def _has_entrance(self, group: list[Suspect]) -> bool:
         return any(each.new.url in self.scope.entrances for each in group)
@@ -123,35 +123,37 @@ class BlockPages:
         return self.ledger[suspect.new.url].standing is not None
 
     def _why_a_wall(self, first: Suspect, group: list[Suspect], not_found: Probe | None) -> str | None:
-        gist = first.new
-        if any(gist.same_as(wall) for wall in self._walls) or self._is_shared(gist, group, not_found):
-            self._walls += [gist] * (gist.key not in {wall.key for wall in self._walls})
+        signature = first.new
+        if any(signature.same_as(wall) for wall in self._walls) or self._is_shared(signature, group, not_found):
+            self._walls += [signature] * (signature.key not in {wall.key for wall in self._walls})
             return (
-                f"the answer is {gist.certain_kind}"
-                if gist.certain_kind
+                f"the answer is {signature.certain_kind}"
+                if signature.certain_kind
                 else "many pages now give one and the same answer"
             )
-        if not_found and gist.says_not_found:
+        if not_found and signature.says_not_found:
             return "the seed answers with the not-found page" if self._has_entrance(group) else None
         is_sudden = (
-            first.old and not (first.old.has_password or first.old.certain_kind) and share_lost(first.old, gist) > 0.7
+            first.old
+            and not (first.old.has_password or first.old.certain_kind)
+            and share_lost(first.old, signature) > 0.7
         )
-        return f"the answer is {gist.certain_kind}" if is_sudden and gist.certain_kind else None
+        return f"the answer is {signature.certain_kind}" if is_sudden and signature.certain_kind else None
 
-    def _is_shared(self, gist: Gist, group: list[Suspect], not_found: Probe | None) -> bool:
+    def _is_shared(self, signature: PageSignature, group: list[Suspect], not_found: Probe | None) -> bool:
         """Whether enough different pages have turned into this one answer. Aliases of one page change together."""
-        distinct, urls = len(self._replaced[gist.key]), [each.new.url for each in group if each.old]
+        distinct, urls = len(self._replaced[signature.key]), [each.new.url for each in group if each.old]
         has_entrance = self._has_entrance(group)
         if not_found and has_entrance and not_found.was_honest:
             return True
-        if distinct < 2 or (not_found and not has_entrance and (gist.says_not_found or not not_found.is_new)):
+        if distinct < 2 or (not_found and not has_entrance and (signature.says_not_found or not not_found.is_new)):
             return False
-        if gist.is_worded_as_a_notice and not (not_found and has_entrance):
+        if signature.is_worded_as_a_notice and not (not_found and has_entrance):
             return True
         # Retired pages are often sent to one place for good.
-        if gist.leads_to and not all(each.observation.status in TEMPORARY for each in group):
+        if signature.leads_to and not all(each.observation.status in TEMPORARY for each in group):
             return False
-        if len(gist.words) < 3 and distinct < 3:
+        if len(signature.words) < 3 and distinct < 3:
             return False
         if has_entrance:
             return len(urls) * 2 > self.answered.total()

@@ -15,7 +15,7 @@ from harvester.urls import folder_of
 from spiders.inspect.block_pages import BlockPages, Suspect
 from spiders.inspect.doubts import LARGEST_IMPOSTOR
 from spiders.inspect.second_look import SecondLook, comparable
-from spiders.inspect.signatures import received_gist, stored_gist
+from spiders.inspect.signatures import received_signature, stored_signature
 from spiders.inspect.signs import START
 
 # Impostors come as pages or plain text, and in place of a page as anything.
@@ -76,8 +76,8 @@ class Classifier:
             return refused_if_gate(observation, has_login=self.has_login)
         if observation.mime == "text/html" and observation.held is None and received.digests.size <= START:
             small = b"".join(received.exchange.decoded())
-            gist = received_gist(self.captures, observation) if impostors.may_be_a_challenge(small) else None
-            if gist and gist.certain_kind == "a bot challenge":
+            signature = received_signature(self.captures, observation) if impostors.may_be_a_challenge(small) else None
+            if signature and signature.certain_kind == "a bot challenge":
                 return observation.refused(f"the answer is a bot challenge; {ADVICE}")
         return observation
 
@@ -87,18 +87,19 @@ class Classifier:
         if observation.url in self.scope.entrances or (observation.location and not was_deleted):
             return observation
         probe = await self.block_pages.probes.beside(observation.url, thorough=was_deleted)
-        gist = received_gist(self.captures, observation) if probe.gist or self._held_anything else None
-        if gist and (
-            probe.matches(gist, was_held=was_deleted) or (self._held_anything and len(gist.words) < _NEW_PAGE_WORDS)
+        signature = received_signature(self.captures, observation) if probe.signature or self._held_anything else None
+        if signature and (
+            probe.matches(signature, was_held=was_deleted)
+            or (self._held_anything and len(signature.words) < _NEW_PAGE_WORDS)
         ):
-            return Suspect(observation, None, gist)
+            return Suspect(observation, None, signature)
         return observation
 
     def _examine_doubtful(self, observation: Observation, *, wary: bool) -> Observation | Suspect:
         """It may turn out to be the not-found page, or a wall before the whole site."""
         observation = replace(observation, extent=_extent_unread(observation))
         stored = self.captures.stored(observation.url) if wary else None
-        before, now = stored and stored_gist(self.captures, stored), received_gist(self.captures, observation)
+        before, now = stored and stored_signature(self.captures, stored), received_signature(self.captures, observation)
         return Suspect(observation, before, now) if before and now else observation
 
     async def _examine_change(self, observation: Observation, *, may_lie: bool) -> Observation | Suspect:
@@ -109,8 +110,14 @@ class Classifier:
         observation = replace(observation, extent=extent, equivalent=extent == NOISE and not self.settings.keep_noise)
         if not (may_lie and stored and extent == CONTENT):
             return observation
-        before = impostors.gist_of(old) if old and not stored.entry.location else stored_gist(captures, stored)
-        now = impostors.gist_of(new) if new and not observation.location else received_gist(captures, observation)
+        before = (
+            impostors.signature_of(old) if old and not stored.entry.location else stored_signature(captures, stored)
+        )
+        now = (
+            impostors.signature_of(new)
+            if new and not observation.location
+            else received_signature(captures, observation)
+        )
         is_suspect = before and now and impostors.has_lost_its_text(before, now)
         return Suspect(observation, before, now) if before and now and is_suspect else observation
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from harvester.archive.categories import Category
 from harvester.archive.records import Role
 from harvester.changes.compare import TEMPORARY, Held
-from harvester.changes.impostors import NOTICE_WORDS, gist_of, has_lost_its_text
+from harvester.changes.impostors import NOTICE_WORDS, has_lost_its_text, signature_of
 from harvester.config.settings import Settings
 from harvester.content.text import HTML
 from harvester.errors import Remark
@@ -19,7 +19,7 @@ from spiders.fetch.headers import is_a_file, type_by_name
 from spiders.fetch.round_trips import MOST_HOPS, leads_to
 from spiders.inspect.formats import kind_of
 from spiders.inspect.losses import is_a_notice, loss_in, may_have_lost
-from spiders.inspect.signatures import received_gist
+from spiders.inspect.signatures import received_signature
 from spiders.inspect.signs import (
     START,
     Sign,
@@ -153,8 +153,8 @@ class Doubts:
         if (old := self.captures.version(self.captures.stored(observation.url))) is None:
             return True
         if sign is Sign.ERROR_PAGE:
-            new = received_gist(self.captures, observation)
-            if not (new and has_lost_its_text(gist_of(old), new)):
+            new = received_signature(self.captures, observation)
+            if not (new and has_lost_its_text(signature_of(old), new)):
                 return False
         before = sign_in(old.head.mime, old.body)
         return before is not sign and not (sign is Sign.JSON and before in (Sign.JSON_ERROR, Sign.OUTAGE))
@@ -200,7 +200,10 @@ class Doubts:
             return False
         if version.page is None:
             return len(version.body) <= START and hints_at_trouble(version.body.decode("utf-8", "replace"))
-        return is_a_notice(version.page) or gist_of(version).certain_kind in ("a maintenance page", "a bot challenge")
+        return is_a_notice(version.page) or signature_of(version).certain_kind in (
+            "a maintenance page",
+            "a bot challenge",
+        )
 
 
 def is_believed(known: Known) -> bool:

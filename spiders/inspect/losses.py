@@ -2,7 +2,7 @@
 
 import re
 
-from harvester.changes.impostors import NOTICE_WORDS, gist_of, has_lost_its_text, share_lost
+from harvester.changes.impostors import NOTICE_WORDS, has_lost_its_text, share_lost, signature_of
 from harvester.changes.versions import Version
 from harvester.content.links import forwards_to
 from harvester.content.page import WORD, Page
@@ -50,7 +50,7 @@ def _is_unrelated(old: Version, new: Version) -> bool:
     if begins_as_text(old.body) and not (old.quiet and new.quiet):  # Text under a type that does not say so.
         words, held = (set(each.body[:LARGEST_NOTICE].split()) for each in (new, old))
         return len(words - held) * 2 > len(words)
-    return share_lost(gist_of(new), gist_of(old)) > 0.5
+    return share_lost(signature_of(new), signature_of(old)) > 0.5
 
 
 def _of_a_page(old: Version, new: Version, before: Page, now: Page) -> Sign | None:
@@ -59,7 +59,7 @@ def _of_a_page(old: Version, new: Version, before: Page, now: Page) -> Sign | No
         return None
     if not now.words and not now.main.xpath(_SHOWS_SOMETHING):
         return Sign.WORDLESS
-    if not has_lost_its_text(gist_of(old), gist_of(new)):
+    if not has_lost_its_text(signature_of(old), signature_of(new)):
         return None
     if _stops_short(new.body) and _CLOSES.search(old.body):
         return Sign.CUT_OFF

@@ -5,7 +5,7 @@ import secrets
 from collections import Counter
 from dataclasses import dataclass
 
-from harvester.changes.impostors import NOTICE_WORDS, Gist, probe_for, share_lost
+from harvester.changes.impostors import NOTICE_WORDS, PageSignature, probe_for, share_lost
 from harvester.changes.similarity import resemblance, shingles, sketch
 from harvester.config.settings import Settings
 from harvester.harvest.captures import Captures
@@ -14,7 +14,7 @@ from harvester.harvest.scope import Scope
 from harvester.urls import origin_of, target_of
 from spiders.fetch.task import Task
 from spiders.inspect.observer import Observer
-from spiders.inspect.signatures import received_gist
+from spiders.inspect.signatures import received_signature
 
 # A site that has answered this many probes with a proper error is not probed for each further section that it adds.
 _ENOUGH_HONEST = 10
@@ -24,25 +24,28 @@ _SIGNATURES = "not_found"
 @dataclass(frozen=True)
 class Probe:
     key: str
-    gist: Gist | None = None
+    signature: PageSignature | None = None
     """What came in place of an error, unless that was the shell of an app."""
     is_new: bool = False
     """The last probe here got an error, or another text."""
     was_honest: bool = False
 
-    def matches(self, gist: Gist, *, was_held: bool) -> bool:
-        if self.gist is None:
+    def matches(self, signature: PageSignature, *, was_held: bool) -> bool:
+        if self.signature is None:
             return False
-        if gist.leads_to:  # A redirect to the home page or a new section is a fact worth keeping as it is.
-            return gist.says_not_found and gist.same_as(self.gist)
+        if signature.leads_to:  # A redirect to the home page or a new section is a fact worth keeping as it is.
+            return signature.says_not_found and signature.same_as(self.signature)
         # A page that ignores its query answers the probe with itself.
-        if "?" in self.key and not gist.says_not_found and (self.is_new or not was_held):
+        if "?" in self.key and not signature.says_not_found and (self.is_new or not was_held):
             return False
-        both_say_so = gist.says_not_found and self.gist.says_not_found
+        both_say_so = signature.says_not_found and self.signature.says_not_found
         # Suggestions on the page may vary, and a wiki words "no longer exists" otherwise than "does not exist yet".
-        mostly = share_lost(self.gist, gist) < 0.5 and len(gist.words) < 2 * len(self.gist.words) + NOTICE_WORDS
-        reworded = mostly or (was_held and len(gist.words) <= NOTICE_WORDS)
-        return (bool(gist.words) and gist.same_as(self.gist)) or (both_say_so and reworded)
+        mostly = (
+            share_lost(self.signature, signature) < 0.5
+            and len(signature.words) < 2 * len(self.signature.words) + NOTICE_WORDS
+        )
+        reworded = mostly or (was_held and len(signature.words) <= NOTICE_WORDS)
+        return (bool(signature.words) and signature.same_as(self.signature)) or (both_say_so and reworded)
 
 
 @dataclass(eq=False)
@@ -61,8 +64,8 @@ class Probes:
 
     def is_needed(self, url: str) -> bool:
         """With no request to spare, a site is taken at its last word that it has proper errors."""
-        signature = self.ledger.site(_SIGNATURES, {}).get(self._address(url, "")[1])
-        return not self.settings.budget or signature != [] or url in self.scope.entrances
+        noted = self.ledger.site(_SIGNATURES, {}).get(self._address(url, "")[1])
+        return not self.settings.budget or noted != [] or url in self.scope.entrances
 
     async def beside(self, url: str, *, thorough: bool) -> Probe:
         key = self._address(url, "")[1]
@@ -85,29 +88,29 @@ class Probes:
         if self.scope.excludes(url):
             return Probe(key)
         observation = await self.observer.observe(Task(url, like=like))
-        gist = received_gist(self.captures, observation)
+        signature = received_signature(self.captures, observation)
         observation.close()
-        if gist is None or gist.is_shell or (gist.leads_to and not gist.says_not_found):
+        if signature is None or signature.is_shell or (signature.leads_to and not signature.says_not_found):
             self._honest[origin_of(url)] += 1
             if observation.is_gone:
                 self._note(key, [])
             return Probe(key)
-        signatures = self.ledger.site(_SIGNATURES, {})
-        before = [signatures[key]] if key in signatures else list(signatures.values()) * (not self.is_first_run)
-        is_new = bool(before) and all(resemblance(set(each), _signature(gist)) < 0.9 for each in before)
-        probe = Probe(key, gist, is_new, was_honest=bool(before) and not any(before))
+        sketches = self.ledger.site(_SIGNATURES, {})
+        before = [sketches[key]] if key in sketches else list(sketches.values()) * (not self.is_first_run)
+        is_new = bool(before) and all(resemblance(set(each), _sketch_of(signature)) < 0.9 for each in before)
+        probe = Probe(key, signature, is_new, was_honest=bool(before) and not any(before))
         if not probe.is_new:
             self.believe(probe)
         return probe
 
     def believe(self, probe: Probe) -> None:
         """Takes the probe's text for the not-found page from now on."""
-        if probe.gist and (probe.is_new or probe.key not in self.ledger.site(_SIGNATURES, {})):
-            self._note(probe.key, sorted(_signature(probe.gist)))
+        if probe.signature and (probe.is_new or probe.key not in self.ledger.site(_SIGNATURES, {})):
+            self._note(probe.key, sorted(_sketch_of(probe.signature)))
 
-    def _note(self, key: str, signature: list[int]) -> None:
-        self.ledger.note_site(_SIGNATURES, self.ledger.site(_SIGNATURES, {}) | {key: signature})
+    def _note(self, key: str, noted: list[int]) -> None:
+        self.ledger.note_site(_SIGNATURES, self.ledger.site(_SIGNATURES, {}) | {key: noted})
 
 
-def _signature(gist: Gist) -> frozenset[int]:
-    return sketch(shingles(gist.words or [gist.key]))
+def _sketch_of(signature: PageSignature) -> frozenset[int]:
+    return sketch(shingles(signature.words or [signature.key]))
