@@ -21,7 +21,9 @@ class Pipeline:
 
     async def process_item(self, item: Any) -> Any:
         """A subclassed spider's own items pass untouched."""
-        return await self.process(item) if isinstance(item, Observation) else item
+        if isinstance(item, Observation):
+            await self.process(item)
+        return item
 
-    async def process(self, item: Observation) -> Observation:
+    async def process(self, item: Observation) -> None:
         raise NotImplementedError

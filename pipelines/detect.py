@@ -8,14 +8,15 @@ from pipelines.base import Pipeline
 
 
 class DetectChange(Pipeline):
-    async def process(self, item: Observation) -> Observation:
+    async def process(self, item: Observation) -> None:
         if item.received is None:
-            return replace(item, verdict=Verdict.FAILED)
-        held = await self.harvest.hashes.get(item.url)
+            item.verdict = Verdict.FAILED
+            return
+        item.held = await self.harvest.hashes.get(item.url)
         answer = replace(item.received.answer, status=404) if item.soft_gone else item.received.answer
-        verdict = verdict_on(held, answer, equivalent=item.equivalent)
-        is_restored = verdict is Verdict.UNCHANGED and item.url in self.harvest.captures.lost
-        return replace(item, held=held, verdict=Verdict.RESTORED if is_restored else verdict)
+        item.verdict = verdict_on(item.held, answer, equivalent=item.equivalent)
+        if item.verdict is Verdict.UNCHANGED and item.url in self.harvest.captures.lost:
+            item.verdict = Verdict.RESTORED
 
 
 def verdict_on(held: Held | None, answer: Answer, *, equivalent: bool = False) -> Verdict:

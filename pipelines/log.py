@@ -8,6 +8,7 @@ from scrapy.signalmanager import SignalManager
 from harvester.archive.categories import OCCASIONAL
 from harvester.archive.records import How, Role
 from harvester.changes.compare import REFUSED, Verdict, describe, validators
+from harvester.errors import HarvesterError
 from harvester.harvest.alternates import mark_alternates
 from harvester.harvest.ledger import Known
 from harvester.harvest.observation import Observation, Problem, Received, observation_logged
@@ -26,7 +27,9 @@ class WriteLog(Pipeline):
         pipeline._signals = crawler.signals
         return pipeline
 
-    async def process(self, item: Observation) -> Observation:
+    async def process(self, item: Observation) -> None:
+        if item.verdict is None or (item.verdict.is_stored and not item.written):
+            raise HarvesterError(f"a subclass of a pipeline has not done its base's work for {item.url}")
         harvest, known = self.harvest, self.harvest.ledger[item.url]
         notes = _notes(known, item, item.received) if item.received else {}
         if item.received and harvest.run.number > 1:
@@ -52,7 +55,6 @@ class WriteLog(Pipeline):
         harvest.run.checkpoint()
         if self._signals:
             self._signals.send_catch_log(observation_logged, observation=item)
-        return item
 
     def _fail(self, known: Known, item: Observation, problem: Problem) -> None:
         harvest, notes = self.harvest, known.notes

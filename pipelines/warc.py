@@ -1,7 +1,6 @@
 """Writes a change to WARC: in full, or as a revisit when those very bytes are already held."""
 
 import asyncio
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from weakref import WeakValueDictionary
@@ -27,12 +26,11 @@ class WriteWarc(Pipeline):
         # Of two equal bodies that arrive together, the second has to wait to become a revisit.
         self._twins: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def process(self, item: Observation) -> Observation:
+    async def process(self, item: Observation) -> None:
         if item.received and item.verdict and item.verdict.is_stored:
-            return await self._write(item, item.received, item.verdict)
-        return item
+            await self._write(item, item.received, item.verdict)
 
-    async def _write(self, item: Observation, received: Received, verdict: Verdict) -> Observation:
+    async def _write(self, item: Observation, received: Received, verdict: Verdict) -> None:
         harvest, exchange, digests = self.harvest, received.exchange, received.digests
         known = harvest.ledger[item.url]
         away = exchange.elsewhere
@@ -43,7 +41,8 @@ class WriteWarc(Pipeline):
             number = harvest.run.next_entry_number() if harvest.settings.workers > 1 else None
             details = original.entry if original else None, item.soft_gone, {ENTRY: str(number)} if number else {}
             written = (away and await away.write(*details)) or await self._write_here(exchange, payload, *details)
-        entry = Entry(
+        item.written, item.original = written, original
+        item.entry = Entry(
             n=number or harvest.run.next_entry_number(),
             url=item.url,
             time=exchange.time,
@@ -63,7 +62,6 @@ class WriteWarc(Pipeline):
             reading=exchange.head.reading,
             plumbing=known.notes.role == Role.PLUMBING,
         )
-        return replace(item, entry=entry, written=written, original=original)
 
     async def _write_here(
         self, exchange: Exchange, payload: str, original: Entry | None, not_found: bool, marks: Fields

@@ -9,7 +9,7 @@ from typing import Any, Self
 from itemadapter import is_item
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import CloseSpider
+from scrapy.exceptions import CloseSpider, IgnoreRequest
 from scrapy.http import Response
 from scrapy.logformatter import LogFormatter
 
@@ -17,6 +17,7 @@ from harvester.errors import UsageError
 from harvester.harvest import item_fields
 from harvester.harvest.open_run import OpenRun
 from spiders.errors import ends_the_run
+from spiders.fetch.task import TASK
 from spiders.wiring import Crawl
 
 
@@ -35,13 +36,15 @@ class SiteSpider(Spider):
         return True
 
     def parse(self, response: Response) -> Any:
-        """Is given each new capture. Its requests are harvested as links, unless they have a callback of their own."""
+        """Is given each capture whose links are read. Its plain requests are harvested as links."""
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *arguments: Any, **keywords: Any) -> Self:
         item_fields.register()
         spider = super().from_crawler(crawler, *arguments, **keywords)
         crawler.signals.connect(spider._close, signals.spider_closed)
+        if cls is not SiteSpider:
+            crawler.signals.connect(spider._require_a_callback, signals.request_scheduled)
         return spider
 
     @cached_property
@@ -71,6 +74,17 @@ class SiteSpider(Spider):
         with ends_the_run(self.harvest.stop):
             self.crawl.close()
 
+    def _is_a_link(self, request: Request) -> bool:
+        more = request.headers, request.body, request.cookies, request.meta, request.cb_kwargs, request.errback
+        return request.method == "GET" and request.callback in (None, self.parse) and not any(more)
+
+    def _require_a_callback(self, request: Request) -> None:
+        """Without one, its answer would look harvested and not be."""
+        if TASK not in request.meta and request.callback in (None, self.parse):
+            reason = "only a plain GET from parse() is harvested; give it a callback of its own, or make it a seed"
+            self.harvest.stop.abort(UsageError(f"the request for {request.url} would not be archived: {reason}"))
+            raise IgnoreRequest
+
     def _has_own_parse(self) -> bool:
         return type(self).parse is not SiteSpider.parse
 
@@ -82,7 +96,7 @@ class SiteSpider(Spider):
             result = [each async for each in result]
         found: list[object] = []
         for each in [result] if isinstance(result, Request) or is_item(result) else filter(None, result or ()):
-            if isinstance(each, Request) and each.callback not in (None, self.parse):
+            if isinstance(each, Request) and not self._is_a_link(each):
                 self.crawler.engine.crawl(each)
             else:
                 found.append(each.url if isinstance(each, Request) else each)

@@ -20,6 +20,7 @@ from spiders.inspect.renewal import Renewal
 from spiders.inspect.validators import Validators
 from spiders.plan.budget import Budget
 from spiders.plan.hints.survey import Survey
+from spiders.plan.seeds import UNWANTED
 from spiders.recorder import Recorder
 
 _MOST_SUSPECTS = 100
@@ -62,7 +63,7 @@ class Visitor:
             if self._must_judge():
                 await self.judge_suspects()
         if not self.wants(known.url):
-            await self._record(self.observer.refusal(known.url, "the spider does not want it", How.EXCLUDED))
+            await self._record(self.observer.refusal(known.url, UNWANTED, How.EXCLUDED))
             return
         await self.robots.rules(known.url)
         if not known.settled:  # Otherwise it was that very robots.txt.

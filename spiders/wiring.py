@@ -55,6 +55,7 @@ from spiders.recorder import Recorder
 from spiders.rounds import Rounds
 from spiders.visitor import Visitor
 
+Parse = Callable[[Response], Awaitable[list[object]]]
 Listener = Callable[[Known, Notes, Observation], None]
 
 
@@ -64,9 +65,10 @@ class Crawl:
         harvest: OpenRun,
         crawler: Crawler,
         wants: Callable[[str], bool],
-        parse: Callable[[Response], Awaitable[list[object]]] | None,
+        parse: Parse | None,
     ) -> None:
         self._harvest, self._wants, self._parse = harvest, wants, parse
+        self._parser = type(crawler.spider).__name__ if parse else None
         settings, run, stop, warn = harvest.settings, harvest.run, harvest.stop, harvest.warn
         ledger, captures, scope, progress = harvest.ledger, harvest.captures, harvest.scope, harvest.tally.progress
         self._has_login = bool(harvest.credentials)
@@ -125,7 +127,9 @@ class Crawl:
             sitemaps = Sitemaps(
                 settings, ledger, captures, scope, tally, warn, observer, self.robots, record, pages, run.number == 1
             )
-            seeds = Seeds(settings, ledger, captures, scope, platform, tally.progress, sitemaps, self._has_login)
+            seeds = Seeds(
+                settings, ledger, captures, scope, platform, tally.progress, sitemaps, self._wants, self._has_login
+            )
             hops = await seeds.visit()
             await sitemaps.discover()
             sources = HintSources(settings, ledger, captures, scope, platform, tally.progress, warn, observer, record)
@@ -135,7 +139,7 @@ class Crawl:
             survey = surveyor.survey(sitemaps, sources, run.started)
         upkeep.adapt_to_scope(ledger, scope)
         categoriser.begin()
-        upkeep.adapt_to_kinds_of_links(ledger, captures, settings.limits)
+        upkeep.adapt_to_kinds_of_links(ledger, captures, settings.limits, self._parser)
         surveyor.take_extras(sitemaps)
         return hops, survey, categoriser
 
@@ -157,9 +161,10 @@ class Crawl:
         self._discovery = Discovery(
             settings, stop, ledger, scope, harvest.platform, planner, categoriser, answers, traps, has_login
         )
-        links = Links(settings, run, stop, ledger, captures, scope, self._discovery, warn)
+        parse = partial(self._parsed, self._parse) if self._parse else None
+        links = self._links = Links(settings, run, stop, ledger, captures, scope, self._discovery, warn, parse)
         audits = PageAudit(settings, run, index, ledger, scope, tally, survey), AssetAudit(ledger, tally.evidence)
-        self._listeners += [links.saw, *(audit.saw for audit in audits)]
+        self._listeners += [audit.saw for audit in audits]
         stack.callback(lambda: None if stop.error else answers.judge_copies())
         render = self._renderer(stack, visitor) if settings.render else None
         stack.push_async_callback(frontier.drain)
@@ -200,13 +205,16 @@ class Crawl:
         return renderer.render_due
 
     async def _recorded(self, known: Known, before: Notes, observation: Observation) -> None:
-        if self._parse and observation.entry and observation.received and observation.has_body:
-            found = await self._parse(response := observation.received.response)
-            self._discovery.take_wanted(known, filter(None, (normalise(url) for url in found if isinstance(url, str))))
-            for item in (each for each in found if not isinstance(each, str)):
-                await self._recorder.process(item, response)
+        await self._links.take_received(known, observation)
         for listener in self._listeners:
             listener(known, before, observation)
+
+    async def _parsed(self, parse: Parse, response: Response) -> list[str]:
+        """Passes its items on, and returns its links."""
+        found = await parse(response)
+        for item in (each for each in found if not isinstance(each, str)):
+            await self._recorder.process(item, response)
+        return [url for each in found if isinstance(each, str) and (url := normalise(each))]
 
 
 def _users_headers(crawler: Crawler) -> dict[str, str]:

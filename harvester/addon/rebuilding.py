@@ -1,8 +1,5 @@
 """An exchange from Scrapy's request and response, which no longer have the bytes of the wire."""
 
-import re
-from base64 import b64decode
-from contextlib import suppress
 from datetime import datetime
 from http.client import responses
 from io import BytesIO
@@ -48,16 +45,10 @@ class Rebuilder:
         cookies = [value for name, value in secret if name.lower() == "cookie"]
         cookies += [value.partition(";")[0] for name, value in received if name.lower() == "set-cookie"]
         for name, value in secret:
-            self._note_login(name, value)
+            if name.lower() != "cookie":
+                self._logins.add_header(name, value)
         values = self._logins.values.union(tokens_in("; ".join(cookies)))
         return without_secrets(exchange, values, self._page_size, drops_cookies=True)
-
-    def _note_login(self, name: str, value: str) -> None:
-        if name.lower() != "cookie":
-            self._logins.add_token(name, value)
-        if basic := re.fullmatch(r"Basic (\S+)", value):
-            with suppress(ValueError):
-                self._logins.add_password(b64decode(basic[1]).decode("latin-1").partition(":")[2])
 
 
 def _fields(headers: Headers) -> _Fields:

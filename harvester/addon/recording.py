@@ -53,6 +53,7 @@ class Recording:
         self._run: OpenRun | None = None
         self._rebuilder = Rebuilder(self._saved.limits.page_size)
         self._excluded = Patterns(self._saved.exclude)
+        self._told_of_echo = False
         self.seed: str | None = None
 
     async def answer(self, url: str, request: Request, response: Response) -> None:
@@ -60,6 +61,9 @@ class Recording:
         run.tally.progress.requests += 1
         if await self._is_open(run, url):
             exchange = self._rebuilder.exchange(url, run.run.clock.now(), request, response)
+            if "body" in exchange.removed and not self._told_of_echo:
+                self._told_of_echo = True
+                self._warn(f'{url} repeats a secret; there and elsewhere it is stored as "withheld"')
             observation = inspected(run.settings, run.captures, exchange, await run.hashes.get(url), request, response)
             if observation.has_body:
                 await self._log(run, observation)
@@ -126,7 +130,7 @@ class Recording:
         known = run.ledger.get(observation.url) or run.ledger.add(observation.url, Notes(role_of(observation)))
         if not known.settled:
             for pipeline in self._pipelines:
-                observation = await pipeline.process(observation)
+                await pipeline.process(observation)
         observation.close()
 
 

@@ -65,7 +65,7 @@ def _sections(found: "Status") -> dict[str, list[str]]:
             ),
         ],
         "Sitemaps": _coverage(found.coverage) if found.coverage else [],
-        "Refused": [_listed("still answering 401 or 403", found.refused)] if found.refused else [],
+        "Refused": [_listed("still answering 401, 403 or an error", found.refused)] if found.refused else [],
         "Cut off": [_listed("families of tools and traps", found.cut_off, _FAMILIES)] if found.cut_off else [],
     }
 

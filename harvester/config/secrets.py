@@ -4,6 +4,7 @@ import base64
 import os
 import re
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from http.cookiejar import Cookie
@@ -30,6 +31,14 @@ class Credentials:
     cookies: list[Cookie] = field(default_factory=list)
     values: set[str] = field(default_factory=set)
     """What must not be stored if a site echoes it. Shorter strings would turn up by chance."""
+
+    def add_header(self, name: str, value: str) -> None:
+        """For one that a program of the user's has set."""
+        if is_secret_header(name):
+            self.add_token(name, value)
+        if basic := re.fullmatch(r"Basic (\S+)", value):
+            with suppress(ValueError):
+                self.add_password(base64.b64decode(basic[1]).decode("latin-1").partition(":")[2])
 
     def __bool__(self) -> bool:
         return bool(self.secret_headers or self.cookies)

@@ -39,7 +39,7 @@ class ObservationAdapter(AdapterInterface):
         return _FIELDS[name](self.item)
 
     def __setitem__(self, name: str, value: Any) -> None:
-        raise TypeError("an observation cannot be altered; after order 300, a pipeline may return a dict in its place")
+        raise TypeError("these fields cannot be altered; after order 300, a pipeline may return a dict in its place")
 
     def __delitem__(self, name: str) -> None:
         self[name] = None

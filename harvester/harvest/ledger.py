@@ -215,7 +215,9 @@ class Ledger:
         after, last = 0, self._size
         while True:
             self._save()
-            rows = self._table.select(columns, f"id > ? AND id <= ? AND ({where}) LIMIT {_BATCH}", after, last)
+            rows = self._table.select(
+                columns, f"id > ? AND id <= ? AND ({where}) ORDER BY id LIMIT {_BATCH}", after, last
+            )
             if not rows:
                 return
             after = rows[-1][0]

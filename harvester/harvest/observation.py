@@ -49,9 +49,12 @@ class Received:
         return Answer(head.status, head.mime, self.location, self.digests.xxh3, head.reading)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Observation:
-    """What one URL answered. It has either `received` or `problem`."""
+    """What one URL answered. It has either `received` or `problem`.
+
+    The spider never changes one. Pipelines do, as Scrapy's and the released ones change their items.
+    """
 
     url: str
     time: datetime
@@ -105,6 +108,11 @@ class Observation:
     def mime(self) -> str | None:
         """Of the body that was received; a 304 has none."""
         return self.received.exchange.head.mime if self.received and self.received.status != 304 else None
+
+    def refuse(self, reason: str, how: How = How.FAILED) -> None:
+        """As `refused`, in place, for a pipeline that comes before the verdict."""
+        self.close()
+        self.received, self.problem = None, Problem(reason, how)
 
     def close(self) -> None:
         if self.received:

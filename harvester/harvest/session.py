@@ -55,7 +55,12 @@ def harvest_site(
         layout.require_usable()
         read_head(layout)
         with crawler_for(layout.root, settings_for(layout, given), given, scrapy_settings or {}) as (crawler, settings):
-            async with open_run(layout, settings, given, progress, warn, summon) as run:
+            # A user's code may log in, so readers have to judge by each request whether its answer is public.
+            is_extended = (
+                settings.spider or crawler.settings["DOWNLOADER_MIDDLEWARES"] or crawler.settings["EXTENSIONS"]
+            )
+            described = settings.public() | {"authenticated": "unknown"} if is_extended else None
+            async with open_run(layout, settings, given, progress, warn, summon, described) as run:
                 with supervisor(run.stop) if supervisor else nullcontext():
                     await _to_its_end(asyncio.create_task(_crawl(run, crawler)), run.stop)
                     return await commit(run)
@@ -99,7 +104,7 @@ async def open_run(
 ) -> AsyncIterator[OpenRun]:
     """Holds the archive's lock. End it with `commit`; after an error, the next writer recovers its work.
 
-    `described` stands in the manifest for the settings, where another spider does the asking.
+    `described` stands in the manifest for the settings.
     """
     credentials = read_credentials(settings)
     require_extras(settings)

@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from io import BytesIO
 from urllib.parse import quote
@@ -29,12 +30,19 @@ class Authentication:
         self._origins = {origin, origin.replace("http://", "https://", 1)}
         self._cookies = Cookies(self._origins if credentials else (), credentials.cookies)
         self.has_login = bool(credentials)
+        self._has_secrets = self.has_login
         self.passes = 0
         """How many round trips have given cookies that are kept for the run."""
 
     def keep(self, offers: list[Offer]) -> None:
         self._cookies.keep(offers)
         self.passes += 1
+
+    def learn(self, headers: Mapping[str, str]) -> None:
+        """For the secret headers that a middleware has set."""
+        self._has_secrets |= bool(headers)
+        for name, value in headers.items():
+            self._credentials.add_header(name, value)
 
     def headers(self, url: str, offers: list[Offer]) -> tuple[dict[str, str], dict[str, str]]:
         """Those that may be stored, and those that may not."""
@@ -56,10 +64,10 @@ class Authentication:
         offers += new
         if own if self._credentials.cookies else self._settings.cookies:
             self._cookies.keep(new)
-        if not (self._credentials or has_a_pass):
+        if not (self._has_secrets or has_a_pass):
             return exchange
         given = "; ".join(offer.value.partition(";")[0] for offer in new)
-        if self._credentials:
+        if self._has_secrets:
             self._credentials.add_token("Cookie", given)
         values = self._credentials.values.union(tokens_in(f"{sent}; {given}") if has_a_pass else ())
         return without_secrets(exchange, values, self._settings.limits.page_size, drops_cookies=own or has_a_pass)

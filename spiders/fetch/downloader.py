@@ -15,6 +15,7 @@ from harvester.http.head import MessageError
 from harvester.urls import normalise
 from spiders.fetch.failure import FetchError, RefusedError, with_cause
 from spiders.fetch.response import WireResponse
+from spiders.fetch.task import TASK
 from spiders.fetch.wire import OFFERS
 from spiders.scrapy_internals import through_handler, through_middlewares
 
@@ -33,7 +34,7 @@ class _Download:
         for _ in range(_MOST_ROUNDS):
             if isinstance(result, Response):
                 break
-            result.meta.setdefault(OFFERS, self.wanted.meta[OFFERS])
+            result.meta.update({key: self.wanted.meta[key] for key in (OFFERS, TASK)})
             self._schedule(result)
             result = await through_middlewares(self.crawler, request := result, self._send)
         if isinstance(result, Request):

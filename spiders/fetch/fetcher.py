@@ -19,11 +19,8 @@ from spiders.fetch.failure import NOT_NOW, FetchError
 from spiders.fetch.firewalls import BlockedError, block_in
 from spiders.fetch.outages import Outages
 from spiders.fetch.pace import Paces
-from spiders.fetch.task import Task
+from spiders.fetch.task import TASK, Task
 from spiders.fetch.wire import OFFERS
-
-TASK = "harvester_task"
-"""In a request's meta."""
 
 
 @dataclass(eq=False)

@@ -9,7 +9,10 @@ from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from harvester.errors import UsageError
 from spiders.fetch.wire import Wire
+
+_NOT_OBEYED = {"download_maxsize", "download_timeout"}
 
 
 class WireHandler(BaseDownloadHandler):
@@ -23,5 +26,9 @@ class WireHandler(BaseDownloadHandler):
 
     async def download_request(self, request: Request) -> Response:
         wire: Wire = cast("Any", self.crawler.spider).crawl.wire
+        for key in request.meta.keys() & _NOT_OBEYED:
+            raise UsageError(f"a request's {key} cannot take effect in a harvest; use Scrapy's setting of that name")
+        while self.crawler.engine.paused:
+            await wire.stop.sleep(0.1)
         async with self._room:
             return await wire.send(request)

@@ -9,6 +9,7 @@ from scrapy.responsetypes import responsetypes
 
 from harvester.errors import HarvesterError
 from harvester.http.exchange import Exchange
+from harvester.http.head import Head
 
 _UNDONE = ("content-encoding", "transfer-encoding")
 
@@ -32,8 +33,7 @@ class WireResponse(Response):
     def headers(self) -> Headers:
         if self.exchange is None:
             return super().headers
-        fields = self.exchange.head.fields
-        return Headers({name: values for name, values in fields.items() if name not in _UNDONE}, encoding="latin-1")
+        return _headers(self.exchange.head)
 
 
 def response_to(request: Request, exchange: Exchange, most_bytes: int) -> WireResponse:
@@ -52,3 +52,11 @@ def _address(text: str | None) -> IPv4Address | IPv6Address | None:
 def _lazy(mime: str) -> type[WireResponse]:
     kind = responsetypes.from_mimetype(mime)
     return WireResponse if kind is Response else type(kind.__name__, (WireResponse, kind), {})
+
+
+def held_response(url: str, head: Head, body: bytes) -> Response:
+    return _lazy(head.mime or "text/html")(url, head.status, _headers(head), body, request=Request(url))
+
+
+def _headers(head: Head) -> Headers:
+    return Headers({name: values for name, values in head.fields.items() if name not in _UNDONE}, encoding="latin-1")

@@ -25,11 +25,10 @@ from harvester.harvest.progress import Warn
 from harvester.times import stamp
 from harvester.urls import origin_of, resolve, target_of
 from spiders.fetch.failure import RefusedError
-from spiders.fetch.fetcher import TASK
 from spiders.fetch.pace import Paces
 from spiders.fetch.redirects import follow
 from spiders.fetch.robots_rules import RobotsFile
-from spiders.fetch.task import Task
+from spiders.fetch.task import TASK, Task
 
 _MOST_BYTES = 1 << 20
 _MOST_HOPS = 10
@@ -135,7 +134,7 @@ class Robots:
         since = self.ledger.site("robots_down", {}).get(origin) or stamp(last.time)
         self._note_outage(origin, since)
         if problem.how is How.EXCLUDED:
-            return Rules(blanket=problem)
+            return Rules(blanket=replace(problem, reason=f"{problem.reason} (at robots.txt)"))
         if last.time - datetime.fromisoformat(since) > _PATIENCE:
             return parse_rules((last.held and self._held_lines(last.url)) or [])
         return Rules(blanket=Problem(f"{problem.reason} (at robots.txt, so nothing else was asked for)"))

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+TASK = "harvester_task"
+"""In a request's meta."""
+
 
 @dataclass(frozen=True, slots=True)
 class Task:

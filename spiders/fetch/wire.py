@@ -68,7 +68,8 @@ class Wire:
                 self._count("exception_count")
                 pace.answered(time.monotonic() - started, struggling=error.passing)
                 raise
-            pace.answered(time.monotonic() - started, struggling=exchange.head.status in (429, 502, 503, 504))
+            request.meta["download_latency"] = seconds = time.monotonic() - started
+            pace.answered(seconds, struggling=exchange.head.status in (429, 502, 503, 504))
             if (wait := retry_after(exchange.head)) > self.settings.limits.retry_after:
                 pace.given_up = "the host asked for a longer pause than limits.retry_after allows"
             elif wait:
@@ -88,17 +89,18 @@ class Wire:
 
     def _headers(self, request: Request, offers: list[Offer]) -> tuple[dict[str, str], dict[str, str]]:
         """Those that may be stored, and those that may not."""
-        public, secret = self.authentication.headers(request.url, offers)
-        given = {
-            name.decode(): b", ".join(values).decode("latin-1") for name, values in request.headers.items() if values
-        }
-        if any(cookies := [given.pop("Cookie", None), secret.get("Cookie"), *_cookies(request)]):
-            secret["Cookie"] = "; ".join(filter(None, cookies))
-        for name, value in (given | secret).items():
+        given = {name.decode(): b", ".join(each).decode("latin-1") for name, each in request.headers.items() if each}
+        if request.cookies:
+            given["Cookie"] = "; ".join(filter(None, (given.get("Cookie"), *_cookies(request))))
+        for name, value in given.items():
             if not _SENDABLE.fullmatch(f"{name}: {value}"):
                 raise HarvesterError(f"a middleware has set the header {name!r} to what no header may hold")
-        secret = {name: given.pop(name) for name in list(given) if is_secret_header(name)} | secret
-        return given | public, secret
+        theirs = {name: given.pop(name) for name in list(given) if is_secret_header(name)}
+        self.authentication.learn(theirs)
+        public, secret = self.authentication.headers(request.url, offers)
+        if "Cookie" in theirs and "Cookie" in secret:
+            secret["Cookie"] = f"{theirs['Cookie']}; {secret['Cookie']}"
+        return given | public, theirs | secret
 
     def _count(self, *names: str, **amounts: int) -> None:
         if self.stats:

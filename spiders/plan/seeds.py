@@ -1,10 +1,11 @@
 """Where the seeds lead, and what that makes the scope."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import sitemaps
-from harvester.archive.records import Notes, Role
+from harvester.archive.records import How, Notes, Role
 from harvester.config.settings import Settings
 from harvester.content.text import syntax_of
 from harvester.harvest.captures import Captures
@@ -18,6 +19,8 @@ from spiders.fetch.redirects import follow
 from spiders.inspect.classify import refused_if_gate
 from spiders.plan.hints.sitemaps import Lead, Sitemaps
 
+UNWANTED = "the spider does not want it"
+
 
 @dataclass(frozen=True)
 class Seeds:
@@ -28,6 +31,7 @@ class Seeds:
     platform: Platform
     progress: Progress
     sitemaps: Sitemaps
+    wants: Callable[[str], bool]
     has_login: bool
 
     async def visit(self) -> list[Observation]:
@@ -74,6 +78,8 @@ class Seeds:
         if seed in self.scope.learned and not self.scope.is_ours(url) and not same_host(url, seed):
             reason = f"the seed {seed} now redirects to this other site; to follow it, add it to the seeds"
             return self.sitemaps.observer.refusal(url, reason)
+        if url != seed and not self.wants(url):
+            return self.sitemaps.observer.refusal(url, UNWANTED, How.EXCLUDED)
         if not was_sitemap:
             self.scope.admit(url)  # So that it is asked for as a page.
         observation = await self.sitemaps.observe(url)

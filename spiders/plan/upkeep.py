@@ -30,10 +30,11 @@ def adapt_to_scope(ledger: Ledger, scope: Scope) -> None:
         ledger.note_site("scope", scope.signature())
 
 
-def adapt_to_kinds_of_links(ledger: Ledger, captures: Captures, limits: Limits) -> None:
-    if ledger.site("links") != (signature := [_EDITION, limits.stream_segments]):
+def adapt_to_kinds_of_links(ledger: Ledger, captures: Captures, limits: Limits, parser: str | None) -> None:
+    """`parser` names a spider of the user's that has a `parse`."""
+    if ledger.site("links") != (signature := [_EDITION, limits.stream_segments, *filter(None, [parser])]):
         for known in ledger.live():
             stored = None if known.notes.unread else captures.stored(known.url)
-            if stored and may_name_files(stored.entry.mime, known.url):
+            if stored and (parser or may_name_files(stored.entry.mime, known.url)):
                 ledger.note(known, unread=True)
         ledger.note_site("links", signature)

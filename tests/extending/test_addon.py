@@ -247,3 +247,9 @@ def test_the_fixture_opens_whole(tmp_path):
         assert {
             each.url: archive.cat(each.url, run).decode() for each in archive.ls(run) if each.status == 200
         } == pages
+
+
+def test_a_header_that_is_no_secret_alters_no_page(run, driver, site):
+    site["/a"] = "<p>API v2-2024-01-01"
+    run(DEFAULT_REQUEST_HEADERS={"X-Api-Version": "v2-2024-01-01"})
+    assert driver.archive.cat(site.origin + "/a") == b"<p>API v2-2024-01-01"

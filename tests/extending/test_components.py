@@ -1,11 +1,13 @@
 """Middlewares, pipelines, extensions, feeds and subclasses, as someone who knows Scrapy expects them to work."""
 
+import asyncio
 import csv
 import gzip
 import json
 import marshal
 import pickle
 from collections import Counter
+from contextlib import closing
 from xml.etree import ElementTree
 
 import pytest
@@ -14,9 +16,13 @@ from scrapy import Request, signals
 from scrapy.exceptions import CloseSpider, DropItem, IgnoreRequest
 
 from harvester import HarvesterError, UsageError
+from harvester.archive.layout import Layout
+from harvester.archive.publicity import is_public
+from harvester.archive.reader import Reader
+from pipelines.detect import DetectChange
 from spiders.site import SiteSpider
 from tests.support.driver import everything_in
-from tests.support.server import Reply, digest, links
+from tests.support.server import Reply, digest, links, redirect
 
 FIELDS = ["url", "time", "verdict", "status", "mime", "size", "sha256", "location", "extent", "reason"]
 
@@ -26,7 +32,7 @@ def middleware(**methods):
 
 
 def pipeline(place, **methods):
-    return {"ITEM_PIPELINES": {type("Mine", (), {k: staticmethod(v) for k, v in methods.items()}): place}}
+    return {"ITEM_PIPELINES": {type(f"At{place}", (), {k: staticmethod(v) for k, v in methods.items()}): place}}
 
 
 def extension(**handlers):
@@ -254,3 +260,108 @@ def test_a_request_with_its_own_callback_is_answered_but_not_archived(driver, si
 def test_the_add_on_is_refused_for_our_own_spider(driver):
     with pytest.raises(UsageError, match="archives by itself"):
         driver.crawl(scrapy_settings={"ADDONS": {"harvester.addon.Archiving": 1}})
+
+
+TOKEN = "abcdef0123456789"
+
+
+@pytest.mark.parametrize("way", ["middleware", "setting"])
+def test_a_login_by_scrapys_means_is_a_secret(driver, site, new_site, way):
+    other = new_site()
+    site["/b"] = lambda hit: Reply(
+        f"<p>Hello {hit.headers['authorization']}<img src={other.origin}/x.png>", headers={"Set-Cookie": "session=1"}
+    )
+
+    def process_request(request):
+        request.headers["Authorization"] = f"Bearer {TOKEN}" if request.url.startswith(site.origin) else None
+
+    by_setting = {"DEFAULT_REQUEST_HEADERS": {"Authorization": f"Bearer {TOKEN}"}}
+    driver.crawl(scrapy_settings=by_setting if way == "setting" else middleware(process_request=process_request))
+    assert not any(secret in everything_in(driver.path) for secret in (TOKEN, "session=1"))
+    assert {hit.headers.get("authorization") for hit in other.hits} == {None}
+    assert any("repeats a secret" in warning for warning in driver.warnings)
+    with closing(Reader(Layout(driver.path))) as reader:
+        assert not is_public(reader, reader.index.at(site.origin + "/a", reader.time(None)))
+
+
+def test_no_pipeline_comes_between_a_record_and_its_entry(driver, site):
+    seen = []
+
+    def at(place):
+        def process_item(item):
+            seen.extend([(place, item.entry is not None)] * item.url.endswith("/a"))
+            return item
+
+        return pipeline(place, process_item=process_item)["ITEM_PIPELINES"]
+
+    driver.crawl(scrapy_settings={"ITEM_PIPELINES": at(300) | at(250) | at(200) | at(199)})
+    assert seen == [(199, False), (200, True), (250, True), (300, True)]
+
+
+def test_a_page_dropped_at_200_is_in_the_log_as_it_is_in_the_warc(driver, site):
+    def process_item(item):
+        if item.url.endswith("/a"):
+            raise DropItem("too late")
+        return item
+
+    driver.crawl(scrapy_settings=pipeline(200, process_item=process_item))
+    assert ("/a" in driver.records("response"), "/a" in driver.state()) == (True, True)
+    assert any("after it was stored" in warning for warning in driver.warnings)
+
+
+def test_pipelines_complete_the_item_in_place_as_they_did_when_released(driver, site):
+    class Detect(DetectChange):
+        async def process_item(self, item):
+            if item.url.endswith("/b"):
+                item.refuse("not this one")
+            await super().process_item(item)
+            return item
+
+    driver.crawl(scrapy_settings={"ITEM_PIPELINES": {Detect: 100}})
+    assert driver.state().keys() == {"/", "/a", "/deep"}
+
+
+def test_parse_is_given_the_captures_that_it_has_missed(driver, site):
+    class Buttons(SiteSpider):
+        def parse(self, response):
+            yield from response.follow_all(css="button::attr(data-more)") if response.url.endswith("/b") else ()
+
+    site.update({"/b": '<button data-more="/more">More</button>', "/more": "<p>More"})
+    driver.crawl()
+    driver.crawl(spider=Buttons)
+    assert driver.kinds() == {"/more": "added"}
+
+
+def test_a_request_that_would_only_look_harvested_is_an_error(driver, site):
+    class Posting(SiteSpider):
+        def parse(self, response):
+            yield Request(site.origin + "/form", method="POST", body="a=1")
+
+    with pytest.raises(UsageError, match="/form would not be archived"):
+        driver.crawl(spider=Posting)
+    assert "/form" not in site.asked()
+
+
+def test_a_seed_does_not_lead_to_what_the_spider_does_not_want(driver, site):
+    class Choosy(SiteSpider):
+        def wants(self, url):
+            return "secret" not in url
+
+    site.update({"/start": redirect("/secret"), "/secret": "<p>Secret"})
+    driver.crawl(site.home, site.origin + "/start", spider=Choosy)
+    assert "/secret" not in site.asked()
+
+
+def test_a_paused_engine_sends_nothing(driver, site):
+    sent = []
+
+    def response_received(response, spider):
+        if response.url == site.home:
+            spider.crawler.engine.pause()
+            sent.append(len(site.hits))
+            asyncio.get_running_loop().call_later(
+                0.3, lambda: (sent.append(len(site.hits)), spider.crawler.engine.unpause())
+            )
+
+    driver.crawl(scrapy_settings=extension(response_received=response_received))
+    assert (sent[0], driver.state()) == (sent[1], site.truth())

@@ -58,8 +58,9 @@ def join_components(scrapy: BaseSettings, *, is_subclassed: bool) -> None:
     base, (_, warc, log) = _our_pipelines(theirs["ITEM_PIPELINES"])
     scrapy.set("ITEM_PIPELINES_BASE", base, "cmdline")
     for path, place in list(scrapy["ITEM_PIPELINES"].items()):
-        if place is not None and warc < place < log:  # Or a DropItem would leave a record without its entry.
-            scrapy["ITEM_PIPELINES"].set(path, log + (place - warc) / 1e6, 100)
+        # Nothing may come between a record and its entry, where a DropItem would part them.
+        if place is not None and place >= warc and not _is_ours(load(path, "ITEM_PIPELINES")):
+            scrapy["ITEM_PIPELINES"].set(path, place + log - warc + 1, 100)
     names = chosen(scrapy) - {"ITEM_PIPELINES_BASE"}
     stock = [path for path, starts in _STOCK.items() if any(name.startswith(starts) for name in names)]
     # Counting costs time, and in a plain harvest nobody could read the counts.
@@ -86,3 +87,7 @@ def _our_pipelines(theirs: Mapping[Any, Any]) -> tuple[dict[str, int], list[Any]
     if places != sorted(set(places)):
         raise refusal("ITEM_PIPELINES", f"the order has to be {', '.join(PIPELINES)}")
     return base, places
+
+
+def _is_ours(pipeline: object) -> bool:
+    return isinstance(pipeline, type) and issubclass(pipeline, tuple(map(load_object, PIPELINES)))

@@ -6,8 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from scrapy.settings import BaseSettings
+from scrapy.utils.python import to_unicode
 
 from harvester.config import values
+from harvester.config.secrets import is_secret_header
 from harvester.config.settings import SettingError, Settings, overridden
 from harvester.errors import UsageError
 from harvester.harvest.extending.defaults import chosen, defaults, plain
@@ -113,6 +115,7 @@ def with_counterparts(settings: Settings, scrapy: BaseSettings, given: Mapping[s
             settings = settings if key in taken else changed
     if settings.delay is None and scrapy.getfloat("DOWNLOAD_DELAY"):
         raise refusal("AUTOTHROTTLE_ENABLED", "the pace either adapts or is fixed, and DOWNLOAD_DELAY fixes it")
+    settings = _with_secret_headers(settings, scrapy["DEFAULT_REQUEST_HEADERS"])
     return _with_login(settings, scrapy) if scrapy["HTTPAUTH_USER"] or scrapy["HTTPAUTH_PASS"] else settings
 
 
@@ -132,3 +135,12 @@ def _with_login(settings: Settings, scrapy: BaseSettings) -> Settings:
         raise refusal("HTTPAUTH_DOMAIN", f"credentials go only to {host}; name another origin with auth_origin")
     login = b64encode(f"{scrapy['HTTPAUTH_USER'] or ''}:{scrapy['HTTPAUTH_PASS'] or ''}".encode()).decode()
     return replace(settings, headers=values.texts([*settings.headers, f"Authorization: Basic {login}"]))
+
+
+def _with_secret_headers(settings: Settings, usual: BaseSettings) -> Settings:
+    """They become credentials, and so go to no other origin."""
+    secret = {name: value for name, value in usual.items() if value and is_secret_header(to_unicode(name))}
+    for name in secret:
+        del usual[name]
+    lines = [f"{to_unicode(name)}: {to_unicode(value)}" for name, value in secret.items()]
+    return replace(settings, headers=values.texts([*settings.headers, *lines])) if lines else settings

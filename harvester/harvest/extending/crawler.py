@@ -24,6 +24,11 @@ SPIDER = "spiders.site.SiteSpider"
 SPIDER_ARGUMENTS = "HARVESTER_SPIDER_ARGUMENTS"
 # An archive's table outranks a spider's custom_settings, and yields to -s.
 _TABLE_PRIORITY = 35
+_NOT_OF_A_HARVEST = {
+    "allowed_domains": "include, external or wants()",
+    "start_urls": "seeds, or -a url=URL",
+    "rules": "wants() and parse()",
+}
 
 
 @contextmanager
@@ -53,7 +58,7 @@ def _spider(named: str | type) -> type[Spider]:
     spider = load(named, "spider")
     if not (isinstance(spider, type) and issubclass(spider, load(SPIDER, "spider"))):
         raise UsageError(f"spider must name a subclass of {SPIDER}; for any other, use harvester.addon.Archiving")
-    for name, instead in (("allowed_domains", "include, external or wants()"), ("start_urls", "seeds, or -a url=URL")):
+    for name, instead in _NOT_OF_A_HARVEST.items():
         if getattr(spider, name, None):
             raise UsageError(f"{spider.__name__}.{name} has no place in a harvest; use {instead}")
     return spider

@@ -1,12 +1,14 @@
 """Takes the links of stored captures. A capture is marked unread until that is done, so a kill hides no link."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
+from scrapy.http import Response
+
 from harvester.archive.bodies import Stored
-from harvester.archive.records import Entry, Notes, Role
+from harvester.archive.records import Entry, Role
 from harvester.archive.renderings import derived, renderings_of
 from harvester.archive.run import RunWriter
 from harvester.config.settings import Settings
@@ -23,6 +25,7 @@ from harvester.harvest.scope import Scope
 from harvester.harvest.stop import Stop
 from harvester.http.head import Head
 from harvester.urls import normalise
+from spiders.fetch.response import held_response
 from spiders.plan.links.discovery import Discovery
 from spiders.plan.links.import_maps import ImportMaps
 
@@ -39,15 +42,19 @@ class Links:
     scope: Scope
     discovery: Discovery
     warn: Warn
+    parse: Callable[[Response], Awaitable[list[str]]] | None
+    """The user's own, which gives further links."""
 
     def __post_init__(self) -> None:
         self._import_maps = ImportMaps(self.ledger)
 
-    def saw(self, known: Known, before: Notes, observation: Observation) -> None:
+    async def take_received(self, known: Known, observation: Observation) -> None:
         if observation.problem and observation.problem.instead:
             self.discovery.take_redirect(known, observation.problem.instead, is_first=False)
         elif observation.entry and observation.received:
             exchange = observation.received.exchange
+            if self.parse and observation.has_body:
+                self.discovery.take_wanted(known, await self.parse(observation.received.response))
             found = exchange.elsewhere.links if exchange.elsewhere else None
             self._take(known, observation.entry, lambda: (exchange.head, b"".join(exchange.decoded())), found)
 
@@ -67,12 +74,19 @@ class Links:
             stored = self.captures.stored(known.url)
             try:
                 if stored and stored.body_place:
-                    self._take(known, stored.entry, partial(self.captures.bodies.response, stored))
+                    await self._take_stored(known, stored)
                 self._take_rendered(known, stored)
             except DamageError as error:
                 self.warn(f"the links of {known.url} cannot be read: {error}")
             self.ledger.note(known, unread=False)
         return bool(unread)
+
+    async def _take_stored(self, known: Known, stored: Stored) -> None:
+        entry, read = stored.entry, partial(self.captures.bodies.response, stored)
+        has_body = known.live and not entry.location and known.notes.role != Role.PLUMBING
+        if self.parse and has_body and entry.size <= self.settings.limits.page_size:
+            self.discovery.take_wanted(known, await self.parse(held_response(known.url, *read())))
+        self._take(known, entry, read)
 
     def _take_rendered(self, known: Known, stored: Stored | None) -> None:
         for last in renderings_of(self.captures.index, known.url)[-1:] if self.settings.render and known.live else ():
