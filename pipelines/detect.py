@@ -3,12 +3,17 @@
 from dataclasses import replace
 
 from harvester.changes.compare import GONE, Answer, Held, Verdict, differs, has_the_body
-from harvester.harvest.observation import Observation
+from harvester.harvest.observation import Observation, Problem
 from pipelines.base import Pipeline
 
 
 class DetectChange(Pipeline):
     async def process(self, item: Observation) -> None:
+        sha256 = item.received.digests.sha256 if item.received else None
+        if any(order.covers_twin(item.url, sha256) for order in self.harvest.captures.erasures):
+            item.close()
+            # A failure, so that the version which is held is not taken to stand.
+            item.received, item.problem = None, Problem("it answers with a body that was erased from the archive")
         if item.received is None:
             item.verdict = Verdict.FAILED
             return

@@ -14,7 +14,6 @@ from harvester.addon.rebuilding import Rebuilder
 from harvester.archive.layout import Layout
 from harvester.archive.lock import writer_lock
 from harvester.archive.records import How, Notes
-from harvester.archive.restrictions import in_force
 from harvester.config.settings import Settings
 from harvester.harvest.observation import Observation, Problem
 from harvester.harvest.open_run import OpenRun
@@ -108,7 +107,6 @@ class Recording:
             open_run(self._layout, settings, given, Progress(), self._warn, described=described)
         )
         run.ledger.note_site("seeds", list(dict.fromkeys([*run.ledger.site("seeds", []), *seeds])))
-        self._erasures = in_force(run.captures.index.site(), "erasure")
         self._pipelines = DetectChange(run), WriteWarc(run), WriteLog(run)
         self._waiting = _Waiting(run.run.folder)
         self._stack.callback(self._waiting.close)
@@ -119,7 +117,7 @@ class Recording:
         """Whether an answer for it is still wanted."""
         if (known := run.ledger.get(url)) and known.settled:
             return False
-        is_erased = any(order.names(url) for order in self._erasures)
+        is_erased = any(order.names(url) for order in run.captures.erasures)
         if is_erased or self._excluded.match(url):
             problem = Problem("it was erased from the archive" if is_erased else "it matches exclude", How.EXCLUDED)
             await self._log(run, Observation(url, run.run.clock.now(), problem=problem))

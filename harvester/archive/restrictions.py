@@ -47,6 +47,9 @@ class Order:
     def names(self, url: str) -> bool:
         return (self._pattern.match(url) if self._pattern else url == self.target) or url in self._addresses
 
+    def covers_twin(self, url: str, sha256: str | None) -> bool:
+        return sha256 in self.bodies and url in self.twins
+
     def covers(self, url: str, first: datetime, until: datetime | None, sha256: str | None = None) -> bool:
         if sha256 in self.bodies:
             return self.names(url) or url in self.twins

@@ -241,7 +241,7 @@ class _Importer:
             self.has_written = True
 
     def _is_erased(self, url: str, sha256: str | None = None) -> bool:
-        return any(each.names(url) or (sha256 in each.bodies and url in each.twins) for each in self._erasures)
+        return any(each.names(url) or each.covers_twin(url, sha256) for each in self._erasures)
 
     def _pass_over(self, url: str, time: datetime, sha256: str | None) -> None:
         """What an erasure keeps out leaves a hole, wherever an older version could be given in its place."""

@@ -28,6 +28,8 @@ class _Text(NamedTuple):
     """What a reader sees."""
 
     hash: int
+    headings: list[str]
+    """Also those outside the main text, where a template may put a person's name."""
     words: int
     sketch: frozenset[int]
 
@@ -55,7 +57,9 @@ class Likeness:
                 self._parsed[text.hash].add(other.entry.n)
         if self._parsed and (text := self._text(row)):
             for other in self._rows(sorted(self._parsed[text.hash])):
-                is_telling = text.words >= _FEWEST_WORDS and other.until is None
+                theirs = self._text(other)
+                is_headed_alike = theirs is not None and theirs.headings == text.headings
+                is_telling = is_headed_alike and text.words >= _FEWEST_WORDS and other.until is None
                 if is_telling or stem_of(other.entry.url) == stem_of(row.entry.url):
                     self._parsed[text.hash].remove(other.entry.n)
                     yield other
@@ -79,7 +83,9 @@ class Likeness:
             self._texts[body] = None
             with suppress(DamageError):
                 if (page := Version.stored(self._bodies, row, Noise()).page) and page.blocks:
-                    self._texts[body] = _Text(hash(repr(page.content())), len(page.words), sketch(shingles(page.words)))
+                    headings = [word for each in page.root.iter("h1") for word in "".join(each.itertext()).split()]
+                    content, words = hash(repr(page.content())), page.words
+                    self._texts[body] = _Text(content, headings, len(words), sketch(shingles(words)))
         return self._texts[body]
 
 

@@ -7,6 +7,7 @@ from harvester.archive.index import Index
 from harvester.archive.index.planning import Standing
 from harvester.archive.layout import Layout
 from harvester.archive.records import Entry, Place
+from harvester.archive.restrictions import in_force
 from harvester.archive.run import RunWriter
 from harvester.changes.noise.rules import Noise, noise_for
 from harvester.changes.versions import Version
@@ -26,6 +27,7 @@ class Captures:
         self._noise: tuple[object, Noise] | None = None
         self.index = index
         """Of the earlier runs."""
+        self.erasures = in_force(index.site(), "erasure")
         self.lost = index.lost()
         """URLs whose standing capture has lost its record."""
         for url in self.lost:

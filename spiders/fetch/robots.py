@@ -15,7 +15,6 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 
 from harvester.archive.records import How
-from harvester.archive.restrictions import in_force
 from harvester.errors import DamageError, Remark
 from harvester.files import as_text
 from harvester.harvest.captures import Captures
@@ -82,14 +81,13 @@ class Robots:
 
     def __post_init__(self) -> None:
         self._rules: dict[str, tuple[float, Rules]] = {}
-        self._erasures = in_force(self.captures.index.site(), "erasure")
         self._locks = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
     async def refusal(self, url: str) -> Problem | None:
         return _ERASED if self.is_erased(url) else (await self.rules(url)).refusal(url)
 
     def is_erased(self, url: str) -> bool:
-        return any(order.names(url) for order in self._erasures)
+        return any(order.names(url) for order in self.captures.erasures)
 
     async def rules(self, url: str) -> Rules:
         origin = origin_of(url)

@@ -190,3 +190,27 @@ def test_an_erasure_names_the_copies_that_it_leaves(take, tmp_path):
         own.with_name(name).write_bytes(own.read_bytes())
     said = command("redact", URL, "--reason", "Request", "--erase", "--yes", "-a", tmp_path / "archive").err
     assert [line.split()[1] for line in said.splitlines() if "no run" in line] == [f"warcs/{name}" for name in names]
+
+
+def test_a_twin_that_goes_back_to_an_erased_body_fails(driver, site):
+    site.update({"/": links("/person", "/twin"), "/person": f"<p>{WORD}", "/twin": f"<p>{WORD}"})
+    driver.crawl()
+    site["/twin"] = "<p>Another page"
+    driver.crawl()
+    driver.archive.erase(site.origin + "/person", "Request", confirm=lambda reach: True, all_addresses=True)
+    site["/twin"] = site["/person"]
+    assert list(driver.crawl().failures) == [site.origin + "/twin"]
+    assert WORD not in everything_in(driver.path)
+    site["/twin"] = "<p>A third page"
+    assert (driver.crawl().status, driver.kinds()) == (0, {"/twin": "modified"})
+
+
+def test_pages_with_one_text_under_different_names_are_different_pages(take, tmp_path):
+    def page(name):
+        body = f"<title>Staff</title><header><h1>{name}</h1></header><main>{'Call the front desk. ' * 10}</main>"
+        return full(1, body.encode(), url=URL + name)
+
+    take(page("ann") + page("bob"))
+    reaches = []
+    Archive(tmp_path / "archive").erase(URL + "ann", "Request", confirm=reaches.append)
+    assert reaches[0].addresses == {}
