@@ -26,6 +26,8 @@ _REDIRECT_BODY_SECONDS = 2
 # Blank lines, a byte order mark or what a miscounted body left over, all of which browsers pass over.
 _BEFORE_THE_HEAD = re.compile(rb"\A\s*+(?:.{0,4}?(?=HTTP[/ ]))?", re.IGNORECASE | re.DOTALL)
 _NO_BODY = re.compile(rb"[\s\0]*+(?:HTTP/\d|\Z)")
+# A script that sends a file often goes on to print its site's template, a warning or a cache's comment.
+_A_PAGES_OUTPUT = re.compile(rb"\s*+<(?:!--|!doctype html|(?:html|head|body|script|div|br)[\s/>])", re.IGNORECASE)
 _END = 64
 _SHORTEST_HEAD = len(b"....HTTP/")
 
@@ -221,7 +223,9 @@ def _is_the_rest(head: Head, end: bytes, excess: bytes) -> bool:
     """Whether what came after the promised length belongs to the body. Chunks and codings mark their own end."""
     if head.status != 200 or head.chunked or {"gzip", "x-gzip", "deflate", "br", "zstd"} & set(head.codings):
         return False
-    return not (_NO_BODY.match(excess) or end.rstrip().lower().endswith(b"</html>"))
+    is_markup = head.mime is None or head.mime.endswith(("html", "xml"))
+    is_appended = b"</html>" in end.lower() if is_markup else _A_PAGES_OUTPUT.match(excess)
+    return not (is_appended or _NO_BODY.match(excess))
 
 
 def _end_of_head(data: bytes) -> bytes:

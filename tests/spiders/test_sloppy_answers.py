@@ -84,3 +84,13 @@ def test_a_redirect_is_followed_though_its_body_never_comes(driver, site, monkey
     assert driver.crawl().status == 0
     assert driver.state() == site.truth()
     assert driver.records("response")["/held"][1].endswith(b"100\r\n\r\n")
+
+
+def test_what_a_script_prints_after_a_whole_body_is_dropped(driver, site):
+    as_pdf, pdf, page = OK.replace(b"text/html", b"application/pdf"), b"%PDF-1.4\n%%EOF\n", PAGE + b"</html>\n<!--"
+    site["/"] = links("/file", "/page", "/cut")
+    site["/file"] = Wire([sized(as_pdf, pdf) + b"\n<!DOCTYPE html><p>The footer"])
+    site["/page"] = Wire([sized(OK, page) + b" cached -->"])
+    site["/cut"] = Wire([sized(as_pdf, pdf, 9)])
+    assert list(map(driver.short, driver.crawl().failures)) == ["/cut"]
+    assert driver.state() == site.truth() | {"/file": digest(pdf), "/page": digest(page)}
