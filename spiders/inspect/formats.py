@@ -16,6 +16,9 @@ _ROOT = re.compile(_LEAD + rb"(?:\s|<!--.*?(?:-->|\Z)|<[!?][^>]*+>)*+<([\w:.-]+)
 _JSON = re.compile(_LEAD + rb'(?:[\[{"]|(?:[-+.\de]++|true|false|null)\s*+\Z)')
 _ALTERNATIVES = {"sitemapindex": "urlset", "feed": "rss", "rdf:RDF": "rss"}
 _CODE = re.compile(rb"""[{;=]|\w\(|/[*/]|@import|["']""")
+_PROSE_IN_CODE = re.compile(rb"""/\*.*?(?:\*/|\Z)|(?<!:)//[^\n]*|"[^"\n]*"|'[^'\n]*'|\A\s*throw .*""", re.DOTALL)
+_RULES = re.compile(rb"^\W*user-agent\s*:", re.IGNORECASE | re.MULTILINE)
+_ELEMENT = re.compile(rb"<([\w:.-]++)")
 
 
 def kind_of(mime: str | None) -> str | None:
@@ -64,3 +67,23 @@ def outline_of(body: bytes) -> set[str]:
     except (ValueError, RecursionError):
         return set()
     return {"[]"} if isinstance(data, list) else set(data) if isinstance(data, dict) else {"a single value"}
+
+
+def has_records(body: bytes) -> bool:
+    """Whether JSON or XML lists several things, as data does and a notice does not."""
+    if _ROOT.match(body):
+        return len(names := _ELEMENT.findall(body)) > len(set(names))
+    try:
+        values = [json.loads(body)]
+    except (ValueError, RecursionError):
+        return False
+    for value in values:
+        values += value.values() if isinstance(value, dict) else ()
+    return any(isinstance(value, list) and len(value) > 1 for value in values)
+
+
+def prose_in(mime: str | None, body: bytes) -> str:
+    """What may be a message to a person. Names in code and the rules of robots.txt are none."""
+    if kind_of(mime) in ("css", "script") and fits(mime, body):
+        body = b"\n".join(each for each in _PROSE_IN_CODE.findall(body) if b" " in each)
+    return "" if _RULES.search(body) else body.decode("utf-8", "replace")

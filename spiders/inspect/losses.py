@@ -6,18 +6,25 @@ from harvester.changes.impostors import NOTICE_WORDS, has_lost_its_text, share_l
 from harvester.changes.versions import Version
 from harvester.content.links import forwards_to
 from harvester.content.page import WORD, Page
+from harvester.urls import origin_of, resolve
 from spiders.fetch.round_trips import is_same_page
-from spiders.inspect.formats import begins_as_text, fits, kind_of, outline_of
+from spiders.inspect.formats import begins_as_text, fits, has_records, kind_of, outline_of, prose_in
 from spiders.inspect.signs import START, Sign, hints_at_trouble, tells_of_trouble
 
 LARGEST_NOTICE = 4 * START
+_LEAD = 200
 _SHOWS_SOMETHING = (
     ".//*[self::img or self::video or self::audio or self::object or self::embed or self::svg or self::a]"
 )
+_SHOWS_IN_ITS_FRAME = ".//*[self::iframe or self::canvas or contains(@style, 'url(')][not(ancestor::noscript)]"
 _ACTS = "//script | //iframe | //frame | //meta[translate(@http-equiv, 'REFSH', 'refsh') = 'refresh']"
 _OPENS = re.compile(rb"<html[\s>]", re.IGNORECASE)
 _CLOSES = re.compile(rb"</(?:html|body)\s*>", re.IGNORECASE)
-_REQUEST_ID = re.compile(r"\b(?=(?:[a-f.-]{0,8}\d){8})[\da-f][\da-f.-]{13,}\b", re.IGNORECASE)
+_OPTIONAL_TAG = re.compile(rb"</?head>", re.IGNORECASE)
+# With a letter or a long number in it, unlike a telephone number, an ISBN or a span of dates.
+_REQUEST_ID = re.compile(
+    r"\b(?=[\d.-]{0,40}(?:[a-f]|\d{15}))(?=(?:[a-f.-]{0,8}\d){8})[\da-f][\da-f.-]{13,}\b", re.IGNORECASE
+)
 
 
 def may_have_lost(new: Version) -> bool:
@@ -41,8 +48,9 @@ def loss_in(old: Version, new: Version) -> Sign | None:
         return None
     outlines = outline_of(old.body), outline_of(new.body)
     if all(outlines) and set.isdisjoint(*outlines):
-        return Sign.OTHER_DATA
-    is_notice = len(new.body) <= START and hints_at_trouble(new.body.decode("utf-8", "replace"))
+        is_data = has_records(new.body) and not hints_at_trouble(new.body[:_LEAD].decode("utf-8", "replace"))
+        return None if is_data else Sign.OTHER_DATA
+    is_notice = len(new.body) <= START and hints_at_trouble(prose_in(new.head.mime, new.body))
     return Sign.WARNING if is_notice and not all(outlines) and _is_unrelated(old, new) else None
 
 
@@ -57,20 +65,22 @@ def _of_a_page(old: Version, new: Version, before: Page, now: Page) -> Sign | No
     """A page that is really cut to one line still has words, and no script that is foreign to it."""
     if not before.words or ((target := forwards_to(new.url, now.source)) and not is_same_page(new.url, target)):
         return None
-    if not now.words and not now.main.xpath(_SHOWS_SOMETHING):
+    is_its_own = (now.title and now.title == before.title) or _frame_of(before) & _frame_of(now)
+    if not (now.words or now.main.xpath(_SHOWS_SOMETHING) or (is_its_own and now.main.xpath(_SHOWS_IN_ITS_FRAME))):
         return Sign.WORDLESS
     if not has_lost_its_text(signature_of(old), signature_of(new)):
         return None
-    if _stops_short(new.body) and _CLOSES.search(old.body):
+    is_minified = _OPTIONAL_TAG.search(old.body) and not _OPTIONAL_TAG.search(new.body)
+    if _stops_short(new.body) and _CLOSES.search(old.body) and not is_minified:
         return Sign.CUT_OFF
     if len(now.words) > NOTICE_WORDS:
         return None
     said = _said_in(now)
     if tells_of_trouble(said) and not tells_of_trouble(_said_in(before)):
         return Sign.ERROR_PAGE
-    if (now.title and now.title == before.title) or _frame_of(before) & _frame_of(now):
+    if is_its_own:
         return None
-    if now.has(_ACTS) and len(WORD.findall(" ".join(now.all_blocks))) <= NOTICE_WORDS:
+    if now.has(_ACTS) and not _has_a_menu(new.url, now) and len(WORD.findall(" ".join(now.all_blocks))) <= NOTICE_WORDS:
         return Sign.STUB
     is_notice = _REQUEST_ID.search(said) or (now.title and hints_at_trouble(said))
     return Sign.ERROR_PAGE if is_notice else None
@@ -78,6 +88,13 @@ def _of_a_page(old: Version, new: Version, before: Page, now: Page) -> Sign | No
 
 def _stops_short(body: bytes) -> bool:
     return bool(_OPENS.search(body, 0, START)) and not (_CLOSES.search(body[-START:]) or _CLOSES.search(body))
+
+
+def _has_a_menu(url: str, page: Page) -> bool:
+    """As a new design has, and a firewall's page has not."""
+    targets = (resolve(url, each.get("href") or "") for each in page.root.iter("a"))
+    own = {each.partition("?")[0] for each in targets if each and origin_of(each) == origin_of(url)}
+    return len(own - {url.partition("?")[0]}) >= 2
 
 
 def _said_in(page: Page) -> str:

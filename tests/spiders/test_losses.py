@@ -60,6 +60,15 @@ REAL = {
     "/retitled": (PAGE, "<title>Withdrawn</title><p>This notice has been withdrawn."),
     "/corrected": (PAGE, framed("This article contained an error and was withdrawn.")),
     "/poster": (PAGE, framed('<img src="/a.png">')),
+    "/video": (PAGE, framed('<iframe src="/pause"></iframe>')),
+    "/backdrop": (PAGE, framed('<div style="background: url(/a.png)"></div>')),
+    "/redesigned": (PAGE, '<title>Pool</title><script>go()</script><a href="/cut">Hours</a><a href="/video">Tour</a>'),
+    "/minified": (PAGE, "<html lang=en><title>Town</title><main><p>The fair is off.</main>"),
+    "/numbers": (PAGE, "<title>Fair</title><p>01.05.2027-03.05.2027, ring 0049-30-1234-5678."),
+    "/d.js": (SCRIPT, 'addEventListener("error", (e) => console.error(e))'),
+    "/d.css": (STYLE, ".error { color: red }"),
+    "/d.json": (ROWS, '{"data": {"items": [1, 2]}}'),
+    "/d.xml": (XML, "<plan><item>Roads</item><item>Parks</item></plan>"),
     "/for-good": (PAGE, redirect("/pause")),
     "/for-now": (PAGE, redirect("/", 302)),
     "/alias": (PAGE, '<meta http-equiv="refresh" content="0; url=/"><script>location = "/"</script>'),
@@ -94,3 +103,12 @@ def test_a_list_in_json_for_every_url_is_never_believed(driver, site):
     site.intercept = lambda hit: typed('[{"virhe": "huolto"}]', "application/json")
     for _ in range(3):
         assert (driver.crawl().status in (1, 3, 4), driver.kinds()) == (True, {})
+
+
+def test_new_rules_hold_at_once_whatever_words_they_have(driver, site):
+    site.update({"/": links("/a"), "/a": "A page", "/robots.txt": "User-agent: *\n" + "Disallow: /old\n" * 20})
+    driver.crawl()
+    site["/robots.txt"] = "# No bots, please\nUser-agent: *\nDisallow: /a\n"
+    site.asked()
+    driver.crawl()
+    assert site.asked() == ["/"]
