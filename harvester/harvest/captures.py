@@ -15,7 +15,7 @@ from harvester.config.settings import Settings
 from harvester.errors import DamageError
 from harvester.harvest.fresh import Fresh
 from harvester.harvest.ledger import Known, Ledger
-from harvester.harvest.observation import Observation
+from harvester.harvest.observation import Observation, Received
 from harvester.times import TICK, to_micros
 
 
@@ -25,6 +25,8 @@ class Captures:
         self._fresh, self._last_before = Fresh(run.folder), index.last_entry()
         self._bodies = Bodies(layout.warcs, run.folder)
         self._noise: tuple[object, Noise] | None = None
+        self._last: tuple[Received, Version] | None = None
+        """One answer is inspected several times in a row, and parsed once."""
         self.index = index
         """Of the earlier runs."""
         self.erasures = in_force(index.site(), "erasure")
@@ -111,7 +113,10 @@ class Captures:
             return None
         if received.digests.size > self._settings.limits.page_size:
             return None
-        return Version(observation.url, received.exchange.head, b"".join(received.exchange.decoded()), self.noise)
+        if self._last is None or self._last[0] is not received or self._last[1].url != observation.url:
+            body = b"".join(received.exchange.decoded())
+            self._last = received, Version(observation.url, received.exchange.head, body, self.noise)
+        return self._last[1].under(self.noise)
 
     def may_be_noise(self, observation: Observation) -> bool:
         """Whether the bytes differ from the stored ones, and nothing else does."""
