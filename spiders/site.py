@@ -18,7 +18,10 @@ from harvester.harvest import item_fields
 from harvester.harvest.open_run import OpenRun
 from spiders.errors import ends_the_run
 from spiders.fetch.task import TASK
+from spiders.fetch.wire import OFFERS
 from spiders.wiring import Crawl
+
+_OUR_META = (TASK, OFFERS, "verbatim_url", "download_latency")
 
 
 class SiteSpider(Spider):
@@ -96,10 +99,15 @@ class SiteSpider(Spider):
             result = [each async for each in result]
         found: list[object] = []
         for each in [result] if isinstance(result, Request) or is_item(result) else filter(None, result or ()):
-            if isinstance(each, Request) and not self._is_a_link(each):
-                self.crawler.engine.crawl(each)
+            if not isinstance(each, Request):
+                found.append(each)
+                continue
+            for key in _OUR_META:  # It comes along with `meta=response.meta`, but is true of that response alone.
+                each.meta.pop(key, None)
+            if self._is_a_link(each):
+                found.append(each.url)
             else:
-                found.append(each.url if isinstance(each, Request) else each)
+                self.crawler.engine.crawl(each)
         return found
 
 

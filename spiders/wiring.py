@@ -71,10 +71,10 @@ class Crawl:
         self._parser = type(crawler.spider).__name__ if parse else None
         settings, run, stop, warn = harvest.settings, harvest.run, harvest.stop, harvest.warn
         ledger, captures, scope, progress = harvest.ledger, harvest.captures, harvest.scope, harvest.tally.progress
-        self._has_login = bool(harvest.credentials)
         self._recorder = Recorder(crawler, ledger, harvest.tally, stop, warn)
         self._clients = Clients(settings, run.folder, stop)
         paces, authentication = Paces(settings, stop), Authentication(settings, harvest.credentials)
+        self._has_login = authentication.has_login
         stats = crawler.stats if crawler.get_extension(CoreStats) else None  # Otherwise nobody could read them.
         self.wire = Wire(settings, run, progress, stop, warn, stats, paces, authentication, self._clients.through)
         self._fetcher = Fetcher(settings, stop, paces, partial(download, crawler), _users_headers(crawler))

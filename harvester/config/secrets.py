@@ -18,8 +18,13 @@ from harvester.urls import host_of
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+)[ \t]*:[ \t]*([^\0-\x08\n-\x1f\x7f]*)", re.ASCII)
 _OURS = ("host", "content-length", "transfer-encoding", "connection", "if-none-match", "if-modified-since", "range")
 # These say nothing about who is asking, so they are stored as sent.
-_HARMLESS = re.compile(r"accept(?:-\w+)?|user-agent|from|referer|cache-control|dnt", re.IGNORECASE)
-_SECRET_NAME = re.compile(r"auth|token|key|secret|sess|pass|login|jwt|sid\b", re.IGNORECASE)
+_HARMLESS = re.compile(r"accept(?:-\w+)?|user-agent|from|authority|referer|cache-control|dnt", re.IGNORECASE)
+# An author, keywords or an assessment are none, and to withhold their echoes would alter pages.
+_SECRET_NAME = re.compile(
+    r"auth(?!ors?\b|ority)|token|key(?!word|board)|secret|(?<!\bas)(?<!\bpos)sess|(?<!\bcom)pass|login|jwt|sid\b"
+    r"|credential|bearer|pwd",
+    re.IGNORECASE,
+)
 _SHORTEST_PASSWORD = 8
 _SHORTEST_TOKEN = 12
 

@@ -29,10 +29,13 @@ class Authentication:
         # The step from http to https is safe, and the reverse is not.
         self._origins = {origin, origin.replace("http://", "https://", 1)}
         self._cookies = Cookies(self._origins if credentials else (), credentials.cookies)
-        self.has_login = bool(credentials)
-        self._has_secrets = self.has_login
+        self._has_secrets = bool(credentials)
         self.passes = 0
         """How many round trips have given cookies that are kept for the run."""
+
+    def has_login(self) -> bool:
+        """A middleware's login shows with its first request."""
+        return self._has_secrets
 
     def keep(self, offers: list[Offer]) -> None:
         self._cookies.keep(offers)
@@ -70,7 +73,8 @@ class Authentication:
         if self._has_secrets:
             self._credentials.add_token("Cookie", given)
         values = self._credentials.values.union(tokens_in(f"{sent}; {given}") if has_a_pass else ())
-        return without_secrets(exchange, values, self._settings.limits.page_size, drops_cookies=own or has_a_pass)
+        drops_cookies = own or has_a_pass or bool(exchange.withheld)
+        return without_secrets(exchange, values, self._settings.limits.page_size, drops_cookies=drops_cookies)
 
 
 def without_secrets(exchange: Exchange, values: set[str], page_size: int, *, drops_cookies: bool) -> Exchange:

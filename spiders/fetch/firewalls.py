@@ -1,6 +1,7 @@
 """Recognises a firewall, and says once for each site what its owner can do about it."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from harvester.archive.categories import OCCASIONAL
@@ -46,7 +47,7 @@ class Firewalls:
     scope: Scope
     warn: Warn
     agent: str
-    has_login: bool
+    has_login: Callable[[], bool]
 
     def __post_init__(self) -> None:
         self._refusals: Counter[str] = Counter()
@@ -61,7 +62,7 @@ class Firewalls:
         matters = is_seed or (known.notes.category not in OCCASIONAL if known else url.endswith("/robots.txt"))
         # With credentials, a 403 is more likely to be a lapsed login.
         is_refusal = problem.status == 429 or (
-            problem.status == 403 and not self.has_login and (is_seed or observation.held is not None)
+            problem.status == 403 and not self.has_login() and (is_seed or observation.held is not None)
         )
         self._refusals[site] += matters and is_refusal
         if matters and (is_challenge or (is_refusal and (is_seed or self._refusals[site] >= _MANY))):

@@ -101,7 +101,7 @@ class RoundTrips:
             if (at := stored.entry.location) == url:
                 with suppress(DamageError):
                     heads = map(self.captures.bodies.head, hops)
-                    return self.authentication.has_login or any(head.get("set-cookie") for head in heads)
+                    return self.authentication.has_login() or any(head.get("set-cookie") for head in heads)
                 break
         return False
 

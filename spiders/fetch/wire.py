@@ -25,6 +25,7 @@ from spiders.fetch.cookies import Offer
 from spiders.fetch.credentials import Authentication
 from spiders.fetch.failure import FetchError
 from spiders.fetch.pace import Paces, retry_after
+from spiders.fetch.proxy_login import PROXY_LOGIN, proxy_of
 from spiders.fetch.response import WireResponse, response_to
 
 OFFERS = "harvester_offers"
@@ -61,7 +62,7 @@ class Wire:
             self._count("request_count", f"request_method_count/{request.method}")
             sending = None if request.method == "GET" else Sending(request.method, request.body)
             try:
-                client = self.client_for(request.meta.get("proxy"))
+                client = self.client_for(proxy_of(request))
                 exchange = await client.get(url, self.run.clock.now(), public, secret, sending)
             except FetchError as error:
                 self.stop.check()
@@ -90,6 +91,7 @@ class Wire:
     def _headers(self, request: Request, offers: list[Offer]) -> tuple[dict[str, str], dict[str, str]]:
         """Those that may be stored, and those that may not."""
         given = {name.decode(): b", ".join(each).decode("latin-1") for name, each in request.headers.items() if each}
+        given.pop(PROXY_LOGIN, None)
         if request.cookies:
             given["Cookie"] = "; ".join(filter(None, (given.get("Cookie"), *_cookies(request))))
         for name, value in given.items():

@@ -1,5 +1,6 @@
 """Looks at an answer that differs from what is held: is it noise, a real version, or perhaps an impostor?"""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from harvester.changes import impostors
@@ -30,7 +31,7 @@ class Classifier:
     scope: Scope
     second_look: SecondLook
     block_pages: BlockPages
-    has_login: bool
+    has_login: Callable[[], bool]
 
     def __post_init__(self) -> None:
         self._is_locked_out = False
@@ -63,7 +64,7 @@ class Classifier:
         version = self.captures.received(observation) if text and observation.mime == "text/html" else None
         page = version and version.page
         lacks_text = bool(text and page and text not in page.source and text not in " ".join(page.all_blocks))
-        if observation.url in self.scope.entrances and observation.held and (self.has_login or text):
+        if observation.url in self.scope.entrances and observation.held and (self.has_login() or text):
             self._is_locked_out |= lacks_text or observation.is_gone or observation.problem is not None
         if lacks_text:
             return "the page lacks logged_in_text"
@@ -73,7 +74,7 @@ class Classifier:
 
     def _refused_if_blocked(self, observation: Observation, received: Received) -> Observation:
         if received.location:
-            return refused_if_gate(observation, has_login=self.has_login)
+            return refused_if_gate(observation, has_login=self.has_login())
         if observation.mime == "text/html" and observation.held is None and received.digests.size <= START:
             small = b"".join(received.exchange.decoded())
             signature = received_signature(self.captures, observation) if impostors.may_be_a_challenge(small) else None

@@ -32,7 +32,7 @@ class Seeds:
     progress: Progress
     sitemaps: Sitemaps
     wants: Callable[[str], bool]
-    has_login: bool
+    has_login: Callable[[], bool]
 
     async def visit(self) -> list[Observation]:
         """Returns the hops that lead to a page, to be recorded once the sitemaps have been read."""
@@ -83,7 +83,9 @@ class Seeds:
         if not was_sitemap:
             self.scope.admit(url)  # So that it is asked for as a page.
         observation = await self.sitemaps.observe(url)
-        return refused_if_gate(observation, has_login=self.has_login) if self.settings.detect_impostors else observation
+        if not self.settings.detect_impostors:
+            return observation
+        return refused_if_gate(observation, has_login=self.has_login())
 
     def _learn_platform(self, hops: list[Observation]) -> None:
         """From the first page that a seed has led to."""

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -50,7 +50,7 @@ class Renderer:
     discovery: Discovery
     robots: Robots
     resources: Resources
-    has_login: bool
+    has_login: Callable[[], bool]
 
     def __post_init__(self) -> None:
         self._browsers, self._chosen = Browsers(self.settings), Patterns(self.settings.render_urls)
@@ -123,7 +123,7 @@ class Renderer:
             self.settings,
             self.stop,
             self.scope,
-            self.has_login,
+            self.has_login(),
             page.url,
             partial(self.resources.reply, page),
             self.resources.send,

@@ -365,3 +365,46 @@ def test_a_paused_engine_sends_nothing(driver, site):
 
     driver.crawl(scrapy_settings=extension(response_received=response_received))
     assert (sent[0], driver.state()) == (sent[1], site.truth())
+
+
+def test_a_link_may_take_the_meta_of_its_page_along(driver, site):
+    class Passing(SiteSpider):
+        def parse(self, response):
+            yield from [response.follow("/more", meta=response.meta)] * response.url.endswith("/b")
+
+    site["/more"] = "<p>More"
+    driver.crawl(spider=Passing)
+    assert "/more" in driver.state()
+
+
+def test_a_header_that_only_sounds_secret_alters_no_page(driver, site):
+    host, words = site.origin.partition("//")[2], "Records Department"
+    site["/b"] = f"<p>{words} <a href='{site.origin}/a'>a</a>"
+    harmless = {"authority": host, "X-Author": words, "X-Keywords": words, "X-Assessment": words}
+    driver.crawl(scrapy_settings=middleware(process_request=lambda request: request.headers.update(harmless)))
+    assert driver.state() == site.truth()
+
+
+def test_a_middlewares_login_is_not_ended_and_its_lapse_is_no_change(driver, site):
+    def process_request(request):
+        request.headers["Cookie"] = f"session={TOKEN}"
+
+    site["/b"] = links("/logout")
+    driver.crawl(scrapy_settings=middleware(process_request=process_request))
+    assert "/logout" not in site.asked()
+    before = driver.state()
+    site.update({"/a": Reply("", status=301, headers={"Location": "/login"}), "/login": "<p>Log in"})
+    driver.crawl(scrapy_settings=middleware(process_request=process_request))
+    assert driver.state()["/a"] == before["/a"]
+
+
+def test_another_hosts_session_is_not_stored_after_a_middlewares_login(driver, site, new_site):
+    def process_request(request):
+        request.headers["X-Credentials"] = TOKEN
+
+    other = new_site()
+    other["/x.css"] = Reply("p {}", headers={"Set-Cookie": "session=1"})
+    site["/b"] = f"<link rel=stylesheet href={other.origin}/x.css>"
+    driver.crawl(scrapy_settings=middleware(process_request=process_request))
+    assert "/x.css" in other.asked()
+    assert not any(secret in everything_in(driver.path) for secret in (TOKEN, "session=1"))

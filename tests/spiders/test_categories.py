@@ -5,6 +5,7 @@ from urllib.parse import parse_qsl, quote, urlencode
 
 import pytest
 
+from spiders.plan.categories.tools import has_password_field
 from tests.support.pages import Publisher
 from tests.support.server import Reply, links, redirect
 
@@ -328,3 +329,8 @@ def test_a_sections_feed_is_asked_for_again_when_a_page_in_it_changes(driver, si
     pages.publish()
     driver.crawl()
     assert (driver.state(), categories(driver)["/docs/news.xml"]) == (site.truth(), "alternate")
+
+
+def test_a_password_field_is_told_from_code_that_names_a_password():
+    assert all(map(has_password_field, (b"<input type=password>", b'<INPUT TYPE  =\n"Password">')))
+    assert not any(map(has_password_field, (b'<pre>field = "password"', b"<pre>self.password = password")))

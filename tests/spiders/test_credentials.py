@@ -132,16 +132,26 @@ class Forwarder(socketserver.BaseRequestHandler):
                     upstream.sendall(data)
 
 
+@pytest.mark.parametrize("by_middleware", [False, True])
 @pytest.mark.parametrize("secure", [False, True])
-def test_a_proxy_with_a_password(tmp_path, new_site, tls, secure):
+def test_a_proxy_with_a_password(tmp_path, new_site, tls, secure, by_middleware):
+    class Proxying:
+        def process_request(self, request):
+            request.meta["proxy"], request.headers["Proxy-Authorization"] = f"http://{address}", f"Basic {BASIC}"
+
     site = new_site(tls=tls[0] if secure else None)
     site.update({"/": links("/a"), "/a": "page"})
     driver = Driver(tmp_path / "archive", site)
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Forwarder) as proxy:
         proxy.upstream, proxy.seen = site.port, []
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
-        driver.crawl(proxy=f"http://ann:{SECRET}@127.0.0.1:{proxy.server_address[1]}", ca_file=tls[1])
+        address = f"127.0.0.1:{proxy.server_address[1]}"
+        if by_middleware:
+            driver.crawl(scrapy_settings={"DOWNLOADER_MIDDLEWARES": {Proxying: 500}}, ca_file=tls[1])
+        else:
+            driver.crawl(proxy=f"http://ann:{SECRET}@{address}", ca_file=tls[1])
         proxy.shutdown()
+    assert not (secure and any("proxy-authorization" in hit.headers for hit in site.hits))
     assert driver.state() == site.truth()
     assert proxy.seen
     assert all(f"Proxy-Authorization: Basic {BASIC}".encode() in request for request in proxy.seen)

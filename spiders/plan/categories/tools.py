@@ -45,7 +45,7 @@ _IS_MONTH_OR_DAY = re.compile(
     r"january|february|march|april|may|june|july|august|(?:sept|nov|dec)ember|october"
     r"|jan|feb|mar|apr|jun|jul|aug|sep|oct|nov|dec|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 ).fullmatch
-_PASSWORD = re.compile(rb"""=(?i:(?<=type=)|(?<=\s=))\s*["']?(?i:password)""")
+_PASSWORD = re.compile(rb"""=\s*["']?(?i:password)""")  # A pattern that starts with a sign is quick to find.
 _FEW, _A_PARAGRAPH = 12, 60
 _MANY_PAGES = 3
 _FORM_WORDS = 80
@@ -136,7 +136,8 @@ def signs_in_address(url: str, parent: str | None) -> int:
 
 
 def has_password_field(body: bytes) -> bool:
-    return bool(_PASSWORD.search(body))
+    before = (body[max(0, match.start() - 80) : match.start()] for match in _PASSWORD.finditer(body))
+    return any(each.rstrip().lower().endswith(b"type") for each in before)
 
 
 def is_for_settings(url: str) -> bool:

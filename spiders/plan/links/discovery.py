@@ -1,7 +1,7 @@
 """Decides which of a capture's links become known URLs, and notes how each was reached."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from harvester.archive.categories import Category
@@ -38,7 +38,7 @@ class Discovery:
     categoriser: Categoriser
     answers: AnswerCategories
     traps: Traps
-    has_login: bool
+    has_login: Callable[[], bool]
 
     def take_wanted(self, parent: Known, urls: Iterable[str]) -> None:
         """For links that a user's own code has asked for, which no trap rule cuts off."""
@@ -136,7 +136,7 @@ class Discovery:
             self.ledger.note(known, due=True)
 
     def _may_follow(self, url: str, use: Use) -> bool:
-        if self.has_login and logs_out(url):
+        if self.has_login() and logs_out(url):
             return False
         return use is Use.LINK or self.settings.follow_actions
 
