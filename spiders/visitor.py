@@ -1,7 +1,8 @@
 """One URL from task to record: ask, inspect, hand to the pipelines, and tell those who plan what came of it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from harvester.archive.categories import Category
@@ -67,7 +68,9 @@ class Visitor:
             return
         await self.robots.rules(known.url)
         if not known.settled:  # Otherwise it was that very robots.txt.
-            await self.settle(await self._observe(known))
+            with self._telling_if_overdue(known.url):
+                observation = await self._observe(known)
+            await self.settle(observation)
 
     async def _observe(self, known: Known) -> Observation:
         observation = await self.renewal.observe(known)
@@ -96,23 +99,25 @@ class Visitor:
     async def settle(self, observation: Observation) -> None:
         """Closes the observation, now or when it has been judged."""
         url, found = observation.url, None
+        if self.ledger[url].notes.role == Role.PLUMBING and observation.has_body and observation.mime == "text/html":
+            observation = observation.refused("it was a sitemap, and now answers with a page", How.EXCLUDED)
         try:
-            if (
-                self.ledger[url].notes.role == Role.PLUMBING
-                and observation.has_body
-                and observation.mime == "text/html"
-            ):
-                observation = observation.refused("it was a sitemap, and now answers with a page", How.EXCLUDED)
-            if isinstance(found := await self.classifier.examine(observation), Suspect):
-                self.suspects[url] = found
-            else:
-                await self._record(found)
-        except OverdueError:
-            self.recorder.warn(f"the run had to stop while it was reading {url}; the next crawl takes it up")
-            raise
+            with self._telling_if_overdue(url):
+                if isinstance(found := await self.classifier.examine(observation), Suspect):
+                    self.suspects[url] = found
+                else:
+                    await self._record(found)
         finally:
             if not isinstance(found, Suspect):
                 observation.close()
+
+    @contextmanager
+    def _telling_if_overdue(self, url: str) -> Iterator[None]:
+        try:
+            yield
+        except OverdueError:
+            self.recorder.warn(f"the run had to stop while it was reading {url}; the next crawl takes it up")
+            raise
 
     async def judge_suspects(self) -> bool:
         """Returns whether there were any."""

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from os.path import commonprefix
 from typing import NamedTuple
 from zlib import crc32
 
@@ -37,7 +36,10 @@ class Miss:
 
 def section_finder(urls: Sequence[str]) -> Callable[[str], str]:
     """A section is a folder just below what all the URLs share, and its index page belongs to it."""
-    start = commonprefix(urls).rfind("/") + 1  # noqa: RUF071 - cut back to a slash
+    first, last = min(urls, default=""), max(urls, default="")
+    start = max(
+        (at + 1 for at, letter in enumerate(first) if letter == "/" and last.startswith(first[: at + 1])), default=0
+    )
 
     def section_of(url: str) -> str:
         return url[: max(url.partition("?")[0].find("/", max(start, url.index("/", 8) + 1)) + 1, start)]
