@@ -47,7 +47,7 @@ class Rebuilder:
         for name, value in secret:
             if name.lower() != "cookie":
                 self._logins.add_header(name, value)
-        values = self._logins.values.union(tokens_in("; ".join(cookies)))
+        values = self._logins.all_values().union(tokens_in("; ".join(cookies)))
         return without_secrets(exchange, values, self._page_size, drops_cookies=True)
 
 

@@ -27,6 +27,7 @@ _SECRET_NAME = re.compile(
 )
 _SHORTEST_PASSWORD = 8
 _SHORTEST_TOKEN = 12
+_MOST_RECENT = 256
 
 
 @dataclass(repr=False)
@@ -36,14 +37,24 @@ class Credentials:
     cookies: list[Cookie] = field(default_factory=list)
     values: set[str] = field(default_factory=set)
     """What must not be stored if a site echoes it. Shorter strings would turn up by chance."""
+    _recent: dict[tuple[str, str], set[str]] = field(default_factory=dict)
+
+    def all_values(self) -> set[str]:
+        return self.values.union(*self._recent.values())
 
     def add_header(self, name: str, value: str) -> None:
-        """For one that a program of the user's has set."""
+        """For one that a program of the user's has set. That may be new for each request, so old ones are forgotten."""
+        own = Credentials()
         if is_secret_header(name):
-            self.add_token(name, value)
+            own.add_token(name, value)
         if basic := re.fullmatch(r"Basic (\S+)", value):
             with suppress(ValueError):
-                self.add_password(base64.b64decode(basic[1]).decode("latin-1").partition(":")[2])
+                own.add_password(base64.b64decode(basic[1]).decode("latin-1").partition(":")[2])
+        if own.values:
+            self._recent.pop((name, value), None)
+            self._recent[name, value] = own.values
+        if len(self._recent) > _MOST_RECENT:
+            del self._recent[next(iter(self._recent))]
 
     def __bool__(self) -> bool:
         return bool(self.secret_headers or self.cookies)

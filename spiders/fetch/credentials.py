@@ -72,7 +72,7 @@ class Authentication:
         given = "; ".join(offer.value.partition(";")[0] for offer in new)
         if self._has_secrets:
             self._credentials.add_token("Cookie", given)
-        values = self._credentials.values.union(tokens_in(f"{sent}; {given}") if has_a_pass else ())
+        values = self._credentials.all_values().union(tokens_in(f"{sent}; {given}") if has_a_pass else ())
         drops_cookies = own or has_a_pass or bool(exchange.withheld)
         return without_secrets(exchange, values, self._settings.limits.page_size, drops_cookies=drops_cookies)
 

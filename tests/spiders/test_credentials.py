@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from harvester import UsageError
-from harvester.config.secrets import read_cookies
+from harvester.config.secrets import Credentials, read_cookies
 from tests.support.driver import QUICK_FLAGS, Driver, assert_warcio_check, everything_in
 from tests.support.server import Reply, links, redirect
 
@@ -156,3 +156,11 @@ def test_a_proxy_with_a_password(tmp_path, new_site, tls, secure, by_middleware)
     assert proxy.seen
     assert all(f"Proxy-Authorization: Basic {BASIC}".encode() in request for request in proxy.seen)
     assert not any(secret in everything_in(driver.path) for secret in (SECRET, BASIC))
+
+
+def test_a_key_for_each_request_does_not_pile_up_or_push_out_the_login():
+    credentials = Credentials()
+    for number in range(1000):
+        credentials.add_header("X-Api-Key", SECRET)
+        credentials.add_header("Idempotency-Key", f"{number:020}")
+    assert credentials.all_values() == {SECRET, *(f"{number:020}" for number in range(745, 1000))}
