@@ -6,8 +6,7 @@ from functools import partial
 
 from scrapy.crawler import Crawler
 from scrapy.extensions.corestats import CoreStats
-from scrapy.http import Response
-from scrapy.utils.python import to_unicode
+from scrapy.http import Headers, Response
 
 from harvester.archive.records import Notes
 from harvester.harvest.ledger import Known
@@ -219,4 +218,5 @@ class Crawl:
 
 def _users_headers(crawler: Crawler) -> dict[str, str]:
     given = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS") | {"User-Agent": crawler.settings["USER_AGENT"]}
-    return {to_unicode(name).title(): to_unicode(value) for name, value in given.items() if value}
+    headers = Headers(given).items()
+    return {name.decode(): b", ".join(values).decode("latin-1") for name, values in headers if any(values)}

@@ -408,3 +408,12 @@ def test_another_hosts_session_is_not_stored_after_a_middlewares_login(driver, s
     driver.crawl(scrapy_settings=middleware(process_request=process_request))
     assert "/x.css" in other.asked()
     assert not any(secret in everything_in(driver.path) for secret in (TOKEN, "session=1"))
+
+
+def test_default_headers_take_the_values_that_scrapy_takes(driver, site):
+    given = {"X-Town": "Łódź", "X-Version": 2, "X-Api-Key": 123, "X-Both": ["a", "b"], "X-None": None}
+    driver.crawl(scrapy_settings={"DEFAULT_REQUEST_HEADERS": given})
+    sent = [site.hits[-1].headers.get(name.lower()) for name in given]
+    assert sent == ["Łódź".encode().decode("latin-1"), "2", "123", "a, b", None]
+    with pytest.raises(UsageError, match="X-Version has to be text"):
+        driver.crawl(scrapy_settings={"DEFAULT_REQUEST_HEADERS": {"X-Version": 2.5}})

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from scrapy.http import Headers
 from scrapy.settings import BaseSettings
 from scrapy.utils.python import to_unicode
 
@@ -139,8 +140,13 @@ def _with_login(settings: Settings, scrapy: BaseSettings) -> Settings:
 
 def _with_secret_headers(settings: Settings, usual: BaseSettings) -> Settings:
     """They become credentials, and so go to no other origin."""
-    secret = {name: value for name, value in usual.items() if value and is_secret_header(to_unicode(name))}
-    for name in secret:
-        del usual[name]
-    lines = [f"{to_unicode(name)}: {to_unicode(value)}" for name, value in secret.items()]
+    lines = []
+    for name, value in list(usual.items()):
+        try:
+            sent = b", ".join(Headers({name: value}).getlist(name))
+        except TypeError:
+            raise refusal("DEFAULT_REQUEST_HEADERS", f"{name} has to be text or a whole number") from None
+        if sent and is_secret_header(to_unicode(name)):
+            lines.append(f"{to_unicode(name)}: {sent.decode(errors='surrogateescape')}")
+            del usual[name]
     return replace(settings, headers=values.texts([*settings.headers, *lines])) if lines else settings
