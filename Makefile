@@ -28,7 +28,7 @@ run: $(READY)
 
 # The tests wait more than they compute, so four processes suit two cores too.
 test: $(READY)
-	$(BIN)/pytest -n 4 $(PYTEST_FLAGS)
+	$(BIN)/pytest -n 4 --dist worksteal $(PYTEST_FLAGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

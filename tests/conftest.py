@@ -22,6 +22,11 @@ def pytest_addoption(parser):
     parser.addoption("--fail-on-skip", action="store_true", help="treat a missing outside program as a failure")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest go first, or one process would still be at them when the others are done."""
+    items.sort(key=lambda item: item.path.name != "test_real_platforms.py")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
