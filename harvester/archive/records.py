@@ -181,6 +181,8 @@ class Notes(NamedTuple):
     """How many runs in a row have met an answer that may not be the page."""
     referer: bool | None = None
     """Whether a link needs a Referer, if that has been tried."""
+    headers: dict[str, str] | None = None
+    """Those that a page's script asks for it with."""
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -91,7 +91,13 @@ def crawl(
     render: Annotated[bool | None, _switch("--render/--no-render", "Also load changed pages in a browser.")] = None,
     render_urls: Annotated[list[str] | None, _option("PATTERN", "Render only these pages.", "--render-url")] = None,
     render_allow: Annotated[list[str] | None, _option("PATTERN", "Let scripts POST and the like to these.")] = None,
+    render_reveal: Annotated[
+        bool | None,
+        _switch("--render-reveal/--no-render-reveal", "Press consent banners, load more and tabs (default)."),
+    ] = None,
+    render_press: Annotated[list[str] | None, _option("SELECTOR", "Also press what matches. Repeatable.")] = None,
     screenshots: Annotated[bool | None, _switch("--screenshots/--no-screenshots", "Of rendered pages.")] = None,
+    qa: Annotated[bool | None, _switch("--qa/--no-qa", "Then check in a browser how its pages replay.")] = None,
     browser: Annotated[str | None, _option("PROGRAM", "Default: Chromium or Chrome on the path.")] = None,
     database: Annotated[str | None, _option("URL", "Also record this database's changed rows.")] = None,
     database_exclude: Annotated[list[str] | None, _option("NAME", "A TABLE or TABLE.COLUMN to leave out.")] = None,

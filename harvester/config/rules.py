@@ -1,4 +1,4 @@
-"""The user's noise rules: the [[noise]] tables of harvester.toml."""
+"""The user's selectors, and the [[noise]] tables of harvester.toml."""
 
 import re
 from collections.abc import Mapping
@@ -26,6 +26,14 @@ class NoiseRule:
 def noise_rules(value: object) -> tuple[NoiseRule, ...]:
     tables = value if isinstance(value, list | tuple) else [value]
     return tuple(each if isinstance(each, NoiseRule) else _rule(each) for each in tables)
+
+
+def selectors(value: object) -> tuple[str, ...]:
+    texts = values.texts(value)
+    for text in texts:
+        if problem := _problem("css", text):
+            raise ValueError(f'CSS selectors; "{text}" is none: {problem}')
+    return texts
 
 
 def _rule(table: object) -> NoiseRule:

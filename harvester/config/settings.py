@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, TypeVar
 
 from harvester.config import values
-from harvester.config.rules import NoiseRule, noise_rules
+from harvester.config.rules import NoiseRule, noise_rules, selectors
 
 _Section = TypeVar("_Section", "Limits", "Settings")
 
@@ -42,6 +42,7 @@ class Limits:
     )
     render_time: float = _key(30.0, values.positive_duration, "The browser's time for one page, without waits.", "30s")
     render_requests: int = _key(500, values.integer(1), "How many requests one rendered page may make.")
+    render_presses: int = _key(100, values.integer(1), "How many buttons and tabs of one rendered page are pressed.")
     lease: float = _key(20.0, values.positive_duration, "How long a silent worker keeps its URLs.", "20s")
     retry_after: float = _key(600.0, values.duration, "The longest Retry-After that a run waits for.", "10m")
     stall: float = _key(1800.0, values.positive_duration, "How long a fleet's worker may hang.", "30m")
@@ -122,7 +123,10 @@ class Settings:
     render: bool = _key(False, values.boolean, "Also load new and changed pages in a browser.")
     render_urls: tuple[str, ...] = _key((), values.patterns, "Render only the pages that match.", ["/app/*"])
     render_allow: tuple[str, ...] = _key((), values.patterns, "Let scripts POST and the like to these.", ["/graphql"])
+    render_reveal: bool = _key(True, values.boolean, "Press consent banners, load more, tabs and accordions.")
+    render_press: tuple[str, ...] = _key((), selectors, "Also press what these CSS selectors match.", [".more"])
     screenshots: bool = _key(False, values.boolean, "Store a screenshot with each rendering.")
+    qa: bool = _key(False, values.boolean, "After each harvest, check in a browser how its pages replay.")
     browser: str | None = _key(
         None, values.text, "The browser's program. Unset, Chromium or Chrome.", "/usr/bin/chromium"
     )
