@@ -30,6 +30,17 @@ def is_version(row: Row) -> bool:
     return stood(row) and not row.repeats and row.entry.kind != "restored"
 
 
+def earlier_version(reader: Reader, row: Row) -> Row | None:
+    """What a version replaced, at its old address if it moved. None if nothing did, or that is withheld."""
+    index = reader.index
+    source = (index.entry(row.moved_from) if row.moved_from else None) or row
+    url, time = source.entry.url, source.entry.time
+    versions = [each for each in index.versions(url) if is_version(each) and each.entry.time <= time]
+    if len(versions) < 2 or index.withholder(url, versions[-1].entry.time - TICK):
+        return None
+    return versions[-2]
+
+
 def viewing_time(reader: Reader, row: Row) -> datetime:
     """When to show a version: at its run's end, since a page is captured before its assets."""
     time, run = row.entry.time, reader.index.run(row.run)
