@@ -1,7 +1,7 @@
 """The parts of a run under way. Only wiring reads this: a component is given the parts that it uses."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from weakref import WeakKeyDictionary
@@ -39,6 +39,8 @@ class OpenRun:
     tally: Tally
     warn: Warn
     summon: Summon | None = None
+    patch: Mapping[str, str] | None = None
+    """For a run that takes only what replay lacked: those URLs, each with a page that asked for it."""
     stop: Stop = field(default_factory=Stop)
     writing: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Held while the WARC file is written to."""
