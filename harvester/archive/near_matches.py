@@ -1,0 +1,116 @@
+"""The held page that a URL means, though it is not spelt as that was captured."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+
+from harvester.archive.index import Row
+from harvester.archive.index.visible import VisibleIndex
+from harvester.archive.records import How
+from harvester.times import TICK
+from harvester.urls import origin_of
+
+_TRACKING = re.compile(
+    r"(?:(?:utm|mtm|hsa)_\w+|pk_(?:campaign|kwd|keyword|source|medium|content|cid)|(?:fb|g|d|ms|tw|tt|y)clid|[gw]braid"
+    r"|gclsrc|gad_(?:source|campaignid)|srsltid|_g[al]|mc_[ce]id|_hs(?:enc|mi|tc|sc|fp)|__hs(?:tc|sc|fp)|hsctatracking"
+    r"|mkt_tok|igshid|li_fat_id|vero_(?:id|conv)|oly_(?:anon|enc)_id|ml_subscriber(?:_hash)?|_kx|ref_src)(?:=.*)?",
+    re.IGNORECASE,
+)
+_NAMES_AN_ITEM = re.compile(r"(?i:.*[_.-]id|\w{0,4}id|p|page|paged|offset|start|sku|slug|item|title)|.*[a-z]I[dD]")
+_STATIC_FILE = re.compile(r"\.(?:css|[cm]?js|json|wasm|woff2?|ttf|otf|eot|svg|png|jpe?g|gif|webp|avif|ico|pdf)\Z")
+_REFUSED = (How.ABSENT, How.FAILED)
+_MOST_QUERIES = 2000
+
+
+def without_tracking(url: str) -> str:
+    address, _, query = url.partition("?")
+    kept = "&".join(each for each in query.split("&") if each and not _TRACKING.fullmatch(each))
+    return f"{address}?{kept}" if kept else address
+
+
+def spellings(url: str) -> list[str]:
+    """The URL without tracking parameters; then that with or without a final slash or `index.html`."""
+    plain = without_tracking(url)
+    address, mark, query = plain.partition("?")
+    stem = re.sub(r"/(?:index\.html?)?\Z", "", address)
+    endings = ("/", "/index.html", "/index.htm") if stem == origin_of(url) else ("/", "", "/index.html", "/index.htm")
+    return list(dict.fromkeys([plain, *(stem + ending + mark + query for ending in endings)]))
+
+
+def near_match(index: VisibleIndex, url: str, at: datetime) -> Row | None:
+    """For a URL at which nothing stands. It may give a deletion, and gives nothing where any spelling is withheld."""
+    if index.damage() or _is_withheld(index, url, at) or _was_refused(index, url, at):
+        return None
+    bare, _, query = without_tracking(url).partition("?")
+    for wanted in dict.fromkeys([without_tracking(url), bare]):
+        forms = spellings(wanted)
+        ranks = [forms[:1], forms[1:], list(_tracked(index, forms))]
+        if any(_is_withheld(index, each, at) for rank in ranks for each in rank):
+            return None
+        if not index.at(wanted, at) and _was_refused(index, wanted, at):
+            return None
+        if row := _best(index, ranks, at):
+            return row if wanted != bare or not query or _ignores(index, forms, row, query) else None
+    return None
+
+
+def _is_withheld(index: VisibleIndex, url: str, at: datetime) -> bool:
+    return bool(index.withholder(url, at)) or any(order.covers(url, at, at + TICK) for order in index.orders)
+
+
+def _was_refused(index: VisibleIndex, url: str, at: datetime) -> bool:
+    """The site was asked for this very address, and did not give a page."""
+    gap = index.last_gap(url, at)
+    return gap is not None and gap.how in _REFUSED
+
+
+def _tracked(index: VisibleIndex, forms: list[str]) -> Iterator[str]:
+    """The URLs that were captured with tracking parameters, and are one of these without."""
+    select = f"SELECT DISTINCT url FROM entries WHERE url >= ? AND url < ? AND instr(url, ?) LIMIT {_MOST_QUERIES}"
+    for form in forms:
+        address, _, query = form.partition("?")
+        found = index.ask(select, f"{address}?", f"{address}@", query.partition("&")[0])
+        yield from (each for (each,) in found if each != form == without_tracking(each))
+
+
+def _best(index: VisibleIndex, ranks: list[list[str]], at: datetime) -> Row | None:
+    """Among equals a deletion counts first. A redirect to another of the spellings is passed over."""
+    found = [[row for each in rank if (row := index.at(each, at))] for rank in ranks]
+    held = {row.entry.url for rows in found for row in rows}
+    ends = ([row for row in rows if row.entry.location not in held] for rows in found)
+    return next((min(rows, key=lambda row: row.entry.kind != "deleted") for rows in ends if rows), None)
+
+
+def _ignores(index: VisibleIndex, forms: list[str], row: Row, query: str) -> bool:
+    """Whether a query has never been seen to matter at that path, in withheld captures too.
+
+    Where one usually does, as with `id` or an API, it must have been seen not to.
+    """
+    names = _names(query)
+    is_doubtful = any(map(_NAMES_AN_ITEM.fullmatch, names)) or not (
+        row.entry.mime == "text/html" or _STATIC_FILE.search(row.entry.url.partition("?")[0])
+    )
+    states = {_state(each) for form in forms for each in index.unrestricted().versions(form)}
+    harmless: set[str] = set()
+    for form in forms:
+        within = (f"{form}?", f"{form}@", _MOST_QUERIES)
+        held = index.ask("SELECT url, kind, location, sha256 FROM entries WHERE url > ? AND url < ? LIMIT ?", *within)
+        gaps = index.ask("SELECT url, how FROM gaps WHERE url > ? AND url < ? LIMIT ?", *within)
+        holes = index.ask("SELECT url FROM holes WHERE url > ? AND url < ? LIMIT ?", *within)
+        same = {url for url, *_ in held}
+        others = [
+            url for url, kind, location, sha256 in held if (kind == "deleted" or location or sha256) not in states
+        ]
+        others += [url for url, how in gaps if how in _REFUSED and url not in same] + [url for (url,) in holes]
+        if _MOST_QUERIES in (len(held), len(gaps)) or any("?" in without_tracking(url) for url in others):
+            return False
+        harmless.update(*(_names(url.partition("?")[2]) for url in same))
+    return not is_doubtful or names <= harmless
+
+
+def _state(row: Row) -> object:
+    return row.entry.kind == "deleted" or row.entry.location or row.entry.sha256
+
+
+def _names(query: str) -> set[str]:
+    return {each.partition("=")[0] for each in query.split("&")}
