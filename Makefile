@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+NPM := npm --loglevel=error --no-audit --no-fund
 
 .PHONY: install tools run test lint bench lock
 
@@ -14,12 +15,22 @@ $(READY): requirements.lock pyproject.toml
 	@touch $@
 
 # Other people's tools, which check our exports. Some are copyleft or pin old libraries, so they live apart.
-tools: .tools/.ready
+tools: .tools/.ready .tools/generators/.ready
 
 .tools/.ready: tests/exchange/tools.txt
 	$(PYTHON) -m venv .tools
 	.tools/bin/pip install --quiet --requirement $<
 	@touch $@
+
+# Site generators, and ReplayWeb.page without the packages that its desktop version needs.
+# The stamp holds the pins, so that sites are built again when they change.
+.tools/generators/.ready: $(addprefix tests/support/generators/,requirements.txt package.json package-lock.json)
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --no-compile --no-deps --requirement $<
+	cp $^ $(@D)
+	cd $(@D) && $(NPM) ci --ignore-scripts
+	cd $(@D) && tar -xzf "$$($(NPM) pack replaywebpage@2.5.3)" --strip-components 1 package/ui.js package/sw.js
+	cat $^ >$@
 
 # The URL travels in the environment, so that neither make nor the shell reads its & or $.
 run: export HARVEST_URL := $(value URL)

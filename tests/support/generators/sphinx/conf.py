@@ -1,0 +1,3 @@
+project = "Bakery manual"
+html_baseurl = "http://site.invalid/"
+html_show_copyright = False
