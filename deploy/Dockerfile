@@ -6,7 +6,7 @@ COPY harvester harvester
 COPY pipelines pipelines
 COPY sitemaps sitemaps
 COPY spiders spiders
-RUN python -m venv /opt/harvester && /opt/harvester/bin/pip install --no-cache-dir --constraint requirements.lock ".[database,fleet,notify,pdf,research,speed]"
+RUN python -m venv /opt/harvester && /opt/harvester/bin/pip install --no-cache-dir --constraint requirements.lock ".[database,fleet,notify,office,pdf,research,speed]"
 
 FROM python:3.12-slim
 COPY --from=build /opt/harvester /opt/harvester

@@ -54,7 +54,7 @@ class Researching(Folder):
         progress: OnProgress = None,
     ) -> Findings:
         """Each URL and period in which the phrase stood there. `evidence` names a WACZ to write, if any is found."""
-        from harvester.research.phrases import phrase_tokens
+        from harvester.content.phrases import phrase_tokens
         from harvester.research.search import Scope, Search
         from harvester.research.text_index import TextIndex
         from harvester.urls import Patterns

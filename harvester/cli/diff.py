@@ -11,9 +11,17 @@ from harvester.reports.wording import counted
 
 if TYPE_CHECKING:
     from harvester.reports.diff import Difference
+    from harvester.reports.words import Passage
 
-_MARKS = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}", "title": "{}"}
-_COLOURS = {"same": "{}", "removed": "\x1b[9;31m{}\x1b[0m", "added": "\x1b[4;32m{}\x1b[0m", "title": "\x1b[1m{}\x1b[0m"}
+_MARKS = {"same": "{}", "removed": "[-{}-]", "became": "", "added": "{{+{}+}}", "title": "{}", "part": "{}:"}
+_COLOURS = {
+    "same": "{}",
+    "removed": "\x1b[9;31m{}\x1b[0m",
+    "became": "\x1b[2m{}\x1b[0m",
+    "added": "\x1b[4;32m{}\x1b[0m",
+    "title": "\x1b[1m{}\x1b[0m",
+    "part": "\x1b[2m{}:\x1b[0m",
+}
 _SHOWN_LINES = 12
 
 
@@ -46,17 +54,25 @@ def diff(
 
 
 def _print(difference: "Difference", others: list[str], styles: dict[str, str], *, whole: bool) -> bool:
-    from harvester.reports.folding import reference_changes, title
+    from harvester.reports.folding import by_part, reference_changes, title
 
     print(
         styles["title"].format(plain(title(difference))) + (f", and the same on {len(others):,} more" if others else "")
     )
     lines = [plain(f"({difference.note})")] if difference.note else []
-    for passage in difference.text:
-        styled = ("\n".join(styles[op].format(plain(part)) for part in text.split("\n")) for op, text in passage)
-        lines += "".join(styled).split("\n")
+    for name, passages in by_part(difference):
+        lines += [styles["part"].format(name)] * bool(name)
+        text = "\n\n".join(_styled(passage, styles) for passage in passages)
+        lines += ["  " * bool(name) + line for line in text.split("\n")]
     if not whole and difference.kind in ("added", "deleted") and len(lines) > _SHOWN_LINES:
         lines[_SHOWN_LINES:] = [f"... and {len(lines) - _SHOWN_LINES:,} more lines; give the URL to see them"]
     lines += [plain(f"{label}: {url}") for label, urls in reference_changes(difference) for url in urls]
-    print("".join(f"    {line}\n" for line in lines))
+    print("".join(f"    {line}".rstrip() + "\n" for line in lines))
     return True
+
+
+def _styled(passage: "Passage", styles: dict[str, str]) -> str:
+    from harvester.reports.words import marked
+
+    spans = ((styles[op], text.split("\n")) for op, text in marked(passage))
+    return "".join("\n".join(style.format(plain(line)) for line in lines) for style, lines in spans)

@@ -55,7 +55,22 @@ class Page:
     @cached_property
     def main(self) -> Element:
         """A copy of the main region, without any navigation in it."""
-        region = next((found[0] for path in _MAIN if len(found := _elements(path, self.root)) == 1), None)
+        main, frames = self._main_with_frames()
+        for element in frames:
+            element.clear(keep_tail=True)
+        return main
+
+    @cached_property
+    def around(self) -> list[str]:
+        """The text that is not in the main text."""
+        within = [block for frame in self._main_with_frames()[1] for block in blocks_of(frame)]
+        if (region := _region(root := deepcopy(self.root))) is None:
+            return within
+        region.clear(keep_tail=True)
+        return [*blocks_of(root), *within]
+
+    def _main_with_frames(self) -> tuple[Element, list[Element]]:
+        region = _region(self.root)
         # Not <body>: where that tag is left out, libxml2 keeps HTML5 elements in <head>.
         main = deepcopy(self.root if region is None else region)
         for head in main.iterchildren("head"):
@@ -69,9 +84,7 @@ class Page:
             # A wrapper with a misleading name would take the content with it.
             return is_frame and not _holds_content(element, size, holdings)
 
-        for element in list(_outermost(main, is_around)):
-            element.clear(keep_tail=True)
-        return main
+        return main, list(_outermost(main, is_around))
 
     @cached_property
     def blocks(self) -> list[str]:
@@ -103,6 +116,10 @@ class Page:
 
     def has(self, path: str) -> bool:
         return bool(self.root.xpath(path))
+
+
+def _region(root: Element) -> Element | None:
+    return next((found[0] for path in _MAIN if len(found := _elements(path, root)) == 1), None)
 
 
 def _elements(path: etree.XPath, within: Element) -> list[Element]:

@@ -1,24 +1,25 @@
 """What differs between two times, page by page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from harvester.archive.index import Row
 from harvester.archive.reader import Reader
 from harvester.archive.renderings import Rendered, rendered_at
-from harvester.changes.noise.builtin import MASK
 from harvester.changes.noise.rules import Noise, noise_for
-from harvester.changes.versions import CONTENT, NOISE, Version, extent, extent_by_type
+from harvester.changes.versions import CONTENT, Version, extent, extent_by_type
+from harvester.content.documents import MAY_BE_DOCUMENT
 from harvester.content.links import find_links
-from harvester.content.pdf import pdf_lines
 from harvester.content.references import Use
-from harvester.content.text import LARGEST_PARSED, decode_text, is_text, syntax_of
+from harvester.content.text import LARGEST_PARSED, decode_text, is_markup_or_style, is_text, syntax_of
 from harvester.errors import DamageError, HarvesterError, NotHeldError
 from harvester.harvest.setup import saved_settings
 from harvester.pages.titles import Titles
+from harvester.reports.moves import departure, earlier_address, later_address
+from harvester.reports.parts import PART_NAMES, Part, parts_of
 from harvester.reports.words import Passage, compare_texts
-from harvester.times import to_micros
+from harvester.times import TICK, shown, to_micros
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Difference:
     old_sha256: str | None = None
     new_sha256: str | None = None
     text: list[Passage] = field(default_factory=list)
-    """In the main text; or, where that is the same, in the text around it."""
+    """In the title, the main text and the text around it, in that order."""
     links_added: list[str] = field(default_factory=list)
     links_removed: list[str] = field(default_factory=list)
     assets_added: list[str] = field(default_factory=list)
@@ -48,6 +49,8 @@ class Difference:
     """As summaries give it."""
     listing: bool = False
     """Given for the whole site: it only quotes other pages that changed."""
+    parts: list[Part] = field(default_factory=list)
+    """For each passage of `text`, where it stands."""
 
 
 def noise_of(reader: Reader) -> Noise:
@@ -62,13 +65,14 @@ class Differ:
         self._titles = Titles(reader)
 
     def site(self) -> Iterator[Difference]:
-        rows = self._reader.index.between(self._start, self._end)
+        rows = list(self._reader.index.between(self._start, self._end))
         times = to_micros(self._start), to_micros(self._end)
         rendered = self._reader.index.ask("SELECT url FROM renderings WHERE time > ? AND time <= ?", *times)
-        urls = sorted({row.entry.url for row in rows if not row.entry.plumbing} | {url for (url,) in rendered})
-        sources = {url: source for url in urls if (source := self._source(url))}
+        urls = {row.entry.url for row in rows if not row.entry.plumbing} | {url for (url,) in rendered}
+        left = {row.entry.url for row in rows if row.moved_to}
+        sources = {new: url for url in sorted(left) if (new := self._destination(url)) != url}
         moved = set(sources.values())
-        for url in urls:
+        for url in sorted({*urls, *sources}):
             if url not in moved and (found := self._between(sources.get(url, url), url)):
                 yield found
 
@@ -79,8 +83,8 @@ class Differ:
                 raise NotHeldError(f"{url} cannot be compared: {self._reader.absence(url, at)}")
         if not self._reader.index.versions(url):
             raise NotHeldError(f"the archive holds no capture of {url}")
-        url = self._destination(url)
-        found = self._between(self._source(url) or url, url)
+        old_url, url = self.addresses(url)
+        found = self._between(old_url, url)
         new = self._standing(url, self._end)
         changed = [asset for asset in self._references(new, Use.EMBED) if self._is_replaced(asset)]
         if found or (changed and new):
@@ -96,29 +100,29 @@ class Differ:
         old, new = self._standing(url, self._start), self._standing(url, self._end)
         return old is not None and _state(old) != _state(new)
 
-    def _moves(self, url: str, *, back: bool) -> str:
-        """Follows the moves within the range to their first or last URL."""
-        index, seen = self._reader.index, set()
-        while url not in seen:
-            seen.add(url)
-            rows = [row for row in index.versions(url) if self._start < row.entry.time <= self._end]
-            links = [n for row in rows if (n := row.moved_from if back else row.moved_to)]
-            other = index.entry(links[0 if back else -1]) if links else None
-            if other and self._start < other.entry.time <= self._end:
-                url = other.entry.url
-        return url
-
-    def _source(self, url: str) -> str | None:
-        """The URL that this one's page had at the start, if that is another, and has no page of its own now."""
-        if self._standing(url, self._start) or not self._standing(url, self._end):
-            return None
-        source = self._moves(url, back=True)
-        last = self._reader.index.at(source, self._end)
-        return source if source != url and self._standing(source, self._start) and last and last.moved_to else None
+    def addresses(self, url: str) -> tuple[str, str]:
+        """At the start and at the end, of the page that had this URL at either."""
+        if (later := self._destination(url)) != url:
+            return url, later
+        earlier = earlier_address(self._reader, url, self._start, self._end)
+        return earlier if self._destination(earlier) == url else url, url
 
     def _destination(self, url: str) -> str:
-        last = self._moves(url, back=False)
-        return last if self._source(last) == url else url
+        """Where this URL's page is at the end. Either address that had another page is compared by itself."""
+        last = self._reader.index.at(url, self._end)
+        if not (self._standing(url, self._start) and last and last.moved_to):
+            return url
+        later = later_address(self._reader, url, self._start, self._end)
+        is_free = not (self._standing(later, self._start) and departure(self._reader, later, self._start, self._end))
+        is_ours = earlier_address(self._reader, later, self._start, self._end) == url
+        return later if is_free and is_ours and self._standing(later, self._end) else url
+
+    def _interruption(self, old: Row, new: Row) -> str | None:
+        gone = departure(self._reader, old.entry.url, old.entry.time, new.entry.time - TICK)
+        if not gone or (gone.moved_to and old.entry.url != new.entry.url):
+            return None
+        how = "moved away" if gone.moved_to else "deleted"
+        return f"the older page was found {how} at {shown(gone.entry.time)}, so the newer may be another page"
 
     def _between(self, old_url: str, url: str) -> Difference | None:
         if self._reader.index.withholder(old_url, self._start) or self._reader.index.withholder(url, self._end):
@@ -168,6 +172,7 @@ class Differ:
         except HarvesterError as error:
             found = replace(found, note=str(error))
         if old and new:
+            found = _with_note(found, self._interruption(old, new))
             links, assets = ([self._references(row, use) for row in (old, new)] for use in (Use.LINK, Use.EMBED))
             found = replace(found, extent=found.extent or extent_by_type(new.entry.mime))
             found = replace(found, links_added=_only(*links[::-1]), links_removed=_only(*links))
@@ -177,25 +182,27 @@ class Differ:
     def _with_text(
         self, found: Difference, before: Version | None, after: Version | None, old: Row | None, new: Row | None
     ) -> Difference:
-        if (old and not before) or (new and not after):
-            return replace(found, note=" -> ".join(_describe(row) for row in (old, new) if row))
+        was, now = parts_of(before), parts_of(after)
         kind = extent(before, after) if before and after else None
-        text = compare_texts(_paragraphs(before), _paragraphs(after))
-        if not text and kind != NOISE and before and before.page and after and after.page:
-            text = compare_texts(
-                [before.page.title, *before.page.all_blocks], [after.page.title, *after.page.all_blocks]
-            )
-        note = "the text is the same; markup, scripts or targets differ" if not text and kind == CONTENT else None
-        return replace(found, extent=kind, text=text, note=note)
+        if (old and not before) or (new and not after) or was is None or now is None:
+            return replace(found, extent=kind, note=" -> ".join(_describe(row) for row in (old, new) if row))
+        # All pages have the menu, so it says nothing of one that came or went.
+        parts: Iterable[Part] = PART_NAMES if before and after else ["main"]
+        passages = [(part, each) for part in parts for each in compare_texts(was.get(part, []), now.get(part, []))]
+        found = replace(found, extent=kind, text=[each for _, each in passages], parts=[part for part, _ in passages])
+        if passages or kind != CONTENT or not after:
+            return found
+        rest = "markup, scripts or links" if after.page else "spacing" if after.quiet else "formatting or pictures"
+        return replace(found, note=f"the text is the same; the difference is elsewhere, such as in {rest}")
 
     def _version(self, row: Row | None) -> Version | None:
         if row is None or row.entry.location or row.entry.size > LARGEST_PARSED:
             return None
-        readable = is_text(row.entry.mime) or row.entry.mime in ("application/pdf", None)
+        readable = is_text(row.entry.mime) or row.entry.mime in (None, *MAY_BE_DOCUMENT)
         return Version.stored(self._reader.bodies, row, self._noise) if readable else None
 
     def _references(self, row: Row | None, use: Use) -> list[str]:
-        version = self._version(row)
+        version = self._version(row) if row and (is_markup_or_style(row.entry.mime) or not row.entry.mime) else None
         syntax = version and syntax_of(version.head.mime, version.body)
         if version is None or not syntax:
             return []
@@ -220,12 +227,3 @@ def _only(these: list[str], those: list[str]) -> list[str]:
 def _describe(row: Row) -> str:
     entry = row.entry
     return f"a redirect to {entry.location}" if entry.location else f"{entry.size:,} bytes of {entry.mime or 'data'}"
-
-
-def _paragraphs(version: Version | None) -> list[str]:
-    if version is None:
-        return []
-    if version.head.mime == "application/pdf":
-        return pdf_lines(version.body)
-    lines = version.page.blocks if version.page else version.quiet.text.splitlines() if version.quiet else []
-    return [line.replace(MASK, "…").encode("utf-8", "replace").decode() for line in lines]

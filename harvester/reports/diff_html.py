@@ -7,10 +7,11 @@ from pathlib import Path
 
 from harvester.reports.diff import Difference
 from harvester.reports.document import items, write_document
-from harvester.reports.folding import folded, reference_changes, title
+from harvester.reports.folding import by_part, folded, reference_changes, title
+from harvester.reports.words import marked
 from harvester.times import shown
 
-_TAGS = {"same": "span", "removed": "del", "added": "ins"}
+_TAGS = {"same": "span", "removed": "del", "became": "span", "added": "ins"}
 
 
 def write_diff(out: Path, differences: Iterable[Difference], start: datetime, end: datetime) -> None:
@@ -27,8 +28,9 @@ def _section(difference: Difference, others: list[str]) -> Iterator[str]:
     yield f'<div class="dim">{escape("; ".join(remarks))}</div>'
     if others:
         yield f"<details><summary>The same on {len(others):,} more</summary>{items(others)}</details>"
-    for passage in difference.text:
-        yield (
-            '<p class="text">' + "".join(f"<{_TAGS[op]}>{escape(text)}</{_TAGS[op]}>" for op, text in passage) + "</p>"
-        )
+    for name, passages in by_part(difference):
+        yield f'<h3 class="dim">{name}</h3>' if name else ""
+        for passage in passages:
+            spans = (f"<{_TAGS[op]}>{escape(text)}</{_TAGS[op]}>" for op, text in marked(passage))
+            yield f'<p class="text">{"".join(spans)}</p>'
     yield items(f"{label}: {url}" for label, found in reference_changes(difference) for url in found) + "</section>\n"

@@ -9,7 +9,7 @@ from harvester.files import new_output
 _STYLE = """
 :root{color-scheme:light dark;--line:#8884;--dim:#777}
 body{font:16px/1.55 system-ui,sans-serif;max-width:56rem;margin:2rem auto;padding:0 1rem;overflow-wrap:anywhere}
-h1{font-size:1.6rem;margin-bottom:0}h2{font-size:1.02rem;margin:0}
+h1{font-size:1.6rem;margin-bottom:0}h2{font-size:1.02rem;margin:0}h3{margin:.8rem 0 0}
 section{border-top:1px solid var(--line);margin-top:1.2rem;padding-top:.8rem}
 p.text{white-space:pre-line;margin:.6rem 0;padding-left:.8rem;border-left:3px solid var(--line)}
 ins{background:#2ea04340;text-decoration:underline}del{background:#f8514940}

@@ -2,10 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import groupby, repeat
 
 from harvester.archive.categories import TOLD
 from harvester.changes.versions import CONTENT, LAYOUT, NOISE
 from harvester.reports.diff import Difference
+from harvester.reports.parts import PART_NAMES
+from harvester.reports.words import Passage
 
 ORDER = ("deleted", "moved", "added", "modified")
 """In which people are told."""
@@ -49,6 +52,16 @@ def title(difference: Difference) -> str:
     )
     name = f" “{difference.title}”" if difference.title and not _is_minor(difference) else ""
     return f"{label} {f'{difference.from_} -> ' if difference.from_ else ''}{difference.url}" + name
+
+
+def by_part(difference: Difference) -> list[tuple[str, list[Passage]]]:
+    """Its passages under the names of their parts. The main text alone needs no name."""
+    is_plain = set(difference.parts) <= {"main"}
+    pairs = zip(difference.parts or repeat("main"), difference.text, strict=False)
+    return [
+        ("" if is_plain else PART_NAMES[part], [passage for _, passage in alike])
+        for part, alike in groupby(pairs, lambda pair: pair[0])
+    ]
 
 
 def reference_changes(difference: Difference) -> list[tuple[str, list[str]]]:

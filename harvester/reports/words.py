@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 _TOKEN = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]\s*|[^\s\u3040-\u30ff\u3400-\u9fff]+\s*|\s+")
 _CONTEXT_WORDS = 12
+# An edit with fewer words beside it takes some from the lines before and after.
+_FEWEST_WORDS, _MOST_LINES = 6, 2
 # difflib takes quadratic time. Beyond this many pairs, a passage is shown as replaced whole.
 _MOST_PAIRS = 25_000_000
 
@@ -22,7 +25,46 @@ _Opcode = tuple[str, int, int, int, int]
 
 def compare_texts(old: Sequence[str], new: Sequence[str]) -> list[Passage]:
     """Takes paragraphs, and gives a passage for each stretch of them that differs."""
-    return [list(_spans(old[a:b], new[c:d])) for op, a, b, c, d in _opcodes(old, new) if op != "equal"]
+    opcodes = [each for each in _opcodes(old, new) if each[0] != "equal"]
+    edges = [0, *(edge for *_, c, d in opcodes for edge in (c, d)), len(new)]
+    passages = []
+    for (_, a, b, c, d), earliest, latest in zip(opcodes, edges[::2], edges[3::2], strict=False):
+        spans = list(_spans(old[a:b], new[c:d]))
+        if any(span.op != "same" for span in spans):  # Otherwise, only the breaks between its lines have moved.
+            before, after = new[max(earliest, c - _MOST_LINES) : c], new[d : min(latest, d + _MOST_LINES)]
+            passages.append(_with_context(spans, before, after))
+    return passages
+
+
+def _with_context(spans: Passage, before: Sequence[str], after: Sequence[str]) -> Passage:
+    spans = _joined(spans)
+    if lines := _needed(before[::-1], spans[0])[::-1]:
+        spans.insert(0, Span("same", _shortened(_TOKEN.findall("\n".join(lines)), first=True, last=False) + "\n"))
+    if lines := _needed(after, spans[-1]):
+        spans.append(Span("same", "\n" + _shortened(_TOKEN.findall("\n".join(lines)), first=False, last=True)))
+    return _joined(spans)
+
+
+def _needed(lines: Sequence[str], edge: Span) -> list[str]:
+    """The lines come nearest first."""
+    words, taken = len(_TOKEN.findall(edge.text)) if edge.op == "same" else 0, []
+    for line in lines:
+        if words < _FEWEST_WORDS:
+            words += len(_TOKEN.findall(line))
+            taken.append(line)
+    return taken
+
+
+def _joined(spans: Passage) -> Passage:
+    return [Span(op, "".join(span.text for span in alike)) for op, alike in groupby(spans, lambda span: span.op)]
+
+
+def marked(passage: Passage) -> Iterator[tuple[str, str]]:
+    """With a further "became" between old and new words, which would otherwise read as one: "910 am"."""
+    for before, span in zip([None, *passage], passage, strict=False):
+        if before and (before.op, span.op) == ("removed", "added"):
+            yield "became", " → "
+        yield span
 
 
 def _opcodes(old: Sequence[str], new: Sequence[str]) -> Iterator[_Opcode]:

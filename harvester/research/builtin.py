@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 from cssselect import HTMLTranslator, SelectorError
 from lxml import etree
 
+from harvester.content.documents import document_lines
 from harvester.content.links import Resolver
 from harvester.content.page import Element, blocks_of
 from harvester.content.pdf import pdf_lines, pdf_properties
@@ -41,6 +42,8 @@ def _text(document: Document) -> str | None:
         return "\n".join(document.page.blocks)
     if document.is_pdf:
         return "\n".join(pdf_lines(document.body))
+    if document.is_document:
+        return "\n".join(document_lines(document.mime, document.body))
     return document.content if document.mime in PROSE else None
 
 
@@ -118,13 +121,13 @@ def _language(document: Document) -> str | None:
 
 content = Enrichment("content", _content)
 headers = Enrichment("headers", _headers)
-text = Enrichment("text", _text, 2)
+text = Enrichment("text", _text, 3)
 title = Enrichment("title", _title, 2)
 metadata = Enrichment("metadata", _metadata, 2)
 jsonld = Enrichment("jsonld", _jsonld, 2)
 links = Enrichment("links", _links, 2, ["url"])
 scripts = Enrichment("scripts", _scripts, 2, ["url"])
-language = Enrichment("language", _language, 2, needs=("py3langid", "research"))
+language = Enrichment("language", _language, 3, needs=("py3langid", "research"))
 
 BUILT_IN: dict[str, Enrichment[Any]] = {
     each.name: each for each in (content, headers, text, title, metadata, jsonld, links, scripts, language)

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from harvester.archive.warc_reading import open_warc, read_record
+from harvester.content.documents import MAY_BE_DOCUMENT, PDF, VAGUE, is_document, is_pdf
 from harvester.content.page import Page
 from harvester.content.text import Text, decode_text, is_text, syntax_of
 from harvester.errors import DamageError, HarvesterError
@@ -16,12 +17,6 @@ from harvester.research.foreign_records import foreign_response, revisits_head
 from harvester.research.items import Item
 
 PROSE = ("text/plain", "text/markdown", "text/x-rst", "text/csv")
-PDF = ("application/pdf", "application/x-pdf")
-VAGUE = (
-    "binary/octet-stream",
-    *(f"application/{name}" for name in ("octet-stream", "download", "x-download", "force-download", "unknown")),
-)
-"""Types that say nothing of what a file is."""
 
 _LARGEST = 200_000_000
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -77,7 +72,12 @@ class Document:
 
     @property
     def is_pdf(self) -> bool:
-        return self.mime in PDF or (self.mime in (None, *VAGUE) and self.body.startswith(b"%PDF-"))
+        return self.mime in PDF or (self.mime in (None, *VAGUE) and is_pdf(self.mime, self.body))
+
+    @property
+    def is_document(self) -> bool:
+        """A PDF or an office file."""
+        return self.mime in (None, *MAY_BE_DOCUMENT) and is_document(self.mime, self.body)
 
     @cached_property
     def page(self) -> Page | None:

@@ -7,6 +7,7 @@ from datetime import datetime
 from harvester.archive.index import Row
 from harvester.archive.reader import Reader
 from harvester.archive.sightings import Hole
+from harvester.content.phrases import unquoted
 from harvester.exchange.selection import Request, Selection
 from harvester.research.search import Period
 from harvester.times import EPOCH, stamp
@@ -36,7 +37,9 @@ class Evidence(Selection):
     def __init__(
         self, reader: Reader, phrase: str, limits: str, periods: Sequence[Period], unread: Mapping[str, str]
     ) -> None:
-        super().__init__(reader, _Request(reader.time(None), EPOCH, phrase=" ".join(phrase.split()), limits=limits))
+        super().__init__(
+            reader, _Request(reader.time(None), EPOCH, phrase=" ".join(unquoted(phrase).split()), limits=limits)
+        )
         self._periods, self._unread = periods, unread
         self._rows: dict[int, Row] = {}
         self._absent: dict[str, str] = {}
@@ -81,6 +84,9 @@ class Evidence(Selection):
                 proof = f"capture of {stamp(entry.time)}, {entry.status}, sha256:{entry.sha256}" if entry else "the log"
                 unknown = "it is in the newest version" if label == _BOUNDS[-1] and period.standing else "unknown"
                 yield f"  {label + ':':<15}{f'{stamp(time)}  {proof}' if time else unknown}"
+            for way, url in (("came from", period.moved_from), ("moved to", period.moved_to)):
+                if url:
+                    yield f"  The page {way} {url}, and the phrase with it"
             for state, time in (("absent", period.assumed_absent_until), ("present", period.assumed_present_until)):
                 if time:
                     yield f"  Only assumed {state}, from the sitemap, until {stamp(time)}"

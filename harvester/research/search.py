@@ -3,17 +3,20 @@
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
+from functools import cached_property
 from itertools import groupby
 
 from harvester.archive.browsing import stood, viewing_time
 from harvester.archive.index import Row
 from harvester.archive.reader import Reader
 from harvester.archive.renderings import Rendered, as_read, renderings_of
-from harvester.research.phrases import Snippet, is_only_cut, may_be_cut, phrase_tokens, snippet
+from harvester.content.phrases import Snippet, is_only_cut, may_be_cut, phrase_tokens, snippet
+from harvester.pages.titles import Titles
 from harvester.research.text_index import Problem, TextIndex, key_of
-from harvester.times import to_micros
+from harvester.times import TICK, to_micros
 from harvester.urls import Patterns
+
+_Stretch = tuple[Row | None, list[Row], Row | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +40,12 @@ class Period:
     snippet: Snippet
     shown_at: tuple[datetime | None, ...]
     """For each bound, a time as of which the archive shows the capture behind it."""
+    title: str | None = None
+    """Of the last version with the phrase."""
+    moved_from: str | None = None
+    """The page came from that URL, and had the phrase there too."""
+    moved_to: str | None = None
+    """The page went to that URL, and the phrase with it."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +60,8 @@ class Search:
         self._reader, self._texts, self._scope = reader, texts, scope
         self._wanted = phrase_tokens(phrase)
         self._unreadable = texts.unreadable()
+        self._titles = Titles(reader)
+        self._is_cut: dict[str, bool] = {}
 
     def unread(self) -> dict[str, Problem]:
         """By URL, for the versions in the scope of which nobody can say whether they have it."""
@@ -64,14 +75,35 @@ class Search:
 
     def periods(self, after: str = "") -> Iterator[Period]:
         """In order of URL and time. A period is given whole if it may reach into the scope."""
-        matching = self._texts.matching(self._wanted)
-        is_cut = cache(lambda key: is_only_cut(self._texts.text(key), self._wanted))
-        for url in sorted(url for url in matching if url > after and self._is_chosen(url)):
-            keys = {key for key in matching[url] if not is_cut(key)} if may_be_cut(self._wanted) else matching[url]
-            for before, rows, beyond in _stretches(self._versions(url), keys):
-                since = rows[0].entry.since or rows[0].entry.time
-                if self._overlaps(since, rows[-1].until):
-                    yield self._period(before, rows, beyond)
+        for url in self._candidates:
+            if url > after:
+                yield from (self._period(*stretch) for stretch in self._stretches(url))
+
+    def counts(self) -> Iterator[tuple[str, int]]:
+        """Each URL that has periods, and how many. It is far quicker than `periods`."""
+        return ((url, count) for url in self._candidates if (count := len(self._stretches(url))))
+
+    @cached_property
+    def _matching(self) -> dict[str, set[str]]:
+        return self._texts.matching(self._wanted)
+
+    @cached_property
+    def _candidates(self) -> list[str]:
+        return sorted(filter(self._is_chosen, self._matching))
+
+    def _keys(self, url: str) -> set[str]:
+        """Of the URL's texts that have the phrase."""
+        keys = self._matching.get(url, set())
+        for key in (key for key in keys if key not in self._is_cut):
+            self._is_cut[key] = may_be_cut(self._wanted) and is_only_cut(self._texts.text(key), self._wanted)
+        return {key for key in keys if not self._is_cut[key]}
+
+    def _stretches(self, url: str) -> list[_Stretch]:
+        return [
+            (before, rows, beyond)
+            for before, rows, beyond in _stretches(self._versions(url), self._keys(url))
+            if self._overlaps(rows[0].entry.since or rows[0].entry.time, rows[-1].until)
+        ]
 
     def _is_chosen(self, url: str) -> bool:
         return not self._scope.urls or self._scope.urls.match(url)
@@ -91,6 +123,7 @@ class Search:
         is_first_ever = not (
             before or index.ask("SELECT 1 FROM entries WHERE url = ? AND time < ?", url, to_micros(began))
         )
+        moved_from, moved_to = self._source(first), self._destination([*rows[1:], *filter(None, [beyond])])
         # The log takes back confirmations that later proved doubtful.
         last_seen = min(last.confirmed, (beyond and beyond.entry.since) or last.confirmed)
         before, beyond = (row if row and self._shows_absence(row) else None for row in (before, beyond))
@@ -106,7 +139,26 @@ class Search:
             standing=last.until is None,
             snippet=snippet(self._texts.text(key_of(first.entry) or ""), self._wanted),
             shown_at=tuple(viewing_time(self._reader, row) if row else None for row in (before, first, last, beyond)),
+            title=self._titles.shown(last),
+            moved_from=moved_from,
+            moved_to=moved_to,
         )
+
+    def _source(self, first: Row) -> str | None:
+        other = self._reader.index.entry(first.moved_from) if first.moved_from else None
+        return other.entry.url if other and self._had_it(other.entry.url, other.entry.time - TICK) else None
+
+    def _destination(self, rows: list[Row]) -> str | None:
+        """A page that names its new address as canonical has moved, though the old one still answers."""
+        last = next((row for row in reversed(rows) if row.moved_to), None)
+        other = self._reader.index.entry(last.moved_to) if last and last.moved_to else None
+        if other and self._had_it(other.entry.url, viewing_time(self._reader, other)):
+            return other.entry.url
+        return None
+
+    def _had_it(self, url: str, at: datetime) -> bool:
+        rows = (row for row in self._versions(url) if row.entry.time <= at and (row.until is None or at < row.until))
+        return any(key_of(row.entry) in self._keys(url) for row in rows)
 
     def _shows_absence(self, row: Row) -> bool:
         """Of a page that scripts build, only a whole rendering does."""
@@ -118,7 +170,7 @@ class Search:
         return is_whole and key_of(row.entry) not in self._unreadable.get(row.entry.url, {})
 
 
-def _stretches(versions: list[Row], keys: Set[str]) -> Iterator[tuple[Row | None, list[Row], Row | None]]:
+def _stretches(versions: list[Row], keys: Set[str]) -> Iterator[_Stretch]:
     """The unbroken runs of versions with the phrase, and their neighbours. What is withheld leaves a hole."""
     rows: list[Row | None] = [None]
     for row in versions:

@@ -12,16 +12,18 @@ from harvester.archive.disposable import open_disposable
 from harvester.archive.reader import Reader
 from harvester.archive.records import Entry
 from harvester.arguments import OnProgress
-from harvester.content.pdf import UnreadablePdfError
+from harvester.content.documents import MAY_BE_DOCUMENT, UNREADABLE, VAGUE
+from harvester.content.phrases import tokens
+from harvester.content.readings import searchable_document, searchable_page
+from harvester.content.text import HTML
 from harvester.errors import HarvesterError
 from harvester.http.head import MessageError
-from harvester.research.documents import Document, TooLargeError
+from harvester.research.documents import PROSE, Document, TooLargeError
 from harvester.research.engines import Local
 from harvester.research.items import Item
-from harvester.research.phrases import tokens
-from harvester.research.readings import OFFICE, READABLE, WITH_TEXT, UnsearchableError, searchable_text
 from harvester.research.source import COLUMNS, items_of
 
+_WITH_TEXT = (*HTML, *PROSE, *MAY_BE_DOCUMENT)
 _MARKS = string.punctuation.replace('"', "").replace("'", "''")
 # The tokens are ours, so the tokenizer has only to split at spaces.
 # Raise the edition when texts or tokens come out otherwise: an index with other tables is built again.
@@ -30,12 +32,12 @@ CREATE TABLE texts (id INTEGER PRIMARY KEY, key TEXT UNIQUE, problem TEXT, passi
 CREATE INDEX texts_with_problems ON texts (passing) WHERE problem NOT NULL;
 CREATE TABLE urls (key TEXT, url TEXT, PRIMARY KEY (key, url)) WITHOUT ROWID;
 CREATE VIRTUAL TABLE words USING fts5(tokens, content='', columnsize=0, tokenize="ascii tokenchars '{_MARKS}'");
-CREATE TABLE /* edition 3 */ done (feed TEXT PRIMARY KEY, n INTEGER, record TEXT)
+CREATE TABLE /* edition 4 */ done (feed TEXT PRIMARY KEY, n INTEGER, record TEXT)
 """
 _FEEDS = {
     "entries": f"SELECT {COLUMNS} FROM entries e LEFT JOIN entries o ON o.n = e.original WHERE e.kind != 'deleted'"
     f" AND e.location IS NULL AND NOT e.plumbing AND e.erased IS NULL"
-    f" AND (e.mime IS NULL OR e.mime IN {WITH_TEXT})",
+    f" AND (e.mime IS NULL OR e.mime IN {_WITH_TEXT})",
     "renderings": "SELECT url, time, n, 200, 'text/html', json_extract(data, '$.dom.sha256'), NULL, NULL, 'utf-8',"
     " file, offset, NULL, NULL FROM renderings e JOIN derived USING (record) WHERE 1",
 }
@@ -67,7 +69,7 @@ class _Text(NamedTuple):
 def key_of(entry: Entry) -> str | None:
     """None for what has no text: a deletion, a redirect, an image, a script."""
     has_text = (
-        entry.kind != "deleted" and not entry.location and entry.mime in (None, *WITH_TEXT) and not entry.plumbing
+        entry.kind != "deleted" and not entry.location and entry.mime in (None, *_WITH_TEXT) and not entry.plumbing
     )
     return _key(entry) if has_text else None
 
@@ -192,13 +194,19 @@ def _read(items: Sequence[Item]) -> list[_Text]:
     return [_text_of(Document(item)) for item in items]
 
 
+def _searchable(document: Document) -> str:
+    if document.page:
+        return searchable_page(document.page)
+    return searchable_document(document.mime, document.body) if document.is_document else document.content or ""
+
+
 def _text_of(document: Document) -> _Text:
     try:
-        text = searchable_text(document).encode(errors="replace").decode()
-    except (UnreadablePdfError, UnsearchableError) as error:
+        text = _searchable(document).encode(errors="replace").decode()
+    except UNREADABLE as error:
         return _Text(None, "", str(error))
     except TooLargeError as error:
-        return _Text(None, "", str(error) if document.mime in (*READABLE, *OFFICE) else None)
+        return _Text(None, "", None if document.mime in (None, *VAGUE) else str(error))
     except (HarvesterError, MessageError, OSError) as error:
         return _Text(None, "", str(error), is_passing=True)
     return _Text(zlib.compress(text.encode(), 1), " ".join(tokens(text)))

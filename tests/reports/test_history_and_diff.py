@@ -29,7 +29,7 @@ def edited(driver, site):
 
 def test_a_page_word_by_word_with_links_and_assets(edited, site):
     [row] = edited.command("diff", site.origin + "/docs/1.html", "--from", "r1", "--to", "r2", "--json").rows
-    assert [span["op"] for span in row["text"][0]] == ["same", "removed", "added", "same", "same"]
+    assert [span["op"] for span in row["text"][0]] == ["same", "removed", "added", "same"]
     assert row["text"][0][1]["text"] == "30"
     found = [row[name] for name in ("links_removed", "links_added", "assets_changed")]
     assert found == [[site.origin + path] for path in ("/old", "/new", "/i.png")]
@@ -38,12 +38,11 @@ def test_a_page_word_by_word_with_links_and_assets(edited, site):
 def test_the_site_leads_with_content_and_folds_the_layout(edited, site):
     out = edited.command("diff").out
     assert "The fee is [-5-]{+9+} euros" in out
-    assert out.index("Refunds") < out.index(
-        f"layout {site.home}, and the same on 5 more\n    [-Small-]{{+Large+}} print"
-    )
+    content, layout = out.split(f"layout {site.home}, and the same on 5 more\n    Menu, header or footer:\n")
+    assert ("Refunds" in content, layout.count("[-Small-]{+Large+} print")) == (True, 1)
     assert "\x9b" not in out
     assert "6 pages, such as" in edited.command("changes", "--run", "latest").out
-    assert "\x1b[9;31m30\x1b[0m" in on_a_terminal("diff", "-a", edited.path)
+    assert "\x1b[9;31m30\x1b[0m\x1b[2m → " in on_a_terminal("diff", "-a", edited.path)
 
 
 def test_the_html_file_keeps_a_sites_text_as_text(edited, tmp_path):
@@ -51,7 +50,7 @@ def test_the_html_file_keeps_a_sites_text_as_text(edited, tmp_path):
     assert edited.command("diff", "--html", out).status == 0
     dom = rendered(out.as_uri(), tmp_path / "profile")
     assert "<title>What changed</title>" in dom
-    assert "<del>30</del><ins>&lt;script&gt;" in dom
+    assert "<del>30</del><span> → </span><ins>&lt;script&gt;" in dom
 
 
 def test_a_revert_does_not_differ(driver, site):

@@ -4,13 +4,14 @@ import threading
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from itertools import groupby, islice
+from typing import NamedTuple
 
 from starlette.responses import Response
 
 from harvester.archive.filters import url_patterns
 from harvester.archive.layout import Layout
 from harvester.archive.reader import Reader
-from harvester.research.phrases import phrase_tokens
+from harvester.content.phrases import has_quotation_marks, phrase_tokens
 from harvester.research.search import Scope, Search
 from harvester.research.text_index import TextIndex
 from harvester.times import BEGINNING
@@ -19,7 +20,16 @@ from harvester.web.pages import page
 from harvester.web.visit import Visit
 
 _URLS_LISTED = 25
+_MOST_COUNTED = 10_000
 _PATIENCE = 3
+
+
+class _Total(NamedTuple):
+    urls: int
+    periods: int
+    skipped: int
+    """How many of the URLs are on earlier pages."""
+    is_whole: bool
 
 
 class _StoppedError(Exception):
@@ -59,7 +69,16 @@ class SearchScreen:
             by_url = groupby(search.periods(visit.given("after")), lambda period: period.url)
             found = [(url, list(group)) for url, group in islice(by_url, _URLS_LISTED + 1)]
             after = found[-2][0] if len(found) > _URLS_LISTED else None
-            return page(visit, "search", found=found[:_URLS_LISTED], after=after, unread=search.unread(), progress=None)
+            return page(
+                visit,
+                "search",
+                found=found[:_URLS_LISTED],
+                total=_total(search, visit.given("after")),
+                after=after,
+                unread=search.unread(),
+                has_marks=has_quotation_marks(phrase),
+                progress=None,
+            )
 
     def _build(self, layout: Layout) -> None:
         def note(done: int, total: int) -> None:
@@ -69,6 +88,12 @@ class SearchScreen:
 
         with closing(Reader(layout)) as reader, closing(TextIndex(reader)) as texts:
             texts.catch_up(note)
+
+
+def _total(search: Search, after: str) -> _Total:
+    counts = search.counts()
+    some = dict(islice(counts, _MOST_COUNTED))
+    return _Total(len(some), sum(some.values()), sum(url <= after for url in some), next(counts, None) is None)
 
 
 def _has_failed(future: Future[None]) -> bool:
