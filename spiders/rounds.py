@@ -32,6 +32,12 @@ class Rounds:
         if self.schedule.spend_the_budget():
             await self._exhaust()
 
+    async def run_patch(self) -> None:
+        """There are no pages to audit or render."""
+        await self._drain()
+        while await self.visitor.judge_suspects():
+            await self._drain()
+
     async def _exhaust(self) -> None:
         """Each step can give the frontier more to do, and is taken only when those before it have nothing."""
         schedule, visitor = self.schedule, self.visitor

@@ -48,6 +48,7 @@ def harvest_site(
     scrapy_settings: Mapping[str, object] | None = None,
     summon: Summon | None = None,
     supervisor: Supervisor | None = None,
+    patch: Mapping[str, str] | None = None,
 ) -> Report:
     """`given` holds the settings that override the archive's own, by their keys in harvester.toml."""
 
@@ -60,7 +61,7 @@ def harvest_site(
                 settings.spider or crawler.settings["DOWNLOADER_MIDDLEWARES"] or crawler.settings["EXTENSIONS"]
             )
             described = settings.public() | {"authenticated": "unknown"} if is_extended else None
-            async with open_run(layout, settings, given, progress, warn, summon, described) as run:
+            async with open_run(layout, settings, given, progress, warn, summon, described, patch) as run:
                 with supervisor(run.stop) if supervisor else nullcontext():
                     await _to_its_end(asyncio.create_task(_crawl(run, crawler)), run.stop)
                     return await commit(run)
@@ -78,7 +79,7 @@ def harvest_site(
 
 
 async def _crawl(run: OpenRun, crawler: Crawler) -> None:
-    if run.settings.database:
+    if run.settings.database and not run.patch:
         await record_database(run)
     await engine.crawl(run, crawler)
 
@@ -101,6 +102,7 @@ async def open_run(
     warn: Warn,
     summon: Summon | None = None,
     described: dict[str, Any] | None = None,
+    patch: Mapping[str, str] | None = None,
 ) -> AsyncIterator[OpenRun]:
     """Holds the archive's lock. End it with `commit`; after an error, the next writer recovers its work.
 
@@ -120,15 +122,14 @@ async def open_run(
             warn(f"kept the finished work of an interrupted harvest as run {run_id(manifest.number)}")
         _check_files(layout, index := enter(closing(open_index(layout))), warn)
         described = described or settings.public() | {"authenticated": bool(credentials)}
-        run = enter(_begun(layout, described, progress, warn))
+        run = enter(_begun(layout, "patch" if patch else "crawl", described, progress, warn))
         await redis.attach(run.archive_id, index)
         ledger = enter(closing(Ledger(index, run)))
         captures = enter(closing(Captures(layout, settings, index, run, ledger)))
         scope, platform = Scope(settings, ledger.site("roots", {})), Platform(settings, ledger)
         hashes, tally = HeldHashes(redis, ledger, captures, warn), Tally(run, ledger, scope, progress)
-        yield OpenRun(
-            layout, settings, credentials, run, ledger, captures, redis, hashes, scope, platform, tally, warn, summon
-        )
+        parts = run, ledger, captures, redis, hashes, scope, platform, tally
+        yield OpenRun(layout, settings, credentials, *parts, warn, summon, patch)
 
 
 @contextmanager
@@ -166,10 +167,10 @@ def _check_files(layout: Layout, index: Index, warn: Warn) -> None:
 
 
 @contextmanager
-def _begun(layout: Layout, described: dict[str, Any], progress: Progress, warn: Warn) -> Iterator[RunWriter]:
+def _begun(layout: Layout, kind: str, described: dict[str, Any], progress: Progress, warn: Warn) -> Iterator[RunWriter]:
     robots, seeds = described.get("robots", "obey"), " ".join(described["seeds"])
     about = {"robots": robots, "operator": described.get("contact"), "description": seeds}
-    run = RunWriter(layout, read_head(layout), "crawl", described, about)
+    run = RunWriter(layout, read_head(layout), kind, described, about)
     if run.started - datetime.now(UTC) > CLOCK_SLACK:
         warn(f"the clock is behind the last run, so this one is dated {shown(run.started)}")
     try:

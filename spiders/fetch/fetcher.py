@@ -87,9 +87,13 @@ class Fetcher:
                 error if isinstance(error, FetchError) else FetchError(str(error), passing="cut" in str(error))
             ) from None
 
-    async def send(self, url: str, method: str, mime: str | None, body: bytes) -> Exchange:
+    async def send(
+        self, url: str, method: str, mime: str | None, body: bytes, headers: Mapping[str, str] | None = None
+    ) -> Exchange:
         """Once, since it may change the site."""
-        request = self._request(Task(url), {"Content-Type": sendable(mime)} if mime else {}, [])
+        request = self._request(
+            Task(url), {**(headers or {}), **({"Content-Type": sendable(mime)} if mime else {})}, []
+        )
         return (await self.download(request.replace(method=method, body=body)))[0]
 
     def _request(self, task: Task, headers: dict[str, str], offers: list[Offer]) -> Request:

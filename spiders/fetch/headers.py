@@ -148,7 +148,7 @@ class BrowserHeaders:
         is_foreign = not self.scope.is_ours(known.url)
         is_hidden = is_foreign and (embedder := self._embedder(page)) and embedder.hides_from(first.url)
         referer = None if is_hidden else referer_for(known.url, page)
-        return {"Accept": accept.value} | ({"Referer": referer} if referer else {})
+        return {"Accept": accept.value} | ({"Referer": referer} if referer else {}) | (known.notes.headers or {})
 
     def _read(self, url: str) -> Embedder | None:
         version = self.captures.version(self.captures.live(url))
