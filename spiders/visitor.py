@@ -27,6 +27,11 @@ from spiders.recorder import Recorder
 _MOST_SUSPECTS = 100
 
 
+async def _in_step() -> None:
+    """Lets other visits reach the same stage. One stage run for several URLs in a row takes less processor time."""
+    await asyncio.sleep(0)
+
+
 @dataclass(eq=False)
 class Visitor:
     ledger: Ledger
@@ -70,6 +75,7 @@ class Visitor:
         if not known.settled:  # Otherwise it was that very robots.txt.
             with self._telling_if_overdue(known.url):
                 observation = await self._observe(known)
+            await _in_step()
             await self.settle(observation)
 
     async def _observe(self, known: Known) -> Observation:
@@ -135,6 +141,8 @@ class Visitor:
         observation, known = self.renewal.kept_if_outdated(observation), self.ledger[observation.url]
         if self.survey.is_redated(known) or known.hints != known.notes.hints:
             observation = replace(observation, has_news=True)
+        await _in_step()
         before = known.notes
         if logged := await self.recorder.record(known, observation):
+            await _in_step()
             await self.recorded(known, before, logged)

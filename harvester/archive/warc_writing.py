@@ -25,8 +25,8 @@ REQUEST = "application/http; msgtype=request"
 SAME_PAYLOAD = "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest"
 SOFTWARE = f"Harvester/{VERSION}"
 
-# On real pages it is three times as fast as ISA-L's best level, for 4% more bytes.
-_LEVEL = 2
+# On real pages it is five times as fast as ISA-L's best level, for 5% more bytes.
+_LEVEL = 1
 _BASE32_PAIRS = list(map("".join, product("ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", repeat=2)))
 
 Fields = Mapping[str, str | None]

@@ -1,7 +1,9 @@
 """What a page says of itself and of its twins, in its <link> and <meta> tags."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from harvester.content import markup
 from harvester.content.links import SCANNER, Resolver
@@ -15,6 +17,7 @@ _FOR_PEOPLE = ("", "text/html", "application/xhtml+xml", "application/pdf")
 _IS_DOWNLOAD = re.compile(
     r"audio/|video/|text/(?:csv|tab-)|application/(?:vnd\.(?:ms-|openxml|oasis)|msword|rtf|epub|zip)"
 ).match
+_CACHED = 400
 _FEEDS = ("application/rss+xml", "application/atom+xml")
 
 
@@ -42,7 +45,7 @@ def relations_of(url: str, head: Head, body: bytes) -> Relations:
     resolve.take_base(source for name, source in tags if name == "base")
     for name, source in tags:
         if name in ("link", "meta"):
-            values = {key: each.value for key, each in markup.attributes(source).items()}
+            values = (_values if len(source) > _CACHED else _remembered_values)(source)
             if name == "meta" and values.get("name", "").lower() == "robots":
                 found.robots.update(re.findall(r"\w+", values.get("content", "").lower()))
             elif name == "link" and values.get("href") and (target := resolve(values["href"])):
@@ -53,7 +56,14 @@ def relations_of(url: str, head: Head, body: bytes) -> Relations:
     return found
 
 
-def _take_link(found: Relations, url: str, values: dict[str, str], *, is_download: bool) -> None:
+def _values(source: str) -> Mapping[str, str]:
+    return {name: each.value for name, each in markup.attributes(source).items()}
+
+
+_remembered_values = lru_cache(maxsize=2000)(_values)  # Pages mostly repeat each other's tags.
+
+
+def _take_link(found: Relations, url: str, values: Mapping[str, str], *, is_download: bool) -> None:
     """`is_download`: it is a spreadsheet or the like, at a path of its own."""
     relations, kind = values.get("rel", "").lower().split(), values.get("type", "").lower().partition(";")[0]
     for relation in relations:

@@ -37,20 +37,19 @@ _COUNT = (
 )
 _ABOUT = r"(?:(?:about|over|almost|(?:less|more) than|etwa|environ|(?:plus|moins) de|(?:más|menos|cerca) de|circa)\s)?"
 _SPAN = rf"{_ABOUT}(?:{_COUNT})(?:{_UNIT})\b\.?(?:,?\s(?:(?:and|und|et|y|e)\s)?(?:{_COUNT})(?:{_UNIT})\b){{0,3}}"
-_PAST = re.compile(
+# These two are compiled at first use: that takes 40 ms, and most runs never need them.
+_PAST = (
     rf"\b(?:(?:{_SPAN}|moments|seconds)\s(?:ago|fa|geleden|sedan|siden|temu|назад|atrás)"
     rf"|(?:vor|il y a|hace|há)\s{_SPAN}"
     r"|just now|yesterday|today|last (?:week|month|year)|gerade eben|(?:vor)?gestern|heute|à l.instant|(?:avant-)?hier"
     r"|aujourd.hui|ayer|hoy|ontem|hoje|ieri|oggi|gisteren|vandaag|вчера|сегодня|только что)(?!\w)"
     r"|\d{1,3}\s?(?:秒|分钟?|分鐘|時間|小时|小時|日|天|週間?|周|[かヶ个個]月|年)前"
-    r"|\d{1,3}(?:초|분|시간|일|주|개월|년) 전|刚刚|昨[天日]",
-    re.IGNORECASE,
+    r"|\d{1,3}(?:초|분|시간|일|주|개월|년) 전|刚刚|昨[天日]"
 )
 # These could be a term or a delivery time, so they count only in an element that is made for times.
-_ANY = re.compile(
-    rf"{_PAST.pattern}|\b(?:(?:in|dans|en|tra)\s{_SPAN}|{_SPAN}\sfrom now|tomorrow|next (?:week|month|year))(?!\w)"
-    rf"|^(?:{_SPAN}|now)$",
-    re.IGNORECASE,
+_ANY = (
+    rf"{_PAST}|\b(?:(?:in|dans|en|tra)\s{_SPAN}|{_SPAN}\sfrom now|tomorrow|next (?:week|month|year))(?!\w)"
+    rf"|^(?:{_SPAN}|now)$"
 )
 _TAG = re.compile(r"(<[^<>]*>)")
 _LONGEST = 600
@@ -68,7 +67,7 @@ def with_absolute_times(text: str) -> str:
         if not tag or not tag["name"] or tag["raw"] or tag.end() <= carrier.end():
             continue
         end = text.find(f"</{tag['name']}>", tag.end(), tag.end() + _LONGEST)
-        phrase = _ANY if _FOR_TIMES.search(tag[0]) else _PAST
+        phrase = re.compile(_ANY if _FOR_TIMES.search(tag[0]) else _PAST, re.IGNORECASE)
         if end > 0 and (inside := _replaced(text[tag.end() : end], phrase, absolute)):
             edits.append((tag.end(), end, inside))
             done = end

@@ -136,6 +136,8 @@ def signs_in_address(url: str, parent: str | None) -> int:
 
 
 def has_password_field(body: bytes) -> bool:
+    if b"password" not in body.lower():
+        return False
     before = (body[max(0, match.start() - 80) : match.start()] for match in _PASSWORD.finditer(body))
     return any(each.rstrip().lower().endswith(b"type") for each in before)
 
