@@ -16,13 +16,14 @@ _PIECE = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _NO_CONTENT = re.compile(rb"""(?i)loader|loading(?!=)|spinner|splash|\bhidden|display:\s*none|width=["']?[01]\b""")
-_SCRIPT = re.compile(rb"<script", re.IGNORECASE)
+_SCRIPT = re.compile(rb"<script(?![^>]{0,200}json)", re.IGNORECASE)
+_REFRESH = re.compile(rb"""(?<!<noscript>)<meta[^>]{0,500}http-equiv=["']?refresh""", re.IGNORECASE)
 _MOST_AROUND_A_PLACEHOLDER = 200
 
 
 def is_blank(html: bytes) -> bool:
     """It has scripts, and no text or picture but a "Loading"."""
-    return all(map(_LOADING.fullmatch, _shown(html))) and bool(_SCRIPT.search(html))
+    return all(map(_LOADING.fullmatch, _shown(html))) and _is_left_to_scripts(html)
 
 
 def is_unfinished(html: bytes) -> bool:
@@ -32,7 +33,11 @@ def is_unfinished(html: bytes) -> bool:
         if (length := length + len(piece)) > _MOST_AROUND_A_PLACEHOLDER:
             return False
         has_placeholder |= bool(_LOADING.fullmatch(piece))
-    return (has_placeholder or not length) and bool(_SCRIPT.search(html))
+    return (has_placeholder or not length) and _is_left_to_scripts(html)
+
+
+def _is_left_to_scripts(html: bytes) -> bool:
+    return bool(_SCRIPT.search(html)) and not _REFRESH.search(html)
 
 
 def _shown(html: bytes) -> Iterator[str]:

@@ -13,6 +13,7 @@ from harvester.harvest.ledger import Known
 from harvester.harvest.observation import Observation
 from harvester.harvest.open_run import OpenRun
 from harvester.urls import normalise
+from spiders.empty_pages import TOLD, EmptyPages
 from spiders.errors import ends_the_run
 from spiders.fetch.clients import Clients
 from spiders.fetch.credentials import Authentication
@@ -165,6 +166,8 @@ class Crawl:
         audits = PageAudit(settings, run, index, ledger, scope, tally, survey), AssetAudit(ledger, tally.evidence)
         self._listeners += [audit.saw for audit in audits]
         stack.callback(lambda: None if stop.error else answers.judge_copies())
+        if not (settings.render or ledger.site(TOLD)):
+            self._listeners.append(EmptyPages(ledger, warn).saw)
         render = self._renderer(stack, visitor) if settings.render else None
         stack.push_async_callback(frontier.drain)
         for hop in hops:

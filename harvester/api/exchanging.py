@@ -21,14 +21,20 @@ if TYPE_CHECKING:
 
 
 class Exchanging(Databases):
-    def snapshot(self, out: PathLike, at: When = None, *, raw: bool = False, progress: OnProgress = None) -> "Snapshot":
-        """Writes a folder that browses offline."""
+    def snapshot(
+        self, out: PathLike, at: When = None, *, raw: bool = False, rendered: bool = True, progress: OnProgress = None
+    ) -> "Snapshot":
+        """Writes a folder that browses offline. A page's rendering takes its place, unless `rendered` is false."""
         from harvester.snapshot.writer import write_snapshot
 
         with self._reader() as reader:
             time = reader.time_held(at)
             self._warn_of_holes(reader, time, time)
-            return write_snapshot(reader, self._layout.outside(out), time, raw=raw, progress=progress)
+            folder = self._layout.outside(out)
+            written = write_snapshot(reader, folder, time, raw=raw, rendered=rendered, progress=progress)
+        for warning in written.warnings:
+            self._warn(warning)
+        return written
 
     def export(
         self,

@@ -126,6 +126,8 @@ class Reading(Folder):
                 raise NotHeldError(f"no rendering of {row.entry.url} holds at that time; see crawl --render")
             if screenshot and not row.rendering.screenshot:
                 raise NotHeldError(f"{row.entry.url} was rendered without --screenshots")
+            if flaw := row.rendering.flaw:
+                self._warn(f"this rendering of {row.entry.url} is not whole: {flaw}")
             picture = screenshot and row.rendering.screenshot
             return reader.bodies.read(derived(reader.index, row, picture, "image/png") if picture else row)
 

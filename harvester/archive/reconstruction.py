@@ -16,6 +16,7 @@ from harvester.archive.manifest import Manifest
 from harvester.archive.records import Entry
 from harvester.archive.spares import read_spare
 from harvester.archive.warc_reading import ENTRY, NOT_FOUND, Record, open_warc, read_record, salvage
+from harvester.archive.warc_store import ANSWER
 from harvester.errors import DamageError
 from harvester.http.codings import decode
 from harvester.urls import join
@@ -54,7 +55,7 @@ def entries_in(paths: list[Path], last_entry: int, find_original: FindOriginal) 
         (path, found)
         for path in paths
         for found, _ in salvage(path)
-        if found.get("WARC-Type") in ("response", "revisit")
+        if found.get("WARC-Type") in ("response", "revisit") and not found.get(ANSWER)
     )
     numbered = [
         (int(found.get(ENTRY) or n), path, found.offset) for n, (path, found) in enumerate(captures, last_entry + 1)

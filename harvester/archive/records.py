@@ -83,11 +83,22 @@ _ENTRY_FIELDS = dict.fromkeys(field.name for field in fields(Entry))
 
 
 class Derived(NamedTuple):
-    """A record of ours that was made from captures, and never sent by the site."""
+    """A record that belongs to a rendering, and is no capture."""
 
     record: str
     sha256: str
     size: int
+
+
+class Answer(NamedTuple):
+    """What the site said to a script's POST or the like. `key` is a hash of the request."""
+
+    method: str
+    url: str
+    key: str
+    status: int
+    mime: str | None
+    part: Derived
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,24 +111,37 @@ class Rendering:
     screenshot: Derived | None
     loaded: tuple[str, ...]
     cut: str | None = None
-    """Why it is not whole: a limit at which it was still loading, or a URL that it never got."""
+    """Why it is not whole: a limit at which it was still loading, a URL that it never got, or that it is blank."""
     unchecked: bool = False
     """It also used an answer to a POST or the like, which no later run can confirm."""
+    answers: tuple[Answer, ...] = ()
+    may_pass: bool = False
+    """Another try may give a whole one, though nothing has changed."""
+    edition: int = 0
+    """Of the renderer. Without one, rest was judged by the clock."""
+
+    @property
+    def flaw(self) -> str | None:
+        """`cut` as a sentence."""
+        return self.cut and (self.cut if self.cut.startswith("it ") else f"it was still loading at {self.cut}")
 
     @property
     def parts(self) -> list[Derived]:
-        return [self.dom, *filter(None, [self.screenshot])]
+        return [self.dom, *filter(None, [self.screenshot]), *(answer.part for answer in self.answers)]
 
     def to_json(self) -> dict[str, Any]:
         data = {key.name: value for key in fields(self) if (value := getattr(self, key.name))}
         parts = {name: value._asdict() for name, value in data.items() if isinstance(value, Derived)}
-        return data | parts | {"time": stamp(self.time)}
+        answers = [each._asdict() | {"part": each.part._asdict()} for each in self.answers]
+        return data | parts | ({"answers": answers} if answers else {}) | {"time": stamp(self.time)}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Rendering":
         screenshot = Derived(**data["screenshot"]) if "screenshot" in data else None
         own = (data["url"], datetime.fromisoformat(data["time"]), Derived(**data["dom"]), screenshot)
-        return cls(*own, tuple(data.get("loaded", ())), data.get("cut"), data.get("unchecked", False))
+        answers = tuple(Answer(**each | {"part": Derived(**each["part"])}) for each in data.get("answers", ()))
+        rest = {name: data[name] for name in ("cut", "unchecked", "may_pass", "edition") if name in data}
+        return cls(*own, tuple(data.get("loaded", ())), answers=answers, **rest)
 
 
 class Check(NamedTuple):

@@ -2,16 +2,22 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from typing import Any
 
 from harvester.archive.bodies import Stored
 from harvester.archive.index import Index, Row
+from harvester.archive.index.visible import VisibleIndex
 from harvester.archive.reader import Reader
-from harvester.archive.records import Derived, Place, Rendering
+from harvester.archive.records import Answer, Derived, Place, Rendering
+from harvester.archive.restrictions import Order
+from harvester.blank import is_unfinished
+from harvester.errors import DamageError
 from harvester.times import TICK, from_micros, to_micros
 
+BLANK = 'it was blank, or still said "Loading"'
 _STAMP = re.compile(
     r"(?:_|_t|_ts|_dc|(?:dojo\.)?preventCache|no_?cache|cache_?bust(?:er)?)=(?:\d{10,}|0\.\d{8,})", re.IGNORECASE
 )
@@ -55,7 +61,7 @@ def has_renderings(index: Index) -> bool:
     return bool(index.ask("SELECT 1 FROM renderings LIMIT 1"))
 
 
-def derived(index: Index, page: Stored, part: Derived, mime: str) -> Stored:
+def derived(index: Index, page: Stored, part: Derived, mime: str | None) -> Stored:
     found = index.ask("SELECT file, offset, length FROM derived WHERE record = ? AND file NOT NULL", part.record)
     place = Place(*found[0]) if found else None
     own: dict[str, Any] = {"record": part.record, "sha256": part.sha256, "size": part.size, "reading": "utf-8"}
@@ -111,14 +117,35 @@ def _unrendered(row: Row, rendered: list[Rendered]) -> list[Row]:
     return pieces
 
 
+def is_withheld(index: VisibleIndex, rendering: Rendering) -> bool:
+    """Whether the page is, or anything whose text it may show."""
+    urls = rendering.url, *rendering.loaded
+    is_answer_covered = any(answers_under(order, rendering) for order in index.orders)
+    return is_answer_covered or any(index.withholder(url, rendering.time) for url in urls)
+
+
+def answers_under(order: Order, rendering: Rendering) -> list[Answer]:
+    span = rendering.time, rendering.time + TICK
+    return [each for each in rendering.answers if order.covers(each.url, *span, each.part.sha256)]
+
+
+def _judged(reader: Reader, rendering: Rendering, dom: Stored) -> Rendering:
+    """The first edition of the renderer could take a page that had not begun for one that had finished."""
+    with suppress(DamageError):  # Whoever reads it is told.
+        if not (rendering.edition or rendering.cut) and is_unfinished(reader.bodies.read(dom)):
+            return replace(rendering, cut=BLANK)
+    return rendering
+
+
 def _as_row(reader: Reader, rendering: Rendering, next_made: datetime | None) -> Rendered | None:
-    """None if the page, or anything whose text it may show, is withheld."""
+    """None if it is withheld."""
     index, time, urls = reader.index, rendering.time, (rendering.url, *rendering.loaded)
     page = index.at(rendering.url, time)
-    if page is None or any(index.withholder(url, time) for url in urls):
+    if page is None or is_withheld(index, rendering):
         return None
     query = "SELECT min(time) FROM entries WHERE url = ? AND time > ? AND NOT repeats"
     changes = [from_micros(found) for url in urls for (found,) in index.ask(query, url, to_micros(time)) if found]
+    changes += [hole.time for url in urls for hole in index.holes_of(url) if hole.time > time]
     until = min([*changes, *filter(None, [next_made])], default=None)
     last = until - TICK if until else reader.time(None)
     looks = [index.last_checks(row, last)[0] for url in urls if (row := index.at(url, last))]
@@ -133,4 +160,4 @@ def _as_row(reader: Reader, rendering: Rendering, next_made: datetime | None) ->
         "confirmed": time if rendering.unchecked else max(time, min(looks, default=time)),
         "repeats": False,
     }
-    return Rendered(**own, capture=page, rendering=rendering)
+    return Rendered(**own, capture=page, rendering=_judged(reader, rendering, stored))

@@ -43,6 +43,8 @@ class Run:
     rows_deleted: int = 0
     refused: int = 0
     """Answered 401 or 403 again, after that had been reported."""
+    rendered_in_part: int = 0
+    """Those of `rendered` that are not whole."""
 
     @property
     def is_good(self) -> bool:

@@ -28,6 +28,8 @@ from harvester.times import stamp
 ROLL_AT = 10**9
 WITHHELD = "Harvester-Withheld"
 REBUILT = "Harvester-Rebuilt"
+ANSWER = "Harvester-Answer-To"
+"""Names the method, in a response that belongs to a rendering and is no capture."""
 _IN_MEMORY = 1 << 20
 
 
@@ -90,13 +92,13 @@ class WarcStore:
             writer.write(response, exchange.head.raw)
         else:
             writer.write(response, exchange.head.raw, exchange.raw, exchange.length)
-        length = spool.tell()
+        length, sent = spool.tell(), exchange.request.partition(b"\r\n\r\n")[2]
         request = {
             "WARC-Type": "request",
             "WARC-Record-ID": new_record_id(),
             **shared,
             "WARC-Concurrent-To": record_id,
-            "WARC-Payload-Digest": _EMPTY,
+            "WARC-Payload-Digest": sha1_digest([sent]) if sent else _EMPTY,
             WITHHELD: ", ".join(exchange.withheld) or None,
             "Content-Type": REQUEST,
         }
@@ -113,6 +115,10 @@ class WarcStore:
             spool.seek(0)
             file.writelines(chunks_of(spool))
         return Written(packed.record, Place(self._name(), offset, packed.length), file.tell())
+
+    def append_answer(self, method: str, exchange: Exchange) -> Written:
+        payload = sha1_digest(exchange.raw())
+        return self.append(self.pack(exchange, payload, None, not_found=False, marks={ANSWER: method}))
 
     def append_derived(self, page: Entry, time: datetime, mime: str, body: bytes) -> Written:
         fields = {

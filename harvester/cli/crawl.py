@@ -173,7 +173,8 @@ def _summarise(report: "Report", archive: "Archive") -> None:
                 "left for the next run": run.deferred,
             }
         ),
-        "Rendered": counted(run.rendered, "page") * bool(run.rendered),
+        "Rendered": counted(run.rendered, "page") * bool(run.rendered)
+        + f", {run.rendered_in_part:,} not whole" * bool(run.rendered_in_part),
         "Rows": _listed({"inserted": run.rows_inserted, "deleted": run.rows_deleted}),
         "Stored": f"{size(run.warc_bytes)} in {archive.path}" if run.warc_bytes else "",
     }

@@ -68,5 +68,6 @@ def export(
             written.files[0] if len(written.files) == 1 else f"{len(written.files)} files, from {written.files[0]} on"
         )
         holes = f"; it marks {counted(written.holes, 'hole')} for what is withheld or lost" * bool(written.holes)
-        say(f"Wrote {counted(written.captures, 'item')} to {where} ({size(written.bytes)}){holes}")
+        renderings = f" and {counted(written.renderings, 'rendering')}" * bool(written.renderings)
+        say(f"Wrote {counted(written.captures, 'item')}{renderings} to {where} ({size(written.bytes)}){holes}")
     return Exit.FAILED if written.damaged else read_status(opened)

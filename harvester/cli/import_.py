@@ -29,7 +29,8 @@ def import_(
     else:
         rest = f"{done.already_held:,} already held, {done.passed_over:,} passed over"
         holes = f" The files mark {counted(done.holes, 'hole')} for what was withheld or lost." * bool(done.holes)
-        say(f"Imported {counted(done.imported, 'capture')}; {rest}.{holes}")
+        renderings = f" and {counted(done.renderings, 'rendering')}" * bool(done.renderings)
+        say(f"Imported {counted(done.imported, 'capture')}{renderings}; {rest}.{holes}")
     if len(done.unreadable) == done.files:
         return Exit.FAILED
     return Exit.PARTIAL if done.problems or done.waiting else Exit.DONE

@@ -10,6 +10,7 @@ from typing import IO
 
 from harvester.archive.index import Row
 from harvester.archive.records import How
+from harvester.archive.renderings import Rendered
 from harvester.archive.sightings import Hole
 from harvester.archive.warc_writing import SOFTWARE, Fields
 from harvester.exchange.selection import Selection
@@ -30,7 +31,8 @@ class Cover:
         self._selection, self._given, self._progress = selection, given, progress
         self._lines = tempfile.TemporaryFile()  # noqa: SIM115 - until `close`
         self._checks: Counter[str] = Counter()
-        self.captures = 0
+        self._flaws: list[str] = []
+        self.captures = self.renderings = 0
         self.damaged: dict[str, str] = {}
         self.holes: Counter[str] = Counter()
 
@@ -55,6 +57,14 @@ class Cover:
         self._lines.write(f"{shown(capture.captured)}  {shown(capture.checked)}  {state:<12}  {capture.url}\n".encode())
         self.captures += 1
         self._progress(self.captures)
+
+    def add_rendering(self, row: Rendered) -> None:
+        self.renderings += 1
+        if flaw := row.rendering.flaw:
+            self._flaws.append(f"  not whole: {row.entry.url} at {shown(row.entry.time)}: {' '.join(flaw.split())}")
+
+    def leave_out_rendering(self, row: Rendered, reason: str) -> None:
+        self.damaged.setdefault(row.entry.url, f"its rendering of {shown(row.entry.time)}: {reason}")
 
     def add_hole(self, hole: Hole) -> None:
         self.holes[hole.cause] += 1
@@ -86,6 +96,8 @@ class Cover:
         doubtful = sum(checks[how] for how in ("failed", "excluded", "deferred"))
         yield f"  last good versions, not confirmed since: {doubtful:,}"
         yield from [f"  evidence of a deletion: {checks['deletion']:,}"] * bool(checks["deletion"])
+        if self.renderings:
+            yield from ("", f"Renderings, which a browser made from the captures: {self.renderings:,}", *self._flaws)
         gaps = selection.reader.index.never_captured(selection.request.end)
         missing = (
             {gap.url: gap.reason for gap in gaps if selection.could_cover(gap.url)} | selection.absent() | self.damaged

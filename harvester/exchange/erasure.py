@@ -10,7 +10,8 @@ from harvester.archive.bodies import Bodies
 from harvester.archive.erasures import Erasures
 from harvester.archive.index import Index, Row
 from harvester.archive.manifest import sound_manifest
-from harvester.archive.records import Rendering
+from harvester.archive.records import Answer, Rendering
+from harvester.archive.renderings import answers_under
 from harvester.archive.replacing import Replacer
 from harvester.archive.restrictions import Order
 from harvester.archive.warc_reading import Record, salvage
@@ -31,7 +32,7 @@ class CaptureErasure:
             row.entry.record: row for row in resting if row.entry.record not in erased and row.place and row.body_place
         }
         homes = {row.entry.record: (row.run, row.place and row.place.file) for row in (*rows, *self.promoted.values())}
-        self.renderings = list(_showing(index, rows))
+        self.renderings = _with_sharers(index, list(_showing(index, order, rows)))
         homes |= _homes_of(index, {part.record for made in self.renderings for part in made.parts})
         self.records = homes.keys() - self.promoted.keys()
         files = {f"warcs/{file}" for _, file in homes.values() if file}
@@ -83,15 +84,31 @@ def _renderings(index: Index) -> Iterator[tuple[int, Rendering]]:
     return ((run, Rendering.from_json(json.loads(data))) for run, data in rows)
 
 
-def _showing(index: Index, rows: list[Row]) -> Iterator[Rendering]:
-    """The renderings that may show those captures."""
+def covered_answers(index: Index, order: Order) -> set[Answer]:
+    """The stored answers to POSTs and the like that the order covers."""
+    return {answer for _, made in _renderings(index) for answer in answers_under(order, made)}
+
+
+def _showing(index: Index, order: Order, rows: list[Row]) -> Iterator[Rendering]:
+    """The renderings that may show those captures, or an answer that the order covers."""
     lives = defaultdict(list)
     for row in rows:
         lives[row.entry.url].append((row.entry.time, row.until))
     for _, made in _renderings(index):
         spans = (span for url in (made.url, *made.loaded) for span in lives.get(url, ()))
-        if any(first <= made.time and (until is None or made.time < until) for first, until in spans):
+        is_shown = any(first <= made.time and (until is None or made.time < until) for first, until in spans)
+        if is_shown or answers_under(order, made):
             yield made
+
+
+def _with_sharers(index: Index, renderings: list[Rendering]) -> list[Rendering]:
+    """One that loses a record leaves the index, so no later erasure would find its others."""
+    while True:
+        parts = {part for made in renderings for part in made.parts}
+        sharers = [made for _, made in _renderings(index) if parts.intersection(made.parts)]
+        if len(sharers) == len(renderings):
+            return sharers
+        renderings = sharers
 
 
 def _homes_of(index: Index, records: set[str]) -> dict[str, tuple[int, str | None]]:

@@ -33,6 +33,7 @@ class Export:
     files: list[Path]
     holes: int = 0
     """Versions that are withheld, erased or lost, and are marked as such."""
+    renderings: int = 0
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def export_selection(selection: Selection, out: Path, options: Options, progress
         stale.unlink()
     size = sum(path.stat().st_size for each in files for path in (each, *each.glob("**/*")) if path.is_file())
     count = cover.captures if count is None else count
-    return Export(out, request.end, count, size, cover.damaged, files, cover.holes.total())
+    return Export(out, request.end, count, size, cover.damaged, files, cover.holes.total(), cover.renderings)
 
 
 def _format(out: Path, request: Request, options: Options) -> str:

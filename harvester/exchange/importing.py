@@ -1,6 +1,6 @@
 """Takes in other tools' captures. Each is logged as an observation at its own time; the index sorts out the changes.
 
-Full records are one run and revisits a second, so that a revisit finds its original in whichever file that came.
+Full records are one run, revisits a second and renderings a third, so that each finds what it stands on in any file.
 """
 
 import shutil
@@ -21,6 +21,7 @@ from harvester.archive.layout import Layout
 from harvester.archive.lock import writer_lock
 from harvester.archive.manifest import read_head
 from harvester.archive.records import Entry
+from harvester.archive.renderings import renderings_of
 from harvester.archive.restrictions import in_force
 from harvester.archive.run import RunWriter
 from harvester.archive.sightings import FILES, Sighting, key_of, state_of
@@ -35,6 +36,7 @@ from harvester.exchange.containers import CAPTURES, Foreign, NoRecordError, is_i
 from harvester.exchange.foreign import date_of, exchange_of, head_of, plain_digest, reframed, request_of, sent_in
 from harvester.exchange.holes import hole_in, is_hole
 from harvester.exchange.ranges import as_whole, whole_length
+from harvester.exchange.renderings import arriving_in, is_a_description, is_an_answer
 from harvester.exchange.revisits import Revisit, is_vague
 from harvester.exchange.segments import Segments, is_segment
 from harvester.http.exchange import Digests, Exchange
@@ -61,6 +63,7 @@ class Import:
     unreadable: list[Path] = field(default_factory=list)
     """Files that are of no format that can be imported."""
     files: int = 0
+    renderings: int = 0
 
 
 def import_files(layout: Layout, paths: Sequence[Path], progress: OnProgress = None) -> Import:
@@ -82,8 +85,13 @@ def import_files(layout: Layout, paths: Sequence[Path], progress: OnProgress = N
                 if progress:
                     progress(done, len(paths))
             revisits += importer.take_joined(segments)
+            rendered = list(importer.with_renderings)
         with _importer(layout, result, []) as importer:
             importer.resolve(revisits)
+        if rendered:
+            with _importer(layout, result, [path.name for path in rendered]) as importer:
+                for path in rendered:
+                    importer.take_renderings(path)
     return result
 
 
@@ -142,6 +150,8 @@ class _Importer:
         self._originals: dict[tuple[str, str | None], Entry] = {}
         self._moves: list[tuple[str, Entry]] = []
         self._sightings: set[Sighting] = set()
+        self._rendered: set[tuple[str, datetime]] = set()
+        self.with_renderings: dict[Path, None] = {}
         self.has_written = False
 
     def take_file(self, path: Path, segments: Segments) -> Iterator[Revisit]:
@@ -151,11 +161,35 @@ class _Importer:
         for record, after in pairwise(chain(records, [None])):
             if record and is_segment(record):
                 segments.add(record, before, after)
-            elif record and record.get("warc-type") in CAPTURES:
+            elif record and is_a_description(record):
+                self.with_renderings[path] = None
+            elif record and record.get("warc-type") in CAPTURES and not is_an_answer(record):
                 yield from self._take(record, request_of(record, before, after))
             elif record and is_hole(record):
                 self._take_hole(record)
             before = record
+
+    def take_renderings(self, path: Path) -> None:
+        index, result = self._index, self._result
+        records = records_in(path, self._run.folder, lambda problem: None)  # The first reading told of those.
+        for arriving in arriving_in(records, self._run.started, result.problems.append):
+            made = arriving.rendering
+            sources = [index.at(url, made.time) for url in (made.url, *made.loaded)]
+            urls, page = (made.url, *made.loaded, *(each.url for each in made.answers)), sources[0]
+            is_held = any(each.time == made.time for each in renderings_of(index, made.url))
+            if any(map(self._is_erased, urls)) or any(row and row.erased for row in sources):
+                result.passed_over += 1
+            elif is_held or (made.url, made.time) in self._rendered:
+                result.already_held += 1
+            elif page is None or page.entry.sha256 != arriving.page_sha256:
+                lack = "is left out, since that version of the page is not held; import it again once that is"
+                result.problems.append(f"{arriving.where}: a rendering of {made.url} {lack}")
+            else:
+                arriving.write(self._run, page.entry)
+                self._run.checkpoint()
+                self._rendered.add((made.url, made.time))
+                result.renderings += 1
+                self.has_written = True
 
     def take_joined(self, segments: Segments) -> Iterator[Revisit]:
         for series in segments:

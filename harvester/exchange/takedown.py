@@ -27,7 +27,7 @@ from harvester.database.history import address_of
 from harvester.errors import DamageError, HarvesterError, NotHeldError, UsageError
 from harvester.exchange.addresses import has_body, other_addresses
 from harvester.exchange.erased_notes import NotesErasure
-from harvester.exchange.erasure import CaptureErasure
+from harvester.exchange.erasure import CaptureErasure, covered_answers
 from harvester.times import TICK, stamp
 
 _EVER = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
@@ -38,7 +38,7 @@ class Reach:
     """What an order covers."""
 
     captures: dict[str, int]
-    """How many of each URL."""
+    """How many of each URL, with its stored answers to POSTs."""
     sharing: list[str]
     """Other URLs that have one of those bodies, and keep it."""
     addresses: dict[str, str] = field(default_factory=dict)
@@ -85,8 +85,13 @@ def _sharing(index: Index, rows: list[Row]) -> list[str]:
     return sorted({row.entry.url for row in others if row.body_place and has_body(row)})
 
 
+def _counts(index: Index, order: Order, rows: list[Row]) -> dict[str, int]:
+    return dict(Counter([*(row.entry.url for row in rows), *sorted(each.url for each in covered_answers(index, order))]))
+
+
 def _widened(layout: Layout, index: Index, draft: Order, *, all_addresses: bool) -> tuple[Order, list[Row], Reach]:
-    if not (rows := _rows(index, draft)):
+    rows, answers = _rows(index, draft), covered_answers(index, draft)
+    if not (rows or answers):
         span = " in that span" * bool(draft.start or draft.end)
         raise NotHeldError(f"the archive holds no capture of {draft.target}{span}")
     addresses = other_addresses(index, Bodies(layout.warcs), {row.entry.url for row in rows})
@@ -94,9 +99,10 @@ def _widened(layout: Layout, index: Index, draft: Order, *, all_addresses: bool)
         rows = _rows(index, draft := replace(draft, addresses=list(addresses)))
         draft = replace(draft, twins=[url for url in _sharing(index, rows) if not draft.names(url)])
     if draft.start or draft.end or draft.twins:
-        rows = _rows(index, draft := replace(draft, bodies=sorted(_bodies(rows))))
+        bodies = _bodies(rows) | {each.part.sha256 for each in answers}
+        rows = _rows(index, draft := replace(draft, bodies=sorted(bodies)))
     current = sum(row.until is None and has_body(row) for row in rows)
-    return draft, rows, Reach(dict(Counter(row.entry.url for row in rows)), _sharing(index, rows), addresses, current)
+    return draft, rows, Reach(_counts(index, draft, rows), _sharing(index, rows), addresses, current)
 
 
 @contextmanager
@@ -133,12 +139,13 @@ def make_order(
     """`confirm` is asked before an erasure, and None is returned if it declines."""
     with _writing(layout) as index:
         if draft.kind == "hold":
-            return _commit(layout, index, draft), Reach(dict(Counter(row.entry.url for row in _rows(index, draft))), [])
+            return _commit(layout, index, draft), Reach(_counts(index, draft, _rows(index, draft)), [])
         draft, rows, reach = _widened(layout, index, draft, all_addresses=all_addresses)
         if draft.kind != "erasure":
             return _commit(layout, index, draft), reach
         captures = CaptureErasure(erasures := Erasures(layout), index, draft, rows)
         touched = {*reach.captures, *(made.url for made in captures.renderings)}
+        touched |= {answer.url for made in captures.renderings for answer in made.answers}
         _heed_holds(index, lambda hold: any(map(hold.names, touched)))
         notes = NotesErasure(erasures, index, rows)
         given_up = damaged_among(erasures, [*captures.files, *notes.files])

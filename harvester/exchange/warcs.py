@@ -5,12 +5,15 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import IO
 
+from harvester.archive.bodies import Stored
 from harvester.archive.browsing import stood
 from harvester.archive.index import Row
 from harvester.archive.records import Place
+from harvester.archive.renderings import Rendered
 from harvester.archive.sightings import Hole
 from harvester.archive.sound_records import check_record
 from harvester.archive.warc_reading import Record, open_warc, read_record
@@ -18,6 +21,7 @@ from harvester.archive.warc_writing import Fields, RecordWriter, new_record_id
 from harvester.errors import DamageError
 from harvester.exchange.cover import Cover
 from harvester.exchange.holes import record_of
+from harvester.exchange.renderings import description_of, parts_of, renderings_in
 from harvester.exchange.selection import Selection
 from harvester.files import chunks_of
 from harvester.times import TICK, stamp
@@ -37,7 +41,7 @@ class Copied:
 
 def write_warcs(selection: Selection, cover: Cover, next_file: NextFile, roll_at: int | None) -> Iterator[Copied]:
     """The cover sheet is the last record, since only then is it known what could not be read."""
-    files = _Files(cover, next_file)
+    files = _Files(cover, next_file, roll_at)
     try:
         for hole in selection.holes():
             files.add_hole(hole)
@@ -52,10 +56,11 @@ def write_warcs(selection: Selection, cover: Cover, next_file: NextFile, roll_at
             # Alone at its time, a capture that never stood would be taken for the one that did.
             if not stood(row) and not _is_given(selection, row.entry.url, row.entry.time):
                 continue
-            if roll_at and files.captures and files.file.tell() + _weight(row) > roll_at:
-                files.roll()
+            files.make_room(_weight(row))
             yield Copied(row, files.add(selection, row, *parts))
             cover.add(row)
+        for rendered in renderings_in(selection):
+            files.add_rendering(selection, rendered)
         files.finish()
     finally:
         files.file.close()
@@ -68,11 +73,11 @@ def _is_given(selection: Selection, url: str, at: datetime) -> bool:
     return False
 
 
-def _weight(row: Row) -> int:
+def _weight(row: Stored) -> int:
     return (row.body_place.length if row.body_place else 0) + 1500
 
 
-def _read(selection: Selection, row: Row) -> tuple[Record, bytes, Record | None, bytes]:
+def _read(selection: Selection, row: Stored) -> tuple[Record, bytes, Record | None, bytes]:
     """Reads everything before anything is written, so a damaged capture leaves no half record."""
     bodies = selection.reader.bodies
     for _ in bodies.decoded(row):
@@ -88,15 +93,15 @@ def _read(selection: Selection, row: Row) -> tuple[Record, bytes, Record | None,
 
 
 class _Files:
-    def __init__(self, cover: Cover, next_file: NextFile) -> None:
-        self._cover, self._next_file, self._number = cover, next_file, 0
+    def __init__(self, cover: Cover, next_file: NextFile, roll_at: int | None) -> None:
+        self._cover, self._next_file, self._roll_at, self._number = cover, next_file, roll_at, 0
         self._open()
 
     def _open(self) -> None:
         self._number += 1
         self._name, self._path = self._next_file(self._number)
         self.file: IO[bytes] = self._path.open("xb")
-        self.captures = 0
+        self._responses, self._is_empty = 0, True
         self._writer = RecordWriter(self.file)
         self._writer.write_info(self._name, datetime.now(UTC), self._cover.fields())
 
@@ -105,24 +110,47 @@ class _Files:
     ) -> Place:
         bodies, fields, offset = selection.reader.bodies, _kept(response), self.file.tell()
         if row.entry.original is not None or row.entry.n < 0:
-            # The same observation in another form, so a record of its own.
-            derived = uuid.uuid5(uuid.NAMESPACE_URL, row.entry.record + stamp(row.entry.time))
-            fields = as_response(response) | {"WARC-Record-ID": f"<urn:uuid:{derived}>"}
+            fields = as_response(response) | {"WARC-Record-ID": _exported_id(row)}
         length = int(response.fields["Content-Length"]) - len(head) or sum(map(len, bodies.raw(row)))
         self._writer.write({**fields, **_history(selection, row)}, head, lambda: bodies.raw(row), length)
         place = Place(self._name, offset, self.file.tell() - offset)
         if request and row.entry.n > 0:
             self._writer.write(_kept(request) | {"WARC-Concurrent-To": fields["WARC-Record-ID"]}, sent)
-        self.captures += 1
+        self._responses += 1
         return place
+
+    def add_rendering(self, selection: Selection, row: Rendered) -> None:
+        """All of it goes into one file."""
+        try:
+            parts = [(part, *_read(selection, part.stored)) for part in parts_of(selection, row)]
+        except DamageError as error:
+            self._cover.leave_out_rendering(row, str(error))
+            return
+        self.make_room(sum(_weight(part.stored) for part, *_ in parts))
+        self._writer.write(*description_of(row))
+        for part, record, head, request, sent in parts:
+            fields = _kept(record) | {"WARC-Record-ID": part.record}
+            body = partial(selection.reader.bodies.raw, part.stored)
+            if part.answer:
+                self._writer.write(fields, head, body, int(record.fields["Content-Length"]) - len(head))
+                self._responses += 1
+                if request:
+                    own = {"WARC-Record-ID": new_record_id(), "WARC-Concurrent-To": part.record}
+                    self._writer.write(_kept(request) | own, sent)
+            else:
+                fields |= {"WARC-Date": stamp(row.entry.time), "WARC-Refers-To": _exported_id(row.capture)}
+                self._writer.write(fields, b"", body, part.stored.entry.size)
+        self._cover.add_rendering(row)
 
     def add_hole(self, hole: Hole) -> None:
         self._writer.write(*record_of(hole))
         self._cover.add_hole(hole)
 
-    def roll(self) -> None:
-        self._close()
-        self._open()
+    def make_room(self, size: int) -> None:
+        if self._roll_at and not self._is_empty and self.file.tell() + size > self._roll_at:
+            self._close()
+            self._open()
+        self._is_empty = False
 
     def finish(self) -> None:
         fields = {"WARC-Type": "warcinfo", "WARC-Record-ID": new_record_id(), "WARC-Date": stamp(datetime.now(UTC))}
@@ -142,8 +170,15 @@ class _Files:
         with open_warc(self._path) as file:
             while file.peek(1):
                 responses += bool(check_record(read_record(file)))
-        if responses != self.captures:
+        if responses != self._responses:
             raise DamageError(f"{self._name} did not read back as it was written")
+
+
+def _exported_id(row: Row) -> str:
+    """A revisit that is written out in full is the same observation in another form, so a record of its own."""
+    if row.entry.original is None and row.entry.n >= 0:
+        return row.entry.record
+    return f"<urn:uuid:{uuid.uuid5(uuid.NAMESPACE_URL, row.entry.record + stamp(row.entry.time))}>"
 
 
 def as_response(revisit: Record) -> dict[str, str]:

@@ -32,7 +32,7 @@ def settings_for(layout: Layout, given: Mapping[str, object]) -> Settings:
     excluded = tuple(dict.fromkeys((*saved.database_exclude, *settings.database_exclude)))
     settings = replace(settings, database_exclude=excluded)
     if not settings.render and (
-        idle := [name for name in ("render_urls", "render_allow", "screenshots") if given.get(name)]
+        idle := [name for name in ("render_urls", "render_allow", "render_press", "screenshots") if given.get(name)]
     ):
         raise UsageError(f"{idle[0]} has no effect without --render")
     if settings.workers > 1 and not settings.redis:

@@ -21,6 +21,15 @@ def _page(title: str, body: Iterable[str], head: str = "") -> Iterator[bytes]:
     return map(str.encode, chain([start], body, ["</html>\n"]))
 
 
+def note(words: str) -> bytes:
+    """For the end of a site's page. It is ASCII, and so fits that page's encoding."""
+    look = "position:fixed;inset:auto 0 0;z-index:2147483647;padding:.6em 1em;background:#fff3cd;color:#222"
+    return (
+        f'<details open lang="en" style="{look};font:16px/1.5 system-ui,sans-serif">'
+        f"<summary>About this snapshot</summary>{escape(words)}</details>"
+    ).encode("ascii", "xmlcharrefreplace")
+
+
 def redirect(href: str, url: str, *, automatic: bool = True) -> Iterator[bytes]:
     refresh = f'<meta http-equiv="refresh" content="0; url={escape(href)}">' if automatic else ""
     return _page("Redirect", [f'<p>This address led to <a href="{escape(href)}">{escape(url)}</a>.</p>'], refresh)

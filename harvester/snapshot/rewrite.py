@@ -9,7 +9,10 @@ from harvester.http.head import Head
 _POLICY = "default-src 'self' file: data: blob: 'unsafe-inline' 'unsafe-eval'"
 
 
-def rewrite(url: str, text: Text, syntax: Syntax | DataSyntax, target: Target, *, head: Head | None = None) -> bytes:
+def rewrite(
+    url: str, text: Text, syntax: Syntax | DataSyntax, target: Target, *, head: Head | None = None, scripts: bool = True
+) -> bytes:
     """`head` is the response's, which a file cannot have."""
-    first = f'<meta charset="{text.label}"/><meta http-equiv="Content-Security-Policy" content="{_POLICY}"/>'
+    policy = _POLICY + "; script-src 'none'" * (not scripts)
+    first = f'<meta charset="{text.label}"/><meta http-equiv="Content-Security-Policy" content="{policy}"/>'
     return Rewriter(url, text, target).rewritten(syntax, first, head)

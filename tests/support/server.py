@@ -31,6 +31,7 @@ class Hit:
     time: float
     raw: bytes
     status: int = 0
+    body: bytes = b""
 
 
 def redirect(location, status=301):
@@ -125,6 +126,7 @@ class _Connection(socketserver.BaseRequestHandler):
                 pairs = (line.decode("latin-1").partition(":") for line in raw[1:-1])
                 headers = {name.lower(): value.strip() for name, _, value in pairs}
                 hit = Hit(first.split()[1].decode(), headers, time.monotonic(), b"".join(raw))
+                hit.body = lines.read(int(headers.get("content-length", 0)))
                 site.hits.append(hit)
                 answer = site.answer(hit)
                 if isinstance(answer, Wire):

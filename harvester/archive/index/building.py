@@ -224,6 +224,8 @@ def _add_renderings(places: Mapping[str, Place], db: sqlite3.Connection, layout:
         rendering = Rendering.from_json(line)
         values = (rendering.url, to_micros(rendering.time), manifest.number, rendering.dom.record, log.to_line(line))
         db.execute("INSERT INTO renderings VALUES (NULL, ?, ?, ?, ?, ?)", values)
+        for answer in rendering.answers:
+            db.execute("INSERT OR IGNORE INTO answers VALUES (?, ?, ?)", (answer.key, values[1], rendering.url))
         for part in rendering.parts:
             place = places.get(part.record) or (None, None, None)
             db.execute("INSERT OR IGNORE INTO derived VALUES (?, ?, ?, ?)", (part.record, *place))

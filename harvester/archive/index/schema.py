@@ -48,6 +48,8 @@ CREATE TABLE gaps (
 
 CREATE TABLE renderings (n INTEGER PRIMARY KEY, url TEXT, time INTEGER, run INTEGER, record TEXT, data TEXT NOT NULL);
 CREATE INDEX renderings_by_url ON renderings (url, time);
+-- `url` and `time` are those of the rendering that has the answer, or had it until an erasure.
+CREATE TABLE answers (key TEXT, time INTEGER, url TEXT, PRIMARY KEY (key, time, url)) WITHOUT ROWID;
 CREATE TABLE derived (record TEXT PRIMARY KEY, file TEXT, offset INTEGER, length INTEGER) WITHOUT ROWID;
 
 -- `rest` is JSON, and the same for most URLs.
