@@ -25,7 +25,7 @@ _PROLOGUE = re.compile(
 # The page will have no origin, and with these a browser then refuses the resource.
 _DROPPED = ("integrity", "crossorigin", "ping")
 _OF_A_SHEET: tuple[str, ...] = ("rel", "href", "media")
-_PLAIN_LINK = re.compile(rf"""({IDLE}\s++href=")(?![%'\[])([^"&?{{<]++)("{IDLE}\s*+)""", re.ASCII)
+_PLAIN_LINK = re.compile(rf"""({IDLE}\s++href=")(?![%'\[]|javascript:)([^"&?{{<]++)("{IDLE}\s*+)""", re.ASCII)
 
 
 class Rewriter:

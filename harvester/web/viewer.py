@@ -8,7 +8,7 @@ from functools import partial
 from urllib.parse import parse_qs
 
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import Receive, Scope, Send
 
@@ -23,7 +23,8 @@ from harvester.web.options import Options
 from harvester.web.pages import bare_page, page, static
 from harvester.web.readers import Readers, TakesLongError
 from harvester.web.replay.answers import OPEN_TO_FRAMES, replay
-from harvester.web.replay.frame import banner
+from harvester.web.replay.banner import banner
+from harvester.web.replay.shim import shim
 from harvester.web.responses import plain
 from harvester.web.screens import changes, diff, download, link, overview, site, timeline
 from harvester.web.screens.search import SearchScreen
@@ -44,6 +45,7 @@ _SCREENS: dict[str, Route] = {
 }
 _STATUSES = ((UsageError, 400), (NotHeldError, 404), (BusyError, 503))
 _LONGEST_FORM = 20_000
+_LARGEST_REPORT = 1_000_000
 
 
 class Viewer:
@@ -85,12 +87,17 @@ class Viewer:
                 return _without_key(request, to, name, rest)
         if (name, request.method) == ("login", "POST"):
             return await self._log_in(request, to)
-        if request.method not in ("GET", "HEAD"):
+        is_sending = (name, request.method) == ("banner", "POST")
+        if request.method not in ("GET", "HEAD") and not is_sending:
             return _read_only(request, is_keyed)
         if name == "static":
-            return static(rest)
+            return shim() if rest == "replay.js" else static(rest)
         if not is_keyed and not self._gate.admits(request):
             return _ask_for_token(to, _with_query(request, path), refused=False)
+        if is_sending:
+            request.state.sent = await _body_of(request, _LARGEST_REPORT)
+            if request.state.sent is None:
+                return plain("That is more than can be sent here.", 413, OPEN_TO_FRAMES if is_keyed else {})
         answer = partial(self._answer, request, to, name, rest, is_keyed)
         if name == "web":  # For a small capture, changing threads costs more than the work.
             with suppress(TakesLongError):
@@ -116,10 +123,8 @@ class Viewer:
         return response
 
     async def _log_in(self, request: Request, to: Addresses) -> Response:
-        body = b""
-        async for piece in request.stream():
-            if len(body := body + piece) > _LONGEST_FORM:
-                return plain("That is too long for a token.", 413)
+        if (body := await _body_of(request, _LONGEST_FORM)) is None:
+            return plain("That is too long for a token.", 413)
         form = parse_qs(body.decode("latin-1"))
         token, onward = (form.get(name, [""])[0].strip() for name in ("token", "next"))
         if not self._gate.is_token(token):
@@ -129,6 +134,16 @@ class Viewer:
         response = RedirectResponse(to.prefix + (onward if is_ours else "/"), 303)
         self._gate.remember(response)
         return response
+
+
+async def _body_of(request: Request, most: int) -> bytes | None:
+    body = b""
+    with suppress(ClientDisconnect):
+        async for piece in request.stream():
+            if len(body := body + piece) > most:
+                return None
+        return body
+    return None
 
 
 def _with_query(request: Request, path: str) -> str:

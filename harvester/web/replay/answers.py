@@ -7,17 +7,17 @@ from zlib import crc32
 from starlette.responses import Response
 
 from harvester.archive.index import Row
-from harvester.archive.renderings import stamped_twin
 from harvester.errors import NotHeldError
 from harvester.http.head import Head, sendable
 from harvester.times import shown
-from harvester.urls import join
+from harvester.urls import folder_of, join
 from harvester.web.bodies import held_body, stored_body
 from harvester.web.pages import PRIVATE, sources
 from harvester.web.readers import TakesLongError
 from harvester.web.relations import link, memento_headers
 from harvester.web.replay.documents import rewritten
 from harvester.web.replay.frame import SANDBOX, framed, not_held
+from harvester.web.replay.lookup import nearest, respelt
 from harvester.web.responses import plain
 from harvester.web.visit import Visit
 
@@ -50,16 +50,21 @@ def replay(visit: Visit) -> Response:
 def as_of(visit: Visit, url: str, at: datetime, *, raw: bool = False) -> Response:
     row = visit.reader.index.at(url, visit.reader.time(at))
     in_frame = visit.is_navigation and not raw
-    if row is None and visit.is_keyed and not visit.is_navigation:
-        row = stamped_twin(visit.reader.index, url, visit.reader.time(at))
-    if visit.in_a_hurry and (in_frame or (row and row.entry.size > _SMALL)):
+    if visit.in_a_hurry and (in_frame or row is None or row.entry.size > _SMALL):
         raise TakesLongError
+    if row is None and not raw:
+        row = nearest(visit.reader.index, url, visit.reader.time(at))
+    held = row.entry.url if row else url
     if row is None or row.entry.kind == "deleted":
-        response = not_held(visit, url, at) if in_frame else plain(_reason(visit, url, at), 404, PRIVATE)
+        response = not_held(visit, held, at) if in_frame else plain(_reason(visit, held, at), 404, PRIVATE)
     elif row.entry.location:
         response = _redirect(visit, row, at, raw)
+    elif visit.is_keyed and folder_of(held) != folder_of(url):
+        response = _onward(visit.to.framed(at, respelt(url, row)))
     else:
-        response = framed(visit, row, at) if in_frame else _capture(visit, row, at, raw)
+        response = framed(visit, url, row, at) if in_frame else _capture(visit, row, at, raw)
+    if held != url:
+        response.headers["Harvester-Near-Match"] = held
     response.headers.update(memento_headers(visit, row) if row else {"Link": link(url, "original")})
     response.headers["Vary"] = "Origin, Sec-Fetch-Dest, Upgrade-Insecure-Requests"
     return response

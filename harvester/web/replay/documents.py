@@ -90,7 +90,8 @@ class _Replayer(Rewriter):
         elif tag in ("img", "link"):
             values["crossorigin"] = "anonymous"  # Or scripts could read neither its pixels nor its rules.
         for name, handler in found.items():
-            if name.startswith("on") and "location" in handler.value:
+            is_code = name.startswith("on") or (name == "href" and handler.value.startswith("javascript:"))
+            if is_code and "location" in handler.value:
                 values[name] = with_archived_location(handler.value)
         return values
 

@@ -3,6 +3,9 @@
 `a.b.location` becomes `harvesterOwner(a.b).location`, and `location.href` becomes `harvesterPlace(location).href`.
 `{location} = window` takes it from `harvesterWhole(window)`. replay.js defines these, and they give back anything but a
 real window, document or location. Strings stay as they are.
+
+`location = url` becomes `location = harvesterAssigned.url = url`, which is valid wherever it stands, be it a declaration,
+a default or a field of a class. It only tells replay.js where a navigation that starts now was meant to go.
 """
 
 import re
@@ -14,9 +17,11 @@ _NAME = r"[\w$\x80-\xff]"
 _SELF, _TOP, _EQUALS = r"(?:window\.)?(?:self|window)", r"(?:(?:window|self)\.)?top", r"\s*[!=]==?\s*"
 _WORDS = CodeSearch(
     rf"(?<![\w$#\x80-\xff])(?P<location>location)(?!{_NAME})(?P<part>(?=\.(?:{_PARTS})\b))?"
+    r"""|(?P<indexed>\[["']location["']\])"""
     rf"|(?<![\w$.])(?P<framed>{_SELF}{_EQUALS}{_TOP}|{_TOP}{_EQUALS}{_SELF})(?![\w$.])"
     r"|(?<=\})\s*=\s*(?P<whole>window|self|globalThis|document)(?=\s*[,;)}]|[ \t]*$)"
 )
+_ASSIGNS = re.compile(r"\s*=(?![=>])")
 _TAKES_LOCATION = re.compile(r"[{,]\s*location\b[^{}]*(?:\{[^{}]*\}[^{}]*)*\}\Z")
 # A bare `location` is replaced only where it is surely read: as the whole of a value, or as an argument of a call.
 _AS_A_VALUE = re.compile(r"\s*[,;)}]|[ \t]*$", re.MULTILINE)
@@ -36,6 +41,9 @@ def with_archived_location(source: str) -> str:
         if edit := _edit(source, token, copied):
             parts += [source[copied : edit[0]], edit[1]]
             copied = token.end()
+        elif not token["framed"] and not token["whole"] and (sign := _ASSIGNS.match(source, token.end())):
+            parts += [source[copied : sign.end()], " harvesterAssigned.url ="]
+            copied = sign.end()
     return "".join([*parts, source[copied:]])
 
 
@@ -44,6 +52,8 @@ def _edit(source: str, token: re.Match[str], copied: int) -> tuple[int, str] | N
     start = token.start()
     if token["framed"]:
         return start, re.sub(_TOP, r"harvesterPlace(\g<0>)", token[0])
+    if token["indexed"]:
+        return None
     if token["whole"]:
         is_taken = _TAKES_LOCATION.search(source, max(0, start - _LONGEST_OWNER), start)
         return (token.start("whole"), f"harvesterWhole({token['whole']})") if is_taken else None

@@ -1,45 +1,120 @@
-// Keeps the banner and the frame below it on the same page. The frame is not trusted: it can only name another URL.
+// Keeps the banner, the address and the frame on the same page. The frame is not trusted: it can only name other URLs.
 (() => {
   "use strict";
   const template = document.getElementById("frame");
   if (!template) return;
   const frame = document.importNode(template.content.firstElementChild);
-  const { url, root } = frame.dataset;
-  let described = url;
-  let loads = 0;
-  let told = 0;
-  frame.addEventListener("load", () => {
-    if (++loads > 1) setTimeout(() => { document.getElementById("strayed").hidden = told >= loads; }, 300);
-  });
-  frame.src += location.hash;
-  template.replaceWith(frame);
+  const { url: page, root } = frame.dataset;
+  const { origin } = new URL(page);
+  const withoutHash = (url) => url.split("#")[0];
+  const onSite = (url) => (URL.parse(url, page)?.origin === origin ? new URL(url, page).href : page);
+  const show = (id, isShown) => { document.getElementById(id).hidden = !isShown; };
 
-  // A script has changed the page's address without loading another.
-  async function follow(route) {
-    if (route === described) return;
-    described = route;
-    const answer = await fetch(frame.dataset.banner + route).catch(() => null);
-    const text = answer?.ok && await answer.text();
-    if (route !== described) return;
-    if (text) document.querySelector(".banner").outerHTML = text;
-    if (text) history.replaceState(null, "", root + route);
-    document.querySelector("#routed span").textContent = route;
-    document.getElementById("routed").hidden = Boolean(text);
+  // A route that has no capture of its own is cited as a fragment of the page that can show it.
+  const ROUTE = "#harvester-route=";
+  const unheld = new Set();
+  const addressOf = (url) => root + (unheld.has(withoutHash(url)) ? page + ROUTE + url.slice(origin.length) : url);
+  const addressed = (url) => (location.hash.startsWith(ROUTE) ? onSite(origin + location.hash.slice(ROUTE.length)) : url + location.hash);
+  let current = addressed(page);
+
+  const loaded = new Set(), unanswered = new Set();
+  let timer, asked = 0;
+  function refreshSoon(wait) {
+    if (!wait) timer = clearTimeout(timer);
+    timer ??= setTimeout(refresh, wait);
   }
-
-  addEventListener("message", ({ data, source }) => {
-    const isOwn = source === frame.contentWindow;
-    const wanted = typeof data?.url === "string" && URL.parse(data.url);
-    if (data?.harvester === "title" && isOwn && data.title) document.title = `${data.title} (archived)`;
-    if (!wanted || !/^https?:$/.test(wanted.protocol) || source?.top !== window) return;
-    const address = root + wanted.href;
-    if (data.harvester === "tab") open(address, "_blank", "noopener");
-    else if (data.harvester === "top" || (data.harvester === "assign" && isOwn)) location.assign(address);
-    else if (data.harvester === "replace" && isOwn) location.replace(address);
-    else if (data.harvester === "routed" && isOwn) follow(wanted.href.split("#")[0]);
-    else if (data.harvester === "shown" && isOwn) {
-      told += 1;
-      if (wanted.href.split("#")[0] !== url) location.replace(address);
+  async function refresh() {
+    timer = undefined;
+    const route = withoutHash(current), own = ++asked;
+    const body = JSON.stringify({ page, loaded: [...loaded], unanswered: [...unanswered] });
+    const text = await fetch(frame.dataset.banner + route, { method: "POST", body }).then((answer) => answer.ok && answer.text()).catch(() => null);
+    if (own !== asked) return;
+    show("stale", !text);
+    if (!text) return;
+    const banner = new DOMParser().parseFromString(text, "text/html").querySelector(".banner");
+    if (banner.querySelector("#routed")) unheld.add(route);
+    if (unheld.has(withoutHash(current))) history.replaceState(history.state, "", addressOf(current));
+    // Only what differs, so that a click or an open list is not lost.
+    for (const part of banner.children) {
+      const old = document.querySelector(`.banner > .${part.className}`);
+      if (old.querySelector("details[open]")) part.querySelector("details")?.toggleAttribute("open");
+      keepFragment(part);
+      if (!old.isEqualNode(part)) old.replaceWith(part.cloneNode(true));
     }
+  }
+  function keepFragment(within) {
+    for (const link of within.querySelectorAll("a[rel=prev], a[rel=next]")) link.hash = location.hash;
+  }
+  function arrive(url) {
+    if (withoutHash(url) !== withoutHash(current)) refreshSoon(0);
+    current = url;
+    keepFragment(document);
+    show("posted", false);
+  }
+  addEventListener("popstate", ({ state }) => {
+    const entry = state ?? { url: addressed(unheld.has(withoutHash(current)) ? page : withoutHash(current)), state: null };
+    history.replaceState(entry, "");
+    arrive(entry.url);
+    frame.contentWindow.postMessage({ harvester: "traverse", ...entry }, "*");
+    frame.focus();
   });
+
+  const shelf = `${root} ${origin}`;
+  const stored = JSON.parse(sessionStorage.getItem(shelf)) ?? {};
+  let loads = 0, told = 0;
+
+  const ofTheFrame = {
+    shown({ url }) {
+      told += 1;
+      if (withoutHash(url) !== page) location.replace(root + url);
+    },
+    assign: ({ url }) => location.assign(root + url),
+    replace: ({ url }) => location.replace(root + url),
+    reload: () => location.reload(),
+    go: ({ by }) => history.go(by),
+    step({ how, url, state }) {
+      if (onSite(url) !== url) return;
+      history[how === "push" ? "pushState" : "replaceState"]({ url, state, scroll: how === "push" ? null : history.state?.scroll }, "", url === current ? null : addressOf(url));
+      arrive(url);
+    },
+    scrolled: ({ left, top }) => history.replaceState({ ...history.state, scroll: { left, top } }, ""),
+    title({ title }) { if (title) document.title = `${title} (archived)`; },
+    size({ width, height }) {
+      for (const [name, value] of Object.entries({ width, height })) frame.style.setProperty(`--${name}`, Number(value));
+    },
+    stored({ name, items }) {
+      try {
+        sessionStorage.setItem(shelf, JSON.stringify(Object.assign(stored, { [name]: items })));
+      } catch { /* It is full, and the page still has its own copy. */ }
+    },
+  };
+  const ofAnyFrame = {
+    tab: ({ url }) => open(root + url, "_blank", "noopener"),
+    top: ({ url }) => location.assign(root + url),
+    form: () => show("posted", true),
+    asked({ url, method }) {
+      const set = method ? unanswered : loaded;
+      if (set.has(withoutHash(url)) || set.size >= 1000 || url.length > 2000) return;
+      set.add(withoutHash(url));
+      refreshSoon(300);
+    },
+  };
+  addEventListener("message", ({ data, source }) => {
+    const handlers = { ...(source?.top === window && ofAnyFrame), ...(source === frame.contentWindow && ofTheFrame) };
+    if (!Object.hasOwn(handlers, data?.harvester)) return;
+    const url = URL.parse(data.url);
+    const needsUrl = /^(shown|assign|replace|step|tab|top|asked)$/.test(data.harvester);
+    if (!needsUrl || /^https?:$/.test(url?.protocol)) handlers[data.harvester]({ ...data, url: url?.href });
+  });
+
+  frame.addEventListener("load", () => {
+    if (++loads > 1) setTimeout(() => show("strayed", told < loads), 300);
+  });
+  history.replaceState({ state: null, ...history.state, url: current }, "");
+  frame.name = JSON.stringify({ harvester: true, page, stored, ...history.state });
+  frame.src += new URL(current).hash;
+  template.replaceWith(frame);
+  frame.focus();
+  keepFragment(document);
+  if (withoutHash(current) !== page) refreshSoon(0);
 })();

@@ -1,0 +1,82 @@
+// What scripts put into the page. Links stay as they were written, since a click on one is caught above.
+const inCss = (text) => String(text).replace(/(\burl\(\s*|@import\s+(?=["']))(?:"([^"]*)"|'([^']*)'|([^)\s"']+))/gi, (all, lead, ...forms) => {
+  const url = forms.slice(0, 3).find((each) => each !== undefined), moved = archived(url);
+  return moved === url || original(url) !== url ? all : lead + JSON.stringify(moved);
+});
+const inSet = (text) => String(text).replace(/([^\s,]\S*?)(,*(?=\s|$)(?:(?<!,)[^,]*)?)/g, (all, url, rest) => archived(url) + rest);
+const LOADS = /^(?:(?:img|script|iframe|frame|embed|source|track|audio|video|input) src|(?:link|base|image|use) (?:xlink:)?href|video poster|object data|form action|\w+ background)$/;
+function changed(tag, name, value) {
+  name = String(name).toLowerCase();
+  if (name === "integrity") return "";
+  if (name === "style") return inCss(value);
+  if (/^(image)?srcset$/.test(name)) return inSet(value);
+  return LOADS.test(`${tag} ${name}`) ? archived(value) : value;
+}
+const inHtml = (text) => typeof text !== "string" ? text : text.replace(/<([a-z][\w-]*)(\s(?:[^<>"']|"[^"]*"|'[^']*')*)>/gi, (all, tag, rest) =>
+  `<${tag}${rest.replace(/([\w:-]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))/g, (pair, name, ...forms) => {
+    const value = forms.slice(0, 3).find((each) => each !== undefined);
+    const moved = name === "style" ? value : changed(tag.toLowerCase(), name, value);
+    return moved === value ? pair : `${name}="${moved}"`;
+  })}>`);
+wrap(Element.prototype, "setAttribute", function (name, value) { return [name, changed(this.localName, name, value)]; });
+wrap(Element.prototype, "setAttributeNS", function (space, name, value) { return [space, name, changed(this.localName, name, value)]; });
+Element.prototype.getAttribute = function (name) { return original(getAttribute.call(this, name)); };
+for (const kind of ["Image", "Script", "IFrame", "Frame", "Embed", "Source", "Track", "Media", "Video", "Input", "Link", "Base", "Object", "Form"]) {
+  for (const name of ["src", "currentSrc", "href", "srcset", "imageSrcset", "poster", "data", "action", "integrity"]) {
+    accessor(window[`HTML${kind}Element`].prototype, name, original, function (value) {
+      if (this.localName === "img") this.crossOrigin = "anonymous";  // Or a canvas that shows it cannot be read.
+      return changed(this.localName, name, value);
+    });
+  }
+}
+for (const kind of [HTMLAnchorElement, HTMLAreaElement]) {
+  for (const part of PARTS) {
+    accessor(kind.prototype, part, function (value) {
+      return this.hasAttribute("href") ? absolute(getAttribute.call(this, "href"))?.[part] ?? value : value;
+    });
+  }
+}
+for (const owner of [Element.prototype, ShadowRoot.prototype]) {
+  for (const name of ["innerHTML", "outerHTML"]) {
+    accessor(owner, name, (value) => value, function (text) { return /^(script|style|textarea)$/.test(this.localName) ? text : inHtml(text); });
+  }
+}
+wrap(Element.prototype, "insertAdjacentHTML", (where, text) => [where, inHtml(text)]);
+for (const name of ["write", "writeln"]) wrap(Document.prototype, name, (...texts) => [inHtml(texts.join(""))]);
+for (const name of ["insertRule", "replace", "replaceSync"]) wrap(CSSStyleSheet.prototype, name, (text, ...rest) => [inCss(text), ...rest]);
+wrap(window, "FontFace", (family, source, ...rest) => [family, typeof source === "string" ? inCss(source) : source, ...rest]);
+wrap(window, "Audio", (...given) => given.map(archived));
+// A sprite must have the page's origin, which no file has, so it is brought into the page.
+const sprites = new Map();
+async function bringSprite(use) {
+  const [file, id] = use.href.baseVal.split("#");
+  if (!file || !id) return;
+  if (!sprites.has(file)) sprites.set(file, fetch(file).then((answer) => answer.text()).then((text) => {
+    const sprite = new DOMParser().parseFromString(text, "image/svg+xml").querySelector("svg");
+    sprite?.setAttribute("style", "position:absolute;width:0;height:0;overflow:hidden");
+    if (sprite) document.documentElement.append(sprite);
+  }));
+  await sprites.get(file);
+  setAttribute.call(use, "href", `#${id}`);
+}
+function mend(element, names = element.getAttributeNames()) {
+  if (element.localName === "use") return void bringSprite(element);
+  for (const name of names) {
+    const value = getAttribute.call(element, name);
+    if (value === null || original(value) !== value || /srcset$/.test(name) && value.includes(new URL(settings.keyed).pathname)) continue;
+    const moved = changed(element.localName, name, value);
+    if (moved !== value) setAttribute.call(element, name, moved);
+  }
+  if (element.localName === "style" && inCss(element.textContent) !== element.textContent) element.textContent = inCss(element.textContent);
+}
+new MutationObserver((records) => {
+  for (const { type, target, addedNodes } of records) {
+    if (type === "attributes") mend(target, ["style"]);
+    else if (target.localName === "style") mend(target, []);
+    for (const node of addedNodes) {
+      if (node.nodeType !== Node.ELEMENT_NODE) continue;
+      const within = document.readyState === "loading" ? [] : node.querySelectorAll("[src], [srcset], [style], style, use");
+      for (const element of [node, ...within]) mend(element);
+    }
+  }
+}).observe(document, { childList: true, subtree: true, attributeFilter: ["style"] });
