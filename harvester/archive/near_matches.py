@@ -1,14 +1,16 @@
 """The held page that a URL means, though it is not spelt as that was captured."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 
 from harvester.archive.index import Row
 from harvester.archive.index.visible import VisibleIndex
 from harvester.archive.records import How
+from harvester.archive.renderings import stamped_twin, unstamped
 from harvester.times import TICK
-from harvester.urls import origin_of
+from harvester.urls import normalise, origin_of
 
 _TRACKING = re.compile(
     r"(?:(?:utm|mtm|hsa)_\w+|pk_(?:campaign|kwd|keyword|source|medium|content|cid)|(?:fb|g|d|ms|tw|tt|y)clid|[gw]braid"
@@ -20,6 +22,7 @@ _NAMES_AN_ITEM = re.compile(r"(?i:.*[_.-]id|\w{0,4}id|p|page|paged|offset|start|
 _STATIC_FILE = re.compile(r"\.(?:css|[cm]?js|json|wasm|woff2?|ttf|otf|eot|svg|png|jpe?g|gif|webp|avif|ico|pdf)\Z")
 _REFUSED = (How.ABSENT, How.FAILED)
 _MOST_QUERIES = 2000
+_MOST_REDIRECTS = 20
 
 
 def without_tracking(url: str) -> str:
@@ -39,8 +42,28 @@ def spellings(url: str) -> list[str]:
 
 def near_match(index: VisibleIndex, url: str, at: datetime) -> Row | None:
     """For a URL at which nothing stands. It may give a deletion, and gives nothing where any spelling is withheld."""
-    if index.damage() or _is_withheld(index, url, at) or _was_refused(index, url, at):
+    plain = unstamped(url)
+    if index.damage() or any(_is_withheld(index, each, at) for each in {url, plain}) or _was_refused(index, url, at):
         return None
+    return stamped_twin(index, url, at) or _respelt_match(index, plain, at)
+
+
+def hops(index: VisibleIndex, url: str, at: datetime) -> list[tuple[str, Row | None]]:
+    """Each URL that a browser asks for on its way through redirects, with the capture or near match that it gets."""
+    found: list[tuple[str, Row | None]] = []
+    target: str | None = url
+    while target and len(found) < _MOST_REDIRECTS:
+        found.append((target, row := index.at(target, at) or near_match(index, target, at)))
+        target = _target(row)
+    return found
+
+
+def respelt(url: str, row: Row) -> str:
+    """The capture's path, which its relative links rely on, with the query that its scripts are meant to read."""
+    return row.entry.url.partition("?")[0] + "".join(url.partition("?")[1:])
+
+
+def _respelt_match(index: VisibleIndex, url: str, at: datetime) -> Row | None:
     bare, _, query = without_tracking(url).partition("?")
     for wanted in dict.fromkeys([without_tracking(url), bare]):
         forms = spellings(wanted)
@@ -49,7 +72,7 @@ def near_match(index: VisibleIndex, url: str, at: datetime) -> Row | None:
             return None
         if not index.at(wanted, at) and _was_refused(index, wanted, at):
             return None
-        if row := _best(index, ranks, at):
+        if row := _best(index, ranks, at, [*forms, *spellings(url)]):
             return row if wanted != bare or not query or _ignores(index, forms, row, query) else None
     return None
 
@@ -73,23 +96,37 @@ def _tracked(index: VisibleIndex, forms: list[str]) -> Iterator[str]:
         yield from (each for (each,) in found if each != form == without_tracking(each))
 
 
-def _best(index: VisibleIndex, ranks: list[list[str]], at: datetime) -> Row | None:
-    """Among equals a deletion counts first. A redirect to another of the spellings is passed over."""
-    found = [[row for each in rank if (row := index.at(each, at))] for rank in ranks]
-    held = {row.entry.url for rows in found for row in rows}
-    ends = ([row for row in rows if row.entry.location not in held] for rows in found)
-    return next((min(rows, key=lambda row: row.entry.kind != "deleted") for rows in ends if rows), None)
+def _best(index: VisibleIndex, ranks: list[list[str]], at: datetime, asked: list[str]) -> Row | None:
+    """Among equals a deletion counts first. A redirect back to what was asked for would never end."""
+    for rank in ranks:
+        rows = [row for each in rank if (row := index.at(each, at)) and not _leads_to(index, row, at, asked)]
+        if rows:
+            return min(rows, key=lambda row: row.entry.kind != "deleted")
+    return None
+
+
+def _leads_to(index: VisibleIndex, row: Row | None, at: datetime, urls: list[str]) -> bool:
+    for _ in range(_MOST_REDIRECTS):
+        if not (target := _target(row)):
+            return False
+        if without_tracking(target) in urls:
+            return True
+        row = index.at(target, at)
+    return True
+
+
+def _target(row: Row | None) -> str | None:
+    return normalise(row.entry.location) if row and row.entry.location and row.entry.kind != "deleted" else None
 
 
 def _ignores(index: VisibleIndex, forms: list[str], row: Row, query: str) -> bool:
     """Whether a query has never been seen to matter at that path, in withheld captures too.
 
-    Where one usually does, as with `id` or an API, it must have been seen not to.
+    One that names an item always does. At an API two values must have made no difference: one may be the default.
     """
-    names = _names(query)
-    is_doubtful = any(map(_NAMES_AN_ITEM.fullmatch, names)) or not (
-        row.entry.mime == "text/html" or _STATIC_FILE.search(row.entry.url.partition("?")[0])
-    )
+    names = {_name(each) for each in query.split("&")}
+    if any(map(_NAMES_AN_ITEM.fullmatch, names)):
+        return False
     states = {_state(each) for form in forms for each in index.unrestricted().versions(form)}
     harmless: set[str] = set()
     for form in forms:
@@ -104,13 +141,15 @@ def _ignores(index: VisibleIndex, forms: list[str], row: Row, query: str) -> boo
         others += [url for url, how in gaps if how in _REFUSED and url not in same] + [url for (url,) in holes]
         if _MOST_QUERIES in (len(held), len(gaps)) or any("?" in without_tracking(url) for url in others):
             return False
-        harmless.update(*(_names(url.partition("?")[2]) for url in same))
-    return not is_doubtful or names <= harmless
+        harmless.update(*(url.partition("?")[2].split("&") for url in same))
+    values = Counter(map(_name, harmless))
+    is_api = row.entry.mime != "text/html" and not _STATIC_FILE.search(row.entry.url.partition("?")[0])
+    return not is_api or all(values[name] > 1 for name in names)
 
 
 def _state(row: Row) -> object:
     return row.entry.kind == "deleted" or row.entry.location or row.entry.sha256
 
 
-def _names(query: str) -> set[str]:
-    return {each.partition("=")[0] for each in query.split("&")}
+def _name(parameter: str) -> str:
+    return parameter.partition("=")[0]

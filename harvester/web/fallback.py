@@ -14,6 +14,7 @@ from starlette.types import Receive, Scope, Send
 from harvester.archive.reader import Reader
 from harvester.errors import HarvesterError, UsageError
 from harvester.urls import normalise, origin_of
+from harvester.web import notice
 from harvester.web.bodies import Spool
 from harvester.web.gate import Gate, wrong_host
 from harvester.web.options import Options
@@ -54,6 +55,8 @@ class Fallback:
         path, query = (request.scope[name].decode("latin-1") for name in ("raw_path", "query_string"))
         if not path.startswith("/"):
             return plain("Only a path can be asked for.", 400)
+        if path == notice.SCRIPT:
+            return notice.script()
         target, reads = f"{path}?{query}" if query else path, request.method in ("GET", "HEAD")
         if self._options.standby or (reads and self._probing):
             return (reads and await self._archived(request, target)) or _unavailable()
@@ -100,7 +103,7 @@ class Fallback:
 
 
 def _unavailable() -> Response:
-    return plain("This site is not answering at the moment. Please try again later.", 503, {"Retry-After": "60"})
+    return notice.error("This site is not answering at the moment. Please try again later.", 503, {"Retry-After": "60"})
 
 
 def _require_site(reader: Reader, site: str) -> None:

@@ -1,6 +1,7 @@
 """Passes requests on to the one origin that a fallback stands in front of."""
 
 import asyncio
+import zlib
 from collections.abc import AsyncIterator, Iterable, Iterator
 from functools import cached_property
 
@@ -12,9 +13,11 @@ from yarl import URL
 
 from harvester.files import CHUNK
 from harvester.version import VERSION
+from harvester.web import notice
 
 _OF_ONE_HOP = {"connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection"}
 _OF_ONE_HOP |= {"te", "trailer", "transfer-encoding", "upgrade", "expect", "host"}
+_GZIP = 31
 _LONGEST_SILENCE = 60
 _FAILURES = (aiohttp.ClientError, OSError, ValueError, ClientDisconnect)
 
@@ -30,6 +33,22 @@ class Answer(StreamingResponse):
         if location := self.headers.get("location"):
             self.headers["location"] = relative(location, origins)
 
+    def add_watcher(self, start: bytes) -> None:
+        """Ends a page with notice.js, unless its site forbids changes or it would not run."""
+        headers, response = self.headers, self._response
+        coding = headers.get("content-encoding", "identity").lower()
+        tag = notice.script_tag(",".join(headers.getlist("content-security-policy")))
+        is_page = (response.status, response.content_type) == (200, "text/html") and "content-disposition" not in headers
+        is_wide = start[:2] in (b"\xff\xfe", b"\xfe\xff") or "utf-16" in (response.charset or "").lower()
+        is_fixed = "no-transform" in ",".join(headers.getlist("cache-control")).lower()
+        if tag and start and is_page and coding in ("identity", "gzip") and not is_wide and not is_fixed:
+            ended = _ended_gzip if coding == "gzip" else _ended
+            self.body_iterator = ended(self._pieces(start), tag.encode())
+            for name in ("content-length", "accept-ranges", "content-digest", "repr-digest"):
+                del headers[name]
+            if headers.get("etag", "").startswith('"'):
+                headers["etag"] = f"W/{headers['etag']}"
+
     async def _pieces(self, start: bytes) -> AsyncIterator[bytes]:
         yield start
         async for piece in self._response.content.iter_any():
@@ -38,7 +57,7 @@ class Answer(StreamingResponse):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             await super().__call__(scope, receive, send)
-        except aiohttp.ClientError:
+        except (aiohttp.ClientError, zlib.error):
             pass  # The answer stays unfinished, which makes the server break the connection.
         finally:
             self.discard()
@@ -74,6 +93,9 @@ class Origin:
             pair for pair in _end_to_end(given.raw, "utf-8") if pair[0] not in ("x-forwarded-for", "x-forwarded-host")
         ]
         headers += [("Host", self._site.partition("//")[2]), ("X-Forwarded-For", ", ".join(chain))]
+        is_shown = request.method == "GET" and notice.is_navigation(request)
+        if is_shown and "gzip" in given.get("accept-encoding", ""):
+            headers = [*(pair for pair in headers if pair[0] != "accept-encoding"), ("Accept-Encoding", "gzip")]
         has_body = "transfer-encoding" in given or given.get("content-length", "0") != "0"
         try:
             response = await self._session.request(
@@ -90,7 +112,10 @@ class Origin:
                 raise
         except _FAILURES:
             return None
-        return Answer(response, start, (self._address, self._site))
+        answer = Answer(response, start, (self._address, self._site))
+        if is_shown:
+            answer.add_watcher(start)
+        return answer
 
     async def is_well(self) -> bool:
         headers = {"Host": self._site.partition("//")[2], "User-Agent": f"Harvester/{VERSION} (health check)"}
@@ -112,6 +137,20 @@ async def _start_of(response: aiohttp.ClientResponse) -> bytes:
     while not is_feed and len(start) < CHUNK and (piece := await response.content.readany()):
         start += piece
     return start
+
+
+async def _ended(pieces: AsyncIterator[bytes], end: bytes) -> AsyncIterator[bytes]:
+    async for piece in pieces:
+        yield piece
+    yield end
+
+
+async def _ended_gzip(pieces: AsyncIterator[bytes], end: bytes) -> AsyncIterator[bytes]:
+    """Browsers read only the first member of a gzip stream, so it is packed again."""
+    unpacker, packer = zlib.decompressobj(_GZIP), zlib.compressobj(wbits=_GZIP)
+    async for piece in pieces:
+        yield packer.compress(unpacker.decompress(piece)) + packer.flush(zlib.Z_SYNC_FLUSH)
+    yield packer.compress(end) + packer.flush()
 
 
 def _end_to_end(raw: Iterable[tuple[bytes, bytes]], encoding: str) -> Iterator[tuple[str, str]]:

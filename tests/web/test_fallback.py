@@ -1,13 +1,17 @@
 import gzip
+import os
 import threading
 import time
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from playwright.sync_api import expect
 
+from tests.support.browser import new_tab
 from tests.support.driver import CHECKOUT, command
 from tests.support.server import Reply, Wire, links, redirect
-from tests.support.serving import free_port, nginx, serving
+from tests.support.serving import BROWSER, free_port, nginx, serving
 
 
 @pytest.fixture
@@ -112,3 +116,61 @@ def test_nothing_captured_with_credentials_is_served(driver, site, monkeypatch):
     for archive in (driver.path, imported):
         with serving("-a", archive, "--fallback-for", site.origin, "--standby") as front:
             assert (front.get("/both").status, front.get("/members").status) == (200, 503)
+
+
+def test_errors_link_home(front, site):
+    site.close()
+    for path, status in (("/offer", 410), ("/never", 503)):
+        got = front.get(path)
+        assert (got.status, got.headers.get_content_type(), '<a href="/">' in got.text) == (status, "text/html", True)
+    assert "harvester-notice" in front.get("/.harvester/notice.js").text
+
+
+def test_only_a_live_page_that_allows_it_gets_the_watcher(driver, site):
+    site["/"] = "Home"
+    driver.crawl()
+    tag = '<script async src="/.harvester/notice.js"{}></script>'
+    cases = [
+        ({}, tag.format("")),
+        ({"Content-Security-Policy": "img-src 'none'; default-src 'self'"}, tag.format("")),
+        ({"Content-Security-Policy": "script-src 'nonce-ab/1=' 'strict-dynamic'"}, tag.format(' nonce="ab/1="')),
+        ({"Content-Security-Policy": "default-src 'self'; script-src 'none'"}, ""),
+        ({"Cache-Control": "public, no-transform"}, ""),
+        ({"Content-Disposition": "attachment"}, ""),
+        ({"Content-Encoding": "br"}, ""),
+        ({"Content-Type": "text/plain"}, ""),
+    ]
+    with serving("-a", driver.path, "--fallback-for", site.origin) as front:
+        for headers, added in cases:
+            site["/"] = Reply("Live", headers=headers)
+            assert (front.get("/", BROWSER).text, front.get("/").text) == ("Live" + added, "Live")
+        large = os.urandom(200_000).hex()
+        site["/"] = Reply(gzip.compress(large.encode()), headers={"Content-Encoding": "gzip"})
+        got = front.get("/", BROWSER | {"Accept-Encoding": "br, gzip"})
+        assert zlib.decompress(got.body, 31).decode() == large + tag.format("")
+        assert (site.hits[-1].headers["accept-encoding"], got.headers["ETag"][:2]) == ("gzip", "W/")
+
+
+def test_the_notice_reaches_a_page_that_is_already_open_and_can_be_closed(driver, site):
+    policy = {"Content-Security-Policy": "default-src 'self'"}
+    site["/app.js"] = """async function go(path) {
+        history.pushState(null, "", "/at" + path); document.querySelector("main").textContent = await (await fetch(path)).text() }"""
+    site.update({"/prices.json": "4.20", "/hours.json": "Nine"})
+    site["/"] = Reply('<!doctype html><script src="/app.js"></script><main></main>' + links(*site), headers=policy)
+    driver.crawl()
+    site["/prices.json"] = "5.90"
+    with serving("-a", driver.path, "--fallback-for", site.origin) as front, new_tab() as tab:
+        notice, close = tab.get_by_text("archived copy"), tab.get_by_label("Close this notice")
+        tab.goto(front.origin)
+        for failure, path, text in ((503, "/prices", "4.20"), (0, "/hours", "Nine"), (503, "/prices", "4.20")):
+            site.intercept = lambda hit, status=failure: status and Reply("Down", status)
+            tab.evaluate("path => go(path)", f"{path}.json")
+            expect(tab.locator("main")).to_have_text(text)
+            expect(notice).to_be_visible(visible=bool(failure))
+        expect(tab.locator("dialog")).to_have_css("position", "fixed")
+        close.click()
+        expect(notice).to_be_hidden()
+        unscripted = tab.context.browser.new_page(java_script_enabled=False)
+        unscripted.goto(front.origin)
+        unscripted.get_by_label("Close this notice").click()
+        expect(unscripted.get_by_text("archived copy")).to_be_hidden()

@@ -7,6 +7,7 @@ from zlib import crc32
 from starlette.responses import Response
 
 from harvester.archive.index import Row
+from harvester.archive.near_matches import near_match, respelt
 from harvester.errors import NotHeldError
 from harvester.http.head import Head, sendable
 from harvester.times import shown
@@ -17,7 +18,6 @@ from harvester.web.readers import TakesLongError
 from harvester.web.relations import link, memento_headers
 from harvester.web.replay.documents import rewritten
 from harvester.web.replay.frame import SANDBOX, framed, not_held
-from harvester.web.replay.lookup import nearest, respelt
 from harvester.web.responses import plain
 from harvester.web.visit import Visit
 
@@ -53,7 +53,7 @@ def as_of(visit: Visit, url: str, at: datetime, *, raw: bool = False) -> Respons
     if visit.in_a_hurry and (in_frame or row is None or row.entry.size > _SMALL):
         raise TakesLongError
     if row is None and not raw:
-        row = nearest(visit.reader.index, url, visit.reader.time(at))
+        row = near_match(visit.reader.index, url, visit.reader.time(at))
     held = row.entry.url if row else url
     if row is None or row.entry.kind == "deleted":
         response = not_held(visit, held, at) if in_frame else plain(_reason(visit, held, at), 404, PRIVATE)

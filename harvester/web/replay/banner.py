@@ -7,16 +7,16 @@ from datetime import datetime
 from starlette.responses import Response
 
 from harvester.archive.index import Row
+from harvester.archive.near_matches import hops, without_tracking
 from harvester.archive.reader import Reader
 from harvester.archive.records import How
 from harvester.archive.renderings import unstamped
-from harvester.archive.near_matches import without_tracking
 from harvester.archive.views import Capture
+from harvester.content.analytics import is_analytics
 from harvester.errors import UsageError
 from harvester.urls import normalise
 from harvester.web.pages import page
 from harvester.web.replay.looks import Look, looks_around
-from harvester.web.replay.lookup import hops
 from harvester.web.visit import Visit
 
 _MOST_REPORTED = 1000
@@ -37,7 +37,7 @@ class Report:
         try:
             given = json.loads(sent)
             lists = (map(normalise, given[name][:_MOST_REPORTED]) for name in ("loaded", "unanswered"))
-            return cls(normalise(given["page"]), *(tuple(filter(None, each)) for each in lists))
+            return cls(normalise(given["page"]), *(tuple(url for url in each if url and not is_analytics(url)) for each in lists))
         except (ValueError, TypeError, KeyError, RecursionError):
             raise UsageError("that is not a report of a replayed page") from None
 

@@ -6,10 +6,10 @@ from datetime import datetime
 from starlette.responses import Response
 
 from harvester.archive.index import Row
+from harvester.archive.near_matches import respelt
 from harvester.reports.url_outcome import url_outcome
 from harvester.web.pages import page
 from harvester.web.replay.banner import described
-from harvester.web.replay.lookup import respelt
 from harvester.web.visit import Visit
 
 SANDBOX = "allow-scripts allow-forms allow-modals allow-downloads"

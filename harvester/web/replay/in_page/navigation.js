@@ -30,7 +30,7 @@ window.open = (url, name = "") => (url && go(url, { _self: "assign", _top: "top"
 let assigned;
 settings.assigned = (value) => {
   assigned = value;
-  setTimeout(() => { assigned = undefined; });
+  queueMicrotask(() => { assigned = undefined; });
 };
 addEventListener("beforeunload", () => {
   const url = assigned;
