@@ -30,7 +30,8 @@ OFFICE = (*(f"application/{name}" for name in (*_MICROSOFT, *_OPEN, "rtf", "epub
 
 _ZIP, _COMPOUND, _RTF = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf"
 _MAIN_PARTS: dict[str, _Format] = {"word/": "docx", "xl/": "xlsx", "ppt/": "pptx"}
-_SLIDE_MARKS = re.compile(r"^(?:---|\[Notes])$", re.MULTILINE)
+# Indents, and the library's own marks between slides.
+_NOT_TEXT = re.compile(r"^\t+|^(?:---|\[Notes])$", re.MULTILINE)
 _LARGEST_UNPACKED = 100_000_000
 _LONGEST = 10_000_000
 
@@ -98,7 +99,7 @@ def _microsoft_text(body: bytes, kind: _Format) -> str:
         raise HarvesterError(f"reading Word, Excel and PowerPoint files {needs}") from None
     try:
         with Document.from_bytes(body, kind) as document:
-            text = document.plain_text()
-            return _SLIDE_MARKS.sub("", text) if document.format in ("pptx", "ppt") else text
+            text, is_sheet = document.plain_text(), document.format.startswith("xls")
     except OfficeOxideError as error:
         raise UnreadableOfficeError(f"the document cannot be read: {error}") from None
+    return text if is_sheet else _NOT_TEXT.sub("", text)

@@ -148,7 +148,7 @@ class Arriving:
         if answer := next((each for each in made.answers if each.part == part), None):
             sent, time = _block(request) if request else b"", date_of(record.get("warc-date")) or made.time
             exchange, digests, _ = exchange_of(record, answer.url, time, sent, _LARGEST)
-            withheld = tuple(filter(None, [request and request.get(WITHHELD.lower())]))
+            withheld = (names,) if request and (names := request.get(WITHHELD.lower())) else ()
             is_same = (exchange.head.status, exchange.head.mime) == (answer.status, answer.mime)
             self._found[own], found = replace(exchange, withheld=withheld), is_same and (digests.sha256, digests.size)
         else:

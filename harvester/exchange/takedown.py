@@ -86,7 +86,9 @@ def _sharing(index: Index, rows: list[Row]) -> list[str]:
 
 
 def _counts(index: Index, order: Order, rows: list[Row]) -> dict[str, int]:
-    return dict(Counter([*(row.entry.url for row in rows), *sorted(each.url for each in covered_answers(index, order))]))
+    return dict(
+        Counter([*(row.entry.url for row in rows), *sorted(each.url for each in covered_answers(index, order))])
+    )
 
 
 def _widened(layout: Layout, index: Index, draft: Order, *, all_addresses: bool) -> tuple[Order, list[Row], Reach]:

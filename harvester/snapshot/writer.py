@@ -84,7 +84,14 @@ def write_snapshot(
 
 class _Writer:
     def __init__(
-        self, reader: Reader, folder: Path, manifest: IO[str], at: datetime, contents: Contents, raw: bool, rendered: bool
+        self,
+        reader: Reader,
+        folder: Path,
+        manifest: IO[str],
+        at: datetime,
+        contents: Contents,
+        raw: bool,
+        rendered: bool,
     ) -> None:
         self._reader, self._folder, self._at, self._contents, self._raw = reader, folder, at, contents, raw
         self._renders = rendered and not raw and has_renderings(reader.index)

@@ -60,7 +60,9 @@ def script_tag(policy: str, words: str = "") -> str:
     nonce = None
     for each in policy.split(","):
         rules = {name.lower(): values for name, *values in filter(None, map(str.split, each.split(";")))}
-        allowed = next((rules[name] for name in ("script-src-elem", "script-src", "default-src") if name in rules), ["*"])
+        allowed = next(
+            (rules[name] for name in ("script-src-elem", "script-src", "default-src") if name in rules), ["*"]
+        )
         if found := _NONCE.search(" ".join(allowed)):
             nonce = found[1]
         elif "'strict-dynamic'" in allowed or not {"*", "'self'"} & set(allowed):

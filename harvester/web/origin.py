@@ -38,7 +38,7 @@ class Answer(StreamingResponse):
         headers, response = self.headers, self._response
         coding = headers.get("content-encoding", "identity").lower()
         tag = notice.script_tag(",".join(headers.getlist("content-security-policy")))
-        is_page = (response.status, response.content_type) == (200, "text/html") and "content-disposition" not in headers
+        is_page = response.content_type == "text/html" and "content-disposition" not in headers
         is_wide = start[:2] in (b"\xff\xfe", b"\xfe\xff") or "utf-16" in (response.charset or "").lower()
         is_fixed = "no-transform" in ",".join(headers.getlist("cache-control")).lower()
         if tag and start and is_page and coding in ("identity", "gzip") and not is_wide and not is_fixed:
@@ -113,7 +113,7 @@ class Origin:
         except _FAILURES:
             return None
         answer = Answer(response, start, (self._address, self._site))
-        if is_shown:
+        if is_shown and response.status == 200:
             answer.add_watcher(start)
         return answer
 

@@ -51,7 +51,9 @@ def stand_in(request: Request, reader: Reader, url: str, spool: Spool) -> Respon
     return _capture(request, reader, row, now, spool, marks)
 
 
-def _capture(request: Request, reader: Reader, row: Row, now: datetime, spool: Spool, marks: dict[str, str]) -> Response:
+def _capture(
+    request: Request, reader: Reader, row: Row, now: datetime, spool: Spool, marks: dict[str, str]
+) -> Response:
     entry, head = row.entry, reader.bodies.head(row)
     headers = {name: sendable(", ".join(values)) for name, values in head.fields.items() if _KEPT.fullmatch(name)}
     headers |= marks

@@ -61,7 +61,8 @@ def test_a_rendering_that_was_altered_or_lacks_its_page_is_left_out_and_told_of(
     shop.archive.export(changes := tmp_path / "changes.warc.gz", start="r2", changes_only=True)
     assert ["page is not held" in each for each in copy_of(tmp_path, changes)[1].problems] == [True]
     shop.archive.export(out := tmp_path / "out.warc.gz")
-    (altered := tmp_path / "altered.warc").write_bytes(gzip.decompress(out.read_bytes()).replace(b"costs 4", b"costs 5"))
+    altered = tmp_path / "altered.warc"
+    altered.write_bytes(gzip.decompress(out.read_bytes()).replace(b"costs 4", b"costs 5"))
     copy, done = copy_of(tmp_path, altered)
     assert (done.renderings, ["does not match its hash" in each for each in done.problems]) == (1, [True])
     with pytest.raises(NotHeldError):
@@ -98,7 +99,8 @@ def test_an_erasure_of_one_answer_leaves_the_others(shop):
 
 
 def test_a_snapshot_shows_the_rendering_or_says_what_to_do(shop, tmp_path):
-    assert shop.archive.snapshot(out := tmp_path / "out", "r2").rendered == 2
+    out = tmp_path / "out"
+    assert shop.archive.snapshot(out, "r2").rendered == 2
     files = json.loads((out / "snapshot-manifest.json").read_text())["files"]
     assert [each["url"] for each in files if each.get("rendered")] == [shop.home, f"{shop.home}about"]
     result = shop.command("snapshot", plain := tmp_path / "plain", "--unrendered")

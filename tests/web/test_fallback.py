@@ -154,7 +154,8 @@ def test_only_a_live_page_that_allows_it_gets_the_watcher(driver, site):
 def test_the_notice_reaches_a_page_that_is_already_open_and_can_be_closed(driver, site):
     policy = {"Content-Security-Policy": "default-src 'self'"}
     site["/app.js"] = """async function go(path) {
-        history.pushState(null, "", "/at" + path); document.querySelector("main").textContent = await (await fetch(path)).text() }"""
+        history.pushState(null, "", "/at" + path);
+        document.querySelector("main").textContent = await (await fetch(path)).text() }"""
     site.update({"/prices.json": "4.20", "/hours.json": "Nine"})
     site["/"] = Reply('<!doctype html><script src="/app.js"></script><main></main>' + links(*site), headers=policy)
     driver.crawl()

@@ -25,12 +25,17 @@ SHOP = """<!doctype html><title>Shop</title><link rel="stylesheet" href="/shop.c
 <button id="leave" onclick="location = '/other'">Leave</button> <button id="local">Local</button>
 <button id="lack">Lack</button>
 <script>
-const draw = () => document.title = document.querySelector("h1").textContent = location.pathname + location.search + location.hash;
+const draw = () => document.title = document.querySelector("h1").textContent =
+    location.pathname + location.search + location.hash;
 onpopstate = onhashchange = draw; draw();
 route.onclick = () => { history.pushState(null, "", "/shop/tills"); draw() };
 query.onclick = () => { history.pushState(null, "", "?sort=name"); draw() };
 local.onclick = () => { let location; location = "Paris"; local.textContent = location };
-lack.onclick = () => { fetch("/no" + "where"); fetch("/or" + "der", { method: "POST" }); fetch("https://www.google" + "-analytics.com/x") };
+lack.onclick = () => {
+    fetch("/no" + "where");
+    fetch("/or" + "der", { method: "POST" });
+    fetch("https://www.google" + "-analytics.com/x");
+};
 fetch("/pri" + "ce").then((answer) => answer.text()).then((text) => price.textContent = text);
 </script>"""
 

@@ -94,6 +94,8 @@ def test_a_reader_is_told_and_a_browser_is_sent_to_the_folder_that_links_rely_on
 
 def test_what_was_exact_stays_so(held):
     url = f"{held.origin}/search.html?q=lambda"
-    assert {held.viewer.get(f"/{route}/{url}").status for route in ("web/latestid_", "timegate", "timemap/link")} == {404}
-    assert "search.html" not in held.viewer.get(f"/cdx?url={held.origin}/search.html%3Fq%3Dlambda").text.partition("{")[2]
+    routes = ("web/latestid_", "timegate", "timemap/link")
+    assert {held.viewer.get(f"/{route}/{url}").status for route in routes} == {404}
+    listed = held.viewer.get(f"/cdx?url={held.origin}/search.html%3Fq%3Dlambda")
+    assert "search.html" not in listed.text.partition("{")[2]
     assert command("cat", url, "-a", held.path).status != 0

@@ -37,7 +37,10 @@ class Report:
         try:
             given = json.loads(sent)
             lists = (map(normalise, given[name][:_MOST_REPORTED]) for name in ("loaded", "unanswered"))
-            return cls(normalise(given["page"]), *(tuple(url for url in each if url and not is_analytics(url)) for each in lists))
+            return cls(
+                normalise(given["page"]),
+                *(tuple(url for url in each if url and not is_analytics(url)) for each in lists),
+            )
         except (ValueError, TypeError, KeyError, RecursionError):
             raise UsageError("that is not a report of a replayed page") from None
 
@@ -55,7 +58,9 @@ def banner(visit: Visit) -> Response:
     return page(visit, "banner", **described(reader, url, reader.standing(url, reader.time(at)), at))
 
 
-def described(reader: Reader, url: str, row: Row | None, at: datetime, report: Report | None = None) -> dict[str, object]:
+def described(
+    reader: Reader, url: str, row: Row | None, at: datetime, report: Report | None = None
+) -> dict[str, object]:
     """The template's values. `row` is what is shown for `url`."""
     report, held, then = report or Report(), row.entry.url if row else url, reader.time(at)
     requests = [hops(reader.index, each, then) for each in report.loaded]

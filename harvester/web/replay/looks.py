@@ -81,7 +81,7 @@ def _embedded(reader: Reader, page: Row, at: datetime) -> Iterator[str]:
     """With the sheets that its sheets import, but not their pictures: most of those are for other pages."""
     own = _named_by(reader, page)
     yield from own
-    queue, sheets = own, set()
+    queue, sheets = own, set[str]()
     while queue and len(sheets) < _MOST_SHEETS:
         row = reader.index.at(url := queue.pop(), at)
         if row and row.entry.mime == "text/css" and url not in sheets:

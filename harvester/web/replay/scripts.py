@@ -4,8 +4,8 @@
 `{location} = window` takes it from `harvesterWhole(window)`. replay.js defines these, and they give back anything but a
 real window, document or location. Strings stay as they are.
 
-`location = url` becomes `location = harvesterAssigned.url = url`, which is valid wherever it stands, be it a declaration,
-a default or a field of a class. It only tells replay.js where a navigation that starts now was meant to go.
+`location = url` becomes `location = harvesterAssigned.url = url`, which is valid wherever it stands, be it a
+declaration, a default or a field of a class. It only tells replay.js where a navigation that starts now is meant to go.
 """
 
 import re
