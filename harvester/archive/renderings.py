@@ -71,7 +71,7 @@ def derived(index: Index, page: Stored, part: Derived, mime: str | None) -> Stor
 def rendered_at(reader: Reader, row: Row, at: datetime) -> Row:
     """The rendering that held at that time, or else the capture itself."""
     made = [each for each in renderings_of(reader.index, row.entry.url) if each.time <= at]
-    found = _as_row(reader, made[-1], None) if made else None
+    found = as_row(reader, made[-1], None) if made else None
     return found if found and (found.until is None or at < found.until) else row
 
 
@@ -81,7 +81,7 @@ def as_read(reader: Reader, versions: list[Row]) -> list[Row]:
     if not made:
         return versions
     held = [
-        _as_row(reader, one, other.time if other else None) for one, other in zip(made, [*made[1:], None], strict=True)
+        as_row(reader, one, other.time if other else None) for one, other in zip(made, [*made[1:], None], strict=True)
     ]
     rendered = [each for each in held if each]
     pieces = [piece for row in versions for piece in _unrendered(row, rendered)]
@@ -137,7 +137,7 @@ def _judged(reader: Reader, rendering: Rendering, dom: Stored) -> Rendering:
     return rendering
 
 
-def _as_row(reader: Reader, rendering: Rendering, next_made: datetime | None) -> Rendered | None:
+def as_row(reader: Reader, rendering: Rendering, next_made: datetime | None) -> Rendered | None:
     """None if it is withheld."""
     index, time, urls = reader.index, rendering.time, (rendering.url, *rendering.loaded)
     page = index.at(rendering.url, time)

@@ -22,3 +22,7 @@ def whole_file(file: IO[bytes], headers: dict[str, str], mime: str) -> Response:
             yield from chunks_of(file)
 
     return StreamingResponse(pieces(), 200, headers, mime)
+
+
+def read_only() -> Response:
+    return plain("The archive is read-only.", 405, {"Allow": "GET, HEAD"})

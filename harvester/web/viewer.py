@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import Receive, Scope, Send
 
+from harvester.archive.answers import LARGEST_SENT
 from harvester.errors import BusyError, HarvesterError, NotHeldError, UsageError, one_line
 from harvester.urls import origin_of
 from harvester.web import memento
@@ -25,7 +26,7 @@ from harvester.web.readers import Readers, TakesLongError
 from harvester.web.replay.answers import OPEN_TO_FRAMES, replay
 from harvester.web.replay.banner import banner
 from harvester.web.replay.shim import shim
-from harvester.web.responses import plain
+from harvester.web.responses import plain, read_only
 from harvester.web.screens import changes, diff, download, link, overview, site, timeline
 from harvester.web.screens.search import SearchScreen
 from harvester.web.visit import Visit
@@ -45,7 +46,10 @@ _SCREENS: dict[str, Route] = {
 }
 _STATUSES = ((UsageError, 400), (NotHeldError, 404), (BusyError, 503))
 _LONGEST_FORM = 20_000
-_LARGEST_REPORT = 1_000_000
+_ANY_REQUEST = OPEN_TO_FRAMES | {
+    "Access-Control-Allow-Headers": "*, Authorization",
+    "Access-Control-Allow-Methods": "*",
+}
 
 
 class Viewer:
@@ -87,19 +91,21 @@ class Viewer:
                 return _without_key(request, to, name, rest)
         if (name, request.method) == ("login", "POST"):
             return await self._log_in(request, to)
-        is_sending = (name, request.method) == ("banner", "POST")
-        if request.method not in ("GET", "HEAD") and not is_sending:
-            return _read_only(request, is_keyed)
+        if is_keyed and "access-control-request-method" in request.headers:
+            return Response(None, 204, _ANY_REQUEST)
+        is_sending = request.method not in ("GET", "HEAD")
+        if is_sending and not is_keyed and (name, request.method) != ("banner", "POST"):
+            return read_only()
         if name == "static":
             return shim() if rest == "replay.js" else static(rest)
         if not is_keyed and not self._gate.admits(request):
             return _ask_for_token(to, _with_query(request, path), refused=False)
         if is_sending:
-            request.state.sent = await _body_of(request, _LARGEST_REPORT)
+            request.state.sent = await _body_of(request, LARGEST_SENT)
             if request.state.sent is None:
                 return plain("That is more than can be sent here.", 413, OPEN_TO_FRAMES if is_keyed else {})
         answer = partial(self._answer, request, to, name, rest, is_keyed)
-        if name == "web":  # For a small capture, changing threads costs more than the work.
+        if name == "web" and not is_sending:  # For a small capture, changing threads costs more than the work.
             with suppress(TakesLongError):
                 return answer(in_a_hurry=True)
         return await run_in_threadpool(answer, in_a_hurry=False)
@@ -156,12 +162,6 @@ def _without_key(request: Request, to: Addresses, name: str, rest: str) -> Respo
     if name == "web" and "upgrade-insecure-requests" in request.headers:
         return Response(None, 302, {"Location": _with_query(request, f"{to.prefix}/web/{rest}")})
     return plain("That key opens nothing here. Load the page again.", 403)
-
-
-def _read_only(request: Request, is_keyed: bool) -> Response:
-    if request.method == "OPTIONS" and is_keyed:
-        return Response(None, 204, OPEN_TO_FRAMES | {"Access-Control-Allow-Headers": "*, Authorization"})
-    return plain("The archive is read-only.", 405, {"Allow": "GET, HEAD"} | (OPEN_TO_FRAMES if is_keyed else {}))
 
 
 def _ask_for_token(to: Addresses, onward: str, *, refused: bool) -> Response:

@@ -6,6 +6,7 @@ from zlib import crc32
 
 from starlette.responses import Response
 
+from harvester.archive.answers import answer_to
 from harvester.archive.index import Row
 from harvester.archive.near_matches import near_match, respelt
 from harvester.errors import NotHeldError
@@ -15,10 +16,10 @@ from harvester.urls import folder_of, join
 from harvester.web.bodies import held_body, stored_body
 from harvester.web.pages import PRIVATE, sources
 from harvester.web.readers import TakesLongError
-from harvester.web.relations import link, memento_headers
+from harvester.web.relations import http_date, link, memento_headers
 from harvester.web.replay.documents import rewritten
 from harvester.web.replay.frame import SANDBOX, framed, not_held
-from harvester.web.responses import plain
+from harvester.web.responses import plain, read_only
 from harvester.web.visit import Visit
 
 OPEN_TO_FRAMES = {
@@ -42,6 +43,8 @@ def replay(visit: Visit) -> Response:
     if stamp and stamp[1] == "*":
         return _onward(visit.to.screen("timeline", url=url))
     at, raw = visit.time(stamp[1] if stamp else "latest"), bool(stamp and stamp[2] == "id_")
+    if visit.request.method not in ("GET", "HEAD"):
+        return _held_answer(visit, url, at)
     if visit.is_keyed and visit.is_navigation:
         return _onward(visit.to.replay(at, url, raw=raw))
     return as_of(visit, url, at, raw=raw)
@@ -68,6 +71,17 @@ def as_of(visit: Visit, url: str, at: datetime, *, raw: bool = False) -> Respons
     response.headers.update(memento_headers(visit, row) if row else {"Link": link(url, "original")})
     response.headers["Vary"] = "Origin, Sec-Fetch-Dest, Upgrade-Insecure-Requests"
     return response
+
+
+def _held_answer(visit: Visit, url: str, at: datetime) -> Response:
+    """To a script's POST or the like. Only one that is held has `Memento-Datetime`, and replay.js goes by that."""
+    request, reader = visit.request, visit.reader
+    sent = request.state.sent, request.headers.get("content-type")
+    if reader.index.damage() or not (held := answer_to(reader.index, request.method, url, *sent, reader.time(at))):
+        return read_only()  # A damaged log may have lost a newer answer.
+    head, body = reader.bodies.response(held)
+    own = {"Content-Security-Policy": _policy(visit, None, raw=True), "Memento-Datetime": http_date(held.entry.time)}
+    return held_body(request, body, head.status, PRIVATE | _of_the_site(head) | own)
 
 
 def _reason(visit: Visit, url: str, at: datetime) -> str:

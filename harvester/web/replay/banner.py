@@ -10,7 +10,7 @@ from harvester.archive.index import Row
 from harvester.archive.near_matches import hops, without_tracking
 from harvester.archive.reader import Reader
 from harvester.archive.records import How
-from harvester.archive.renderings import unstamped
+from harvester.archive.renderings import is_withheld, renderings_of, unstamped
 from harvester.archive.views import Capture
 from harvester.content.analytics import is_analytics
 from harvester.errors import UsageError
@@ -36,13 +36,13 @@ class Report:
     def read(cls, sent: bytes) -> "Report":
         try:
             given = json.loads(sent)
-            lists = (map(normalise, given[name][:_MOST_REPORTED]) for name in ("loaded", "unanswered"))
-            return cls(
-                normalise(given["page"]),
-                *(tuple(url for url in each if url and not is_analytics(url)) for each in lists),
-            )
+            return cls(normalise(given["page"]), _reported(given["loaded"]), _reported(given["unanswered"]))
         except (ValueError, TypeError, KeyError, RecursionError):
             raise UsageError("that is not a report of a replayed page") from None
+
+
+def _reported(urls: list[str]) -> tuple[str, ...]:
+    return tuple(url for url in map(normalise, urls[:_MOST_REPORTED]) if url and not is_analytics(url))
 
 
 def banner(visit: Visit) -> Response:
@@ -75,6 +75,7 @@ def described(
         "capture": _with_parts(reader, capture, changed, then) if capture and changed else capture,
         "own_capture": capture,
         "changed": changed,
+        "answered": _stale_answers(reader, capture, then) if capture else None,
         "previous": _time_of(looks.previous),
         "next": _time_of(looks.next),
         "routed": None,
@@ -104,6 +105,14 @@ def _with_parts(reader: Reader, capture: Capture, changed: list[Row], at: dateti
     weakest = min([capture, *parts], key=lambda each: (How(each.check).confirms, each.checked))
     checked = max(captured, weakest.checked) if How(weakest.check).confirms else weakest.checked
     return replace(weakest, url=capture.url, mime=capture.mime, size=capture.size, captured=captured, checked=checked)
+
+
+def _stale_answers(reader: Reader, capture: Capture, at: datetime) -> datetime | None:
+    """When the page's POSTs were last answered, if it has been checked since. Only a rendering sends them."""
+    made = [each for each in renderings_of(reader.index, capture.url) if each.time <= at and each.answers]
+    return (
+        made[-1].time if made and made[-1].time < capture.checked and not is_withheld(reader.index, made[-1]) else None
+    )
 
 
 def _missing(reader: Reader, ends: list[tuple[str, Row | None]], at: datetime) -> dict[str, str]:

@@ -4,11 +4,13 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import pairwise
 
 from harvester.archive.browsing import is_version, viewing_time
 from harvester.archive.index import Row
 from harvester.archive.reader import Reader
-from harvester.archive.renderings import renderings_of
+from harvester.archive.records import Rendering
+from harvester.archive.renderings import as_row, renderings_of
 from harvester.content.links import links_of
 from harvester.content.syntaxes import may_name_files
 from harvester.content.text import LARGEST_PARSED
@@ -24,7 +26,7 @@ class Look:
     start: datetime
     shown_at: datetime
     changed: list[Row] = field(default_factory=list)
-    """What had changed, if the page itself had not."""
+    """What had changed, if the page itself had not. A rendering stands for the answers to its POSTs."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,8 @@ def _looks(reader: Reader, page: Row, end: datetime | None, loaded: Collection[s
     rendered = [each for each in made if not end or each.time < end]
     parts = {*loaded, *(url for each in rendered for url in each.loaded), *_embedded(reader, page, looks[0].shown_at)}
     rows = (row for url in sorted(parts - {entry.url})[:_MOST_PARTS] for row in index.versions(url))
-    for row in sorted(filter(_is_a_change, rows), key=lambda each: each.entry.time):
+    changes = [*filter(_is_a_change, rows), *_answered_otherwise(reader, rendered)]
+    for row in sorted(changes, key=lambda each: each.entry.time):
         if row.entry.time > looks[-1].shown_at:
             shown_at = viewing_time(reader, row)
             if end and shown_at >= end:
@@ -75,6 +78,15 @@ def _looks(reader: Reader, page: Row, end: datetime | None, loaded: Collection[s
 
 def _is_a_change(row: Row) -> bool:
     return is_version(row) and row.entry.extent != "noise"
+
+
+def _answered_otherwise(reader: Reader, renderings: list[Rendering]) -> Iterator[Row]:
+    """An answer may differ each time in what nobody sees, so the page must have come out otherwise too."""
+    for before, made in pairwise([None, *renderings]):
+        old = {each.part.sha256 for each in before.answers} if before else set()
+        is_new = any(each.part.sha256 not in old for each in made.answers)
+        if is_new and not (before and before.dom.sha256 == made.dom.sha256) and (row := as_row(reader, made, None)):
+            yield row
 
 
 def _embedded(reader: Reader, page: Row, at: datetime) -> Iterator[str]:
