@@ -129,6 +129,12 @@ class Rendering:
     def parts(self) -> list[Derived]:
         return [self.dom, *filter(None, [self.screenshot]), *(answer.part for answer in self.answers)]
 
+    def has_new_answers(self, before: "Rendering | None") -> bool:
+        """An answer may differ each time in what nobody sees, so the page must have come out otherwise too."""
+        old = {each.part.sha256 for each in before.answers} if before else set()
+        is_same = before is not None and before.dom.sha256 == self.dom.sha256
+        return not is_same and any(each.part.sha256 not in old for each in self.answers)
+
     def to_json(self) -> dict[str, Any]:
         data = {key.name: value for key in fields(self) if (value := getattr(self, key.name))}
         parts = {name: value._asdict() for name, value in data.items() if isinstance(value, Derived)}

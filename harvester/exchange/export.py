@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 
 from harvester.archive.reader import Reader
@@ -12,6 +13,7 @@ from harvester.arguments import OnProgress
 from harvester.errors import DamageError, NotHeldError, UsageError
 from harvester.exchange import cdx, packages, tables
 from harvester.exchange.cover import Cover, Credits
+from harvester.exchange.renderings import renderings_in
 from harvester.exchange.selection import Request, Selection
 from harvester.exchange.warcs import write_warcs
 from harvester.files import new_output
@@ -55,8 +57,10 @@ def export_selection(selection: Selection, out: Path, options: Options, progress
     request = selection.request
     form = _format(out, request, options)
     total = sum(1 for _ in selection)
-    has_holes = request.start and form in _WITH_WARCS and any(selection.holes())
-    if not total and not has_holes and form != "changes-csv":
+    has_any = total or (
+        request.start and form in _WITH_WARCS and any(chain(selection.holes(), renderings_in(selection)))
+    )
+    if not has_any and form != "changes-csv":
         raise NotHeldError(f"the archive holds nothing for this export: {request}")
     files, count = [out], None
     cover = Cover(selection, options.credits, lambda done: progress(done, total) if progress else None)

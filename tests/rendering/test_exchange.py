@@ -50,7 +50,7 @@ def test_renderings_and_answers_outlast_an_export_and_an_import(shop, tmp_path, 
 
 
 def test_an_export_has_only_the_renderings_of_its_time_and_pages(shop, tmp_path):
-    shop.archive.export(out := tmp_path / "r2.warc.gz", "r2", urls=[shop.home])
+    shop.archive.export(out := tmp_path / "r2.warc.gz", "r2", urls=[r"re:\d/$"])
     records = list(warc_records(out))
     [(fields, dom)] = [each for each in records if each[0].get("Harvester-Derived") == "rendered-dom"]
     assert b"Rye costs 3" in dom

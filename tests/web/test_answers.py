@@ -14,7 +14,8 @@ from tests.support.serving import serving
 
 QUERY = '{"query": "{price}"}'
 SHOP = f"""<!doctype html><title>Shop</title><p id=price></p><p id=stock></p><button id=other>Buns</button><script>
-const ask = (body) => fetch("/graph" + "ql", {{ method: "POST", headers: {{ "Content-Type": "application/json" }}, body }});
+const headers = {{ "Content-Type": "application/json" }};
+const ask = (body) => fetch("/graph" + "ql", {{ method: "POST", headers, body }});
 ask('{QUERY}').then((answer) => answer.json()).then((data) => price.textContent = `Rye costs ${{data.price}}`);
 other.onclick = () => ask("{{}}").then((answer) => other.textContent = answer.status);
 const request = new XMLHttpRequest(), form = new FormData();

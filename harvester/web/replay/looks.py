@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import pairwise
 
 from harvester.archive.browsing import is_version, viewing_time
 from harvester.archive.index import Row
@@ -81,11 +80,8 @@ def _is_a_change(row: Row) -> bool:
 
 
 def _answered_otherwise(reader: Reader, renderings: list[Rendering]) -> Iterator[Row]:
-    """An answer may differ each time in what nobody sees, so the page must have come out otherwise too."""
-    for before, made in pairwise([None, *renderings]):
-        old = {each.part.sha256 for each in before.answers} if before else set()
-        is_new = any(each.part.sha256 not in old for each in made.answers)
-        if is_new and not (before and before.dom.sha256 == made.dom.sha256) and (row := as_row(reader, made, None)):
+    for before, made in zip([None, *renderings], renderings, strict=False):
+        if made.has_new_answers(before) and (row := as_row(reader, made, None)):
             yield row
 
 
