@@ -6,7 +6,13 @@ from harvester.archive.records import Notes, Role
 
 _HTML = ("text/html", "application/xhtml+xml", None)
 _FEEDS = ("application/rss+xml", "application/atom+xml")
-_DOCUMENTS = ("application/pdf", "application/msword", "application/vnd.openxml", "application/vnd.oasis")
+_DOCUMENTS = (
+    *(f"application/{name}" for name in ("pdf", "x-pdf", "postscript", "rtf", "epub", "msword", "x-msexcel")),
+    *(f"application/vnd.{name}" for name in ("openxml", "oasis", "ms-word", "ms-excel", "ms-powerpoint", "ms-office")),
+    "text/rtf",
+)
+"""How their types begin. They are documents even where a page embeds them."""
+_SCRIPTS = ("javascript", "ecmascript", "jscript")
 
 
 class Category(StrEnum):
@@ -38,6 +44,6 @@ def category_of(notes: Notes | None, mime: str | None) -> Category:
     assert mime
     if mime in _FEEDS:
         return Category.ALTERNATE
-    is_part = mime == "text/css" or "font" in mime or mime.endswith("script")
+    is_part = mime == "text/css" or "font" in mime or mime.endswith(_SCRIPTS)
     is_embedded = notes.role == Role.EMBED if notes else mime.startswith("image/")
     return Category.ASSET if is_part or is_embedded else Category.DOCUMENT
