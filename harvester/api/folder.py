@@ -50,6 +50,13 @@ class Folder:
                     self.damage.append(message)
                     self._warn(message)
 
+    def _warn_of_failure(self, reader: Reader, end: datetime) -> None:
+        """Or a harvest that saw nothing would pass for one that found no change."""
+        from harvester.reports.summary.runs import failure_of
+
+        if (run := reader.index.run_by(end)) and (failure := failure_of(reader, run)):
+            self._warn(f"the harvest {run.run} {failure}, so it may have missed changes")
+
     def _warn_of_holes(self, reader: Reader, start: datetime, end: datetime) -> None:
         for message in reader.told_holes(start, end):
             self._warn(message)

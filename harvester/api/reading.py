@@ -67,6 +67,7 @@ class Reading(Folder):
         chosen = Filter.of(**filters)
         with self._reader() as reader:
             self._warn_of_holes(reader, *reader.period(start or BEGINNING, end))
+            self._warn_of_failure(reader, reader.run(run).finished if run else reader.time(end))
             found = filter(chosen.has, reader.changes(start, end, run))
             yield from lines_of(Teller(reader), found, fold=not (every or any(filters.values())), by_time=every)
 
@@ -159,6 +160,7 @@ class Reading(Folder):
             differences = list(differ.page(url)) if url else with_listings(reader, list(differ.site()), *period)
             if not url:
                 self._warn_of_holes(reader, *period)
+            self._warn_of_failure(reader, period[1])
         if html:
             write_diff(self._layout.outside(html), differences, *period)
         return differences

@@ -13,7 +13,7 @@ from harvester.archive.reader import Reader
 from harvester.archive.views import Change
 from harvester.errors import UsageError
 from harvester.times import TICK, to_micros
-from harvester.urls import as_held
+from harvester.urls import as_held, normalise, origin_of
 
 Cursor = tuple[int, int]
 
@@ -28,6 +28,11 @@ def stood(row: Row) -> bool:
 
 def is_version(row: Row) -> bool:
     return stood(row) and not row.repeats and row.entry.kind != "restored"
+
+
+def is_page(row: Row) -> bool:
+    """Or any other body, as against a deletion or a redirect."""
+    return row.entry.kind != "deleted" and not row.entry.location
 
 
 def earlier_version(reader: Reader, row: Row) -> Row | None:
@@ -51,7 +56,7 @@ def viewing_time(reader: Reader, row: Row) -> datetime:
 
 def standing(reader: Reader, at: datetime, path: str = "", after: str = "") -> Iterator[Row]:
     where = [STANDS, "e.kind != 'deleted'", *[r"e.url LIKE :path ESCAPE '\'"] * bool(path)]
-    values = {"at": to_micros(at), "path": _like(path)}
+    values = {"at": to_micros(at), "path": like(path)}
     return reader.index.walk(" AND ".join(where), values, "url", (after, LAST, LAST))
 
 
@@ -89,6 +94,10 @@ def changes_page(
     return ChangesPage(items, last if newer or has_more else None, first if older or (newer and has_more) else None)
 
 
+def count_changes(reader: Reader, chosen: ChangeFilter, most: int) -> int:
+    return sum(1 for _ in islice(_changes(reader, chosen, None, backwards=True), most))
+
+
 def _changes(
     reader: Reader, chosen: ChangeFilter, beyond: Cursor | None, *, backwards: bool
 ) -> Iterator[tuple[Row, Change]]:
@@ -106,7 +115,7 @@ def _changes(
     start, end = to_micros(chosen.start) if chosen.start else -LAST, to_micros(reader.time(chosen.end))
     if chosen.run and (run := reader.index.run(chosen.run)) and run.kind != "import":
         start, end = max(start, to_micros(run.started) - 1), min(end, to_micros(run.finished))
-    values = {**vars(chosen), "start": start, "end": end, "path": _like(chosen.path)}
+    values = {**vars(chosen), "start": start, "end": end, "path": like(chosen.path)}
     where = " AND ".join(condition for condition, holds in conditions.items() if holds)
     for row in reader.index.walk(where, values, "time", beyond, backwards=backwards):
         change = reader.change(row)
@@ -116,8 +125,31 @@ def _changes(
             yield row, change
 
 
-def _like(path: str) -> str:
+def like(path: str) -> str:
+    """Part of a URL, as a pattern for SQL."""
     if len(path) > _LONGEST_PATH:
         raise UsageError(f"a path to look for has at most {_LONGEST_PATH:,} characters")
     path = as_held(path)
     return "%" + re.sub(r"([%_\\])", r"\\\1", path).replace("*", "%") + "%"
+
+
+def home_of(reader: Reader) -> str | None:
+    """Where the first seed leads now; failing that, the page with the shortest URL."""
+    index, now = reader.index, reader.time(None)
+    for url in index.site().get("seeds", []):
+        row = _landing(reader, url, now)
+        row = _landing(reader, origin_of(url) + "/", now) if row and row.entry.plumbing else row
+        if row:
+            return row.entry.url
+    pages = index.ask("SELECT url FROM entries WHERE mime = 'text/html' AND status < 300 ORDER BY length(url) LIMIT 50")
+    return next((url for (url,) in pages if index.versions(url)), None)
+
+
+def _landing(reader: Reader, url: str, at: datetime) -> Row | None:
+    row = reader.index.at(url, at)
+    for _ in range(20):
+        target = row and row.entry.location and normalise(row.entry.location)
+        if not target or not (further := reader.index.at(target, at)):
+            break
+        row = further
+    return row

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from harvester.cli.options import ArchiveOption, Categories, From, Json, To, Urls, WithTitles, open_archive, read_status
-from harvester.cli.output import emit, table
+from harvester.cli.output import emit, table, warn
 from harvester.times import shown
 
 
@@ -17,7 +17,12 @@ def changes(
         list[str] | None, typer.Option("--kind", metavar="NAMES", help="Of added, modified, moved and deleted.")
     ] = None,
     extents: Annotated[
-        list[str] | None, typer.Option("--extent", metavar="NAMES", help="Of content, layout and noise.")
+        list[str] | None,
+        typer.Option(
+            "--extent",
+            metavar="NAMES",
+            help="What was modified: content (the main text), layout (what is around it) or noise.",
+        ),
     ] = None,
     every: Annotated[
         bool, typer.Option("--all", help="A line for every entry, in order of time, as --json has.")
@@ -40,4 +45,6 @@ def changes(
         rows = ((item.changes[0].run, shown(item.changes[0].time), item.label, item.text) for item in items)
         is_plain = not (every or any(filters.values()))
         table(("RUN", "TIME", "CHANGE", "WHAT"), rows, "no changes" + " to tell; --all has every entry" * is_plain)
+        if run and is_plain and not start and to == "latest" and (reckoning := opened.summary(run).reckoning):
+            warn(reckoning)
     return read_status(opened)

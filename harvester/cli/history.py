@@ -15,6 +15,8 @@ def history(url: Annotated[str, typer.Argument()], archive: ArchiveOption = None
 
     Each change happened after AFTER and by SEEN. LAST is when the site last confirmed that version.
     """
+    from harvester.reports.history import moves_once
+
     opened = open_archive(archive)
     events = opened.history(url)
     if json:
@@ -23,7 +25,7 @@ def history(url: Annotated[str, typer.Argument()], archive: ArchiveOption = None
         several = len({event.url for event in events}) > 1
         rows = (
             (event.run, event.since and shown(event.since), shown(event.time), shown(event.last), _told(event, several))
-            for event in events
+            for event in moves_once(events)
         )
         table(("RUN", "AFTER", "SEEN", "LAST", "WHAT"), rows, "")
     return read_status(opened)

@@ -7,7 +7,10 @@ _COUNTS = ("requests", "added", "modified", "moved", "deleted", "unchanged", "sk
 
 
 def runs(archive: ArchiveOption = None, json: Json = False) -> int:
-    """List the committed runs, oldest first."""
+    """List the committed runs, oldest first.
+
+    The counts are of every URL, so they can be higher than those of `changes`, which leads with pages and documents.
+    """
     opened = open_archive(archive)
     if json:
         emit(opened.runs())

@@ -45,19 +45,23 @@ def status(
 
 
 def _sections(found: "Status") -> dict[str, list[str]]:
+    from harvester.reports.health import LEVELS
+
     last, good, validators, assets = found.last_run, found.last_good_run, found.validators, found.assets
     return {
+        "Health": [f"{LEVELS[found.health]}. {found.health_reason}"],
         "Archive": [f"{counted(found.urls, 'URL')}, {counted(found.runs, 'run')}, {size(found.warc_bytes)} of WARC"],
         "Holds": [by_category(found.categories)] * any(found.categories.values()),
         "Platform": [platform_name(found.platform.name, found.platform.tested)] if found.platform else [],
         "Last run": [f"{last.run}, {last.outcome}, ended at {shown(last.finished)}", *last.alarms] if last else [],
         "Last good": [f"{good.run}, ended at {shown(good.finished)}" if good else "none"] if good != last else [],
-        "lastmod": _lastmod(found.lastmod),
+        "lastmod": ["the date that a sitemap gives for a page's last change", *_lastmod(found.lastmod)],
         "Hints": [f"{source.name}: {_hints(source)}" for source in found.hint_sources],
         "Assets": [f"sampled, and had changed: {_share(assets.changed_silently, assets.checked)}"]
         if assets.checked
         else [],
         "Validators": [
+            "the server's own word that a file has not changed",
             f"wrong in {_share(validators.false_304, validators.checked)}" if validators.checked else "not yet tested",
             *(
                 f"{origin} last answered 304 for a changed body at {time[:19]}Z"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from harvester.archive.browsing import ChangeFilter, changes_page
+from harvester.archive.browsing import ChangeFilter, changes_page, is_page
 from harvester.archive.categories import TOLD, Category
 from harvester.archive.layout import run_number
 from harvester.archive.reader import Reader
@@ -22,6 +22,8 @@ class Missed:
     linked_from: list[tuple[str, str | None]]
     """The URL and title of the first few."""
     more: int
+    title: str | None = None
+    """Of the last version that was held."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Gaps:
     has_more: bool
     is_traced: bool
     """Every page was searched for the links."""
+    total: int
+    """At least: only so many deletions are looked at."""
 
 
 def gaps_of(reader: Reader, run: Run, most: int) -> Gaps:
@@ -44,8 +48,11 @@ def gaps_of(reader: Reader, run: Run, most: int) -> Gaps:
     def missed(url: str, reason: str) -> Missed:
         rows = sorted((row for row, _ in linking.get(url, ())), key=lambda row: reader.category(row) not in TOLD)
         named = [(row.entry.url, titles.shown(row)) for row in rows[:_MOST_NAMED]]
-        return Missed(url, reason, named, len(rows) - len(named))
+        held = (row for row in reversed(reader.index.versions(url)) if row.entry.time <= run.finished and is_page(row))
+        return Missed(url, reason, named, len(rows) - len(named), titles.shown(next(held, None)))
 
     listed = [missed(gap.url, gap.reason) for gap in gaps[:most]]
     listed += [missed(url, "deleted") for url in gone if any(reader.category(row) in TOLD for row, _ in linking[url])]
-    return Gaps(listed[:most], len(gaps) > most or len(listed) > most, links.is_whole)
+    # With orders in force, all of the gaps have been read, to leave out those that are withheld.
+    unlisted = (len(gaps) if reader.index.orders else reader.index.count_gaps(number, run.finished)) - len(gaps[:most])
+    return Gaps(listed[:most], len(listed) + unlisted > most, links.is_whole, len(listed) + unlisted)

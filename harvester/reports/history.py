@@ -1,12 +1,13 @@
 """Everything that the archive knows of one URL, and of the URLs that it had before and after."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import groupby
 
 from harvester.archive.index import Row
 from harvester.archive.layout import run_id
+from harvester.archive.pasted_links import nearest_known
 from harvester.archive.reader import Reader
 from harvester.archive.renderings import Rendered, as_read
 from harvester.errors import NotHeldError
@@ -46,8 +47,29 @@ def history(reader: Reader, url: str) -> list[Event]:
         gaps += [Event(each, "gap", it.time, it.confirmed, reason=it.reason) for it in reader.index.holes_of(each)]
         events += versions + gaps + list(_renderings(reader, each))
     if not events:
-        raise NotHeldError(f"{urls[0]} has never been asked for")
+        near = nearest_known(reader, urls[0])
+        hint = f"; the nearest that has is {near}" if near and reader.index.versions(near) else ""
+        raise NotHeldError(f"{urls[0]} has never been asked for{hint}")
     return sorted(events, key=lambda event: event.time)
+
+
+def moves_once(events: list[Event]) -> list[Event]:
+    """For people. A move is two events, one at each URL; as in the change log, it is told where the later was seen.
+
+    Of the same run, only the event at the new URL is kept. Of an earlier run, the first is told as it then seemed.
+    """
+    told: dict[Event, Event | None] = {}
+    waiting: dict[tuple[str, str], Event] = {}
+    for event in (each for each in events if each.from_ or each.to):
+        move = (event.from_, event.url) if event.from_ else (event.url, event.to or "")
+        if not (first := waiting.pop(move, None)):
+            waiting[move] = event
+        elif first.run != event.run:
+            told[first] = replace(first, from_=None, to=None)
+        else:
+            old, new = (first, event) if event.from_ else (event, first)
+            told |= {old: None, new: replace(new, since=old.since)}
+    return list(filter(None, (told.get(event, event) for event in events)))
 
 
 def _version(reader: Reader, row: Row) -> Event:

@@ -4,20 +4,17 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from itertools import groupby
-from statistics import median
 
-from harvester.archive.categories import TOLD
-from harvester.archive.census import held_by_category
+from harvester.archive.categories import TOLD, Category
+from harvester.archive.census import changes_by_sort, held_by_category
 from harvester.archive.layout import run_number
 from harvester.archive.reader import Reader
 from harvester.archive.views import KINDS, Run
 from harvester.reports.status import RECENT_RUNS, HintHonesty, Platform, hint_sources, platform_of
-from harvester.reports.summary.runs import Summary
-from harvester.times import from_micros, parse_time, shown, to_micros
+from harvester.times import from_micros, parse_time, to_micros
 
-_LEAST_OVERDUE = timedelta(hours=26)
 _MOST_DAYS = 60
 _URL = re.compile(r"https?://\S+")
 
@@ -114,34 +111,12 @@ def with_counts(bar: Bar, counts: Counter[tuple[str, str]]) -> Bar:
     return replace(bar, counts={kind: sum(counts[kind, each] for each in TOLD) for kind in KINDS})
 
 
-def health(reader: Reader, overview: Overview, summary: Summary | None) -> tuple[str, str]:
-    """`good`, `doubtful` or `bad`, and why."""
-    last, good = overview.last, [run.finished for run in overview.runs if run.is_good]
-    if reader.index.damage():
-        return "bad", "The log is damaged. Run “harvester verify”."
-    if last is None or summary is None:
-        return "good", "All captures were imported."
-    if not last.is_good:
-        return "bad", f"The last harvest {'failed' if last.outcome == 'failed' else f'was {last.outcome}'}."
-    if last.alarms:
-        return "bad", "The last harvest raised an alarm."
-    pauses = [later - earlier for earlier, later in zip(good[-11:], good[-11:][1:], strict=False)]
-    usual = timedelta(seconds=median(pause.total_seconds() for pause in pauses)) if pauses else None
-    if usual and datetime.now(UTC) - good[-1] > max(_LEAST_OVERDUE, 2 * usual):
-        return "doubtful", f"No harvest since {shown(good[-1])[:10]}, which is longer than usual."
-    if summary.unchecked:
-        return "doubtful", f"The last harvest could not check {summary.unchecked:,} of the URLs."
-    if not (summary.has_checked or last.skipped):
-        return "doubtful", "The last harvest could check no page."
-    return "good", "The last harvest was complete."
-
-
 def counts_of(reader: Reader, run: Run) -> Counter[str]:
     """An import's changes depend on what else is held, so its manifest cannot count them."""
     counts = Counter({name: value for name in run.__slots__ if isinstance(value := getattr(run, name), int)})
     if run.kind == "import":
-        query = "SELECT kind, count(*) FROM entries WHERE run = ? AND NOT repeats AND NOT plumbing GROUP BY kind"
-        counts.update(dict(reader.index.ask(query, run_number(run.run))))
+        for sort, count in changes_by_sort(reader, run_number(run.run) or 0).items():
+            counts[sort.kind] += count * (sort.category is not Category.PLUMBING)
     return counts
 
 

@@ -49,7 +49,9 @@ def _parts(reader: Reader, run: Run) -> Iterator[str]:
         for item in summary.items
     )
     yield f"<section><h2>Changes</h2><p>{escape(summary.sentence)}</p><table>{''.join(rows)}</table>"
-    yield "".join(f"<p>{escape(remark)}</p>" for remark in summary.remarks) + "</section>"
+    yield (
+        "".join(f"<p>{escape(remark)}</p>" for remark in (*summary.remarks, summary.reckoning) if remark) + "</section>"
+    )
     gaps = gaps_of(reader, run, _MOST_LISTED)
     lines = items(f"{each.url}: {each.reason}{_linked(each, gaps.is_traced)}" for each in gaps.listed) or "<p>None.</p>"
     yield f"<section><h2>Gaps</h2>{lines}{f'<p>These are the first {_MOST_LISTED:,}.</p>' * gaps.has_more}</section>"

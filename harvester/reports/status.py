@@ -10,6 +10,9 @@ from harvester.archive.reader import Reader
 from harvester.archive.views import Run
 from harvester.changes.policy import is_restless
 from harvester.pages.links import Links
+from harvester.reports.health import health
+from harvester.reports.summary.runs import summary_of
+from harvester.reports.summary.teller import Teller
 from harvester.times import CLOCK_SLACK, shown
 
 RECENT_RUNS = 100
@@ -95,6 +98,9 @@ class Status:
     """The URLs that go on answering 401 or 403."""
     cut_off: list[str]
     """The families of URLs that are not harvested whole, as tools or traps."""
+    health: str = "good"
+    """good, doubtful or bad."""
+    health_reason: str = ""
 
 
 def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
@@ -103,6 +109,8 @@ def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
     total: Counter[str] = sum(map(Counter, counts), Counter())
     latest = next((each for each in counts if each.get("lastmod_listed")), {})
     good = next((run for run in reversed(runs) if run.is_good), None)
+    last = reader.index.run_by(reader.time(None))
+    level, reason = health(reader, summary_of(Teller(reader), last, 0) if last else None, datetime.now(UTC))
     return Status(
         runs=len(runs),
         urls=sum(bool(standing and standing.live) for _, _, standing in known),
@@ -130,6 +138,8 @@ def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
         assets=AssetHonesty(total["assets_sampled"], total["assets_sampled_falsely"]),
         refused=sorted(url for url, notes, _ in known if notes.refused),
         cut_off=sorted(index.site().get("cut_off", {})),
+        health=level,
+        health_reason=reason,
     )
 
 

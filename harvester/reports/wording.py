@@ -1,6 +1,7 @@
 """Amounts as people read them."""
 
 from collections.abc import Mapping
+from datetime import timedelta
 
 
 def size(count: float) -> str:
@@ -15,9 +16,12 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def category_name(category: str) -> str:
+    return {"plumbing": "crawler file", "tool": "tool page"}.get(category, category)
+
+
 def by_category(counts: Mapping[str, int]) -> str:
-    nouns = {"plumbing": "plumbing file", "tool": "tool page"}
-    return ", ".join(counted(count, nouns.get(name, name)) for name, count in counts.items() if count)
+    return ", ".join(counted(count, category_name(name)) for name, count in counts.items() if count)
 
 
 def platform_name(name: str, tested: str | None) -> str:
@@ -28,3 +32,10 @@ def duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.1f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"
+
+
+def rough(age: timedelta) -> str:
+    minutes = max(1, round(age.total_seconds() / 60))
+    if minutes < 90:
+        return counted(minutes, "minute")
+    return counted(round(minutes / 60), "hour") if minutes < 47 * 60 else counted(round(minutes / 1440), "day")

@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
+from harvester.archive.browsing import home_of
 from harvester.archive.reader import Reader
 from harvester.errors import HarvesterError, UsageError
 from harvester.urls import normalise, origin_of
@@ -22,7 +23,6 @@ from harvester.web.origin import Answer, Origin
 from harvester.web.readers import Readers
 from harvester.web.responses import plain
 from harvester.web.stand_in import stand_in
-from harvester.web.visit import home_of
 
 _PROBE_PAUSE = 1.0
 

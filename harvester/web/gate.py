@@ -53,6 +53,9 @@ class Gate:
         secure = (self._options.public_url or "").startswith("https:")
         response.set_cookie(self._cookie, self._pass, path=f"{self._options.prefix}/", httponly=True, secure=secure)
 
+    def forget(self, response: Response) -> None:
+        response.delete_cookie(self._cookie, path=f"{self._options.prefix}/")
+
     def _derived(self, purpose: str) -> str:
         return hmac.new((self._token or "").encode(), purpose.encode(), "sha256").hexdigest()
 

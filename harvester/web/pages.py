@@ -1,19 +1,21 @@
 """Fills the interface's templates, and sends them with the headers that keep archived pages away from them."""
 
-from datetime import datetime
+import re
+from datetime import date, datetime
 from functools import cache
 from importlib.resources import files
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.responses import Response
 
 from harvester.reports.overview import reach
-from harvester.reports.wording import by_category, counted, platform_name, size
+from harvester.reports.wording import by_category, category_name, counted, platform_name, size
 from harvester.times import shown, stamp
 from harvester.web.addresses import Addresses, digits
+from harvester.web.glossary import CHOICES, MEANINGS
 from harvester.web.responses import plain
 from harvester.web.visit import Visit
 
@@ -27,6 +29,8 @@ PRIVATE = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
+_ESCAPES = re.compile(r"(?:%[0-9a-fA-F]{2})+")
+_SYNTAX = "/?#&%=+;\\"
 _TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 
@@ -36,15 +40,30 @@ def when(moment: datetime) -> Markup:
 
 
 def short(url: str, site: str) -> str:
-    """Without the site's origin, and with escapes decoded where that hides nothing."""
-    text = url.removeprefix(site) if site and url.startswith(site + "/") else url
-    decoded = unquote(text, errors="replace")
-    is_plain = (
-        decoded.isprintable()
-        and "\ufffd" not in decoded
-        and sum(map(decoded.count, "/?#&% ")) == sum(map(text.count, "/?#&"))
-    )
-    return decoded if is_plain else text
+    """Without the site's origin, and readable."""
+    return readable(url.removeprefix(site) if site and url.startswith(site + "/") else url)
+
+
+def readable(text: str) -> str:
+    """Decodes an address's escapes, except those that would hide something or make it another address."""
+
+    def decoded(escapes: re.Match[str]) -> str:
+        try:
+            characters = unquote(escapes[0], errors="strict")
+        except UnicodeDecodeError:
+            return escapes[0]
+        return "".join(each if each.isprintable() and each not in _SYNTAX else quote(each, "") for each in characters)
+
+    # A browser shows no space at the end, and one for several.
+    return re.sub(r" (?= |\Z)", "%20", _ESCAPES.sub(decoded, text))
+
+
+def is_date(text: str) -> bool:
+    """Whether a browser's date field can hold it. Anything else would be dropped there."""
+    try:
+        return date.fromisoformat(text).isoformat() == text
+    except ValueError:
+        return False
 
 
 _TEMPLATES = Environment(
@@ -54,7 +73,10 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.filters |= {"when": when, "size": size, "counted": counted, "digits": digits, "number": "{:,}".format}
-_TEMPLATES.filters |= {"by_category": by_category, "platform_name": platform_name}
+_TEMPLATES.filters |= {"by_category": by_category, "category_name": category_name, "platform_name": platform_name}
+_TEMPLATES.filters |= {"readable": readable}
+_TEMPLATES.tests |= {"date": is_date}
+_TEMPLATES.globals |= {"choices": CHOICES, "meanings": MEANINGS}
 
 
 def filled(name: str, **values: Any) -> bytes:
@@ -75,6 +97,7 @@ def page(visit: Visit, name: str, status: int = 200, /, **values: Any) -> Respon
         "short": lambda url: short(url, site),
         "damage": reader.index.damage(),
         "span": visit.once(reach),
+        "has_token": bool(visit.options.token),
     }
     return bare_page(visit.to, name, status, given=visit.given, **shared, **values)
 

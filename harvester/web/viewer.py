@@ -89,8 +89,8 @@ class Viewer:
             is_keyed = same(key, self._key) and name == "web"
             if not is_keyed:
                 return _without_key(request, to, name, rest)
-        if (name, request.method) == ("login", "POST"):
-            return await self._log_in(request, to)
+        if request.method == "POST" and name in ("login", "logout"):
+            return await self._log_in(request, to) if name == "login" else self._log_out(request, to)
         if is_keyed and "access-control-request-method" in request.headers:
             return Response(None, 204, _ANY_REQUEST)
         is_sending = request.method not in ("GET", "HEAD")
@@ -141,6 +141,13 @@ class Viewer:
         self._gate.remember(response)
         return response
 
+    def _log_out(self, request: Request, to: Addresses) -> Response:
+        if request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+            return plain("Sign out from this server's own pages.", 403)
+        response = RedirectResponse(to.screen(), 303)
+        self._gate.forget(response)
+        return response
+
 
 async def _body_of(request: Request, most: int) -> bytes | None:
     body = b""
@@ -181,5 +188,5 @@ def _refusal(visit: Visit, name: str, error: HarvesterError) -> Response:
         str(error).replace(f"{visit.reader.layout.root}/", "", 1).replace(f"{visit.reader.layout.root} ", "it ", 1)
     )
     if name in (*_SCREENS, "search") or visit.is_navigation:
-        return page(visit, "error", status, message=message, code=status)
+        return page(visit, "error", status, message=message, code=status, screen=name)
     return plain(message, status)

@@ -7,11 +7,12 @@ from typing import TypeVar
 
 from starlette.requests import Request
 
-from harvester.archive.index import Row
+from harvester.archive.browsing import home_of
 from harvester.archive.layout import run_number
+from harvester.archive.pasted_links import pasted_url
 from harvester.archive.reader import Reader
 from harvester.errors import UsageError
-from harvester.urls import normalise, origin_of
+from harvester.urls import origin_of
 from harvester.web.addresses import Addresses, archived_url, padded
 from harvester.web.bodies import Spool
 from harvester.web.options import Options
@@ -62,8 +63,7 @@ class Visit:
         text = self.given("url")
         if not text:
             raise UsageError("give the address of a page")
-        on_site = text.startswith("/") and self.site and normalise(self.site + text)
-        return on_site or self.reader.held_url(text)
+        return pasted_url(self.reader, text, self.home)
 
     @property
     def home(self) -> str | None:
@@ -87,25 +87,3 @@ class Visit:
         if destination := headers.get("sec-fetch-dest"):
             return destination == "empty"
         return "origin" in headers and mime in (None, "text/html")
-
-
-def home_of(reader: Reader) -> str | None:
-    """Where the first seed leads now; failing that, the page with the shortest URL."""
-    index, now = reader.index, reader.time(None)
-    for url in index.site().get("seeds", []):
-        row = _landing(reader, url, now)
-        row = _landing(reader, origin_of(url) + "/", now) if row and row.entry.plumbing else row
-        if row:
-            return row.entry.url
-    pages = index.ask("SELECT url FROM entries WHERE mime = 'text/html' AND status < 300 ORDER BY length(url) LIMIT 50")
-    return next((url for (url,) in pages if index.versions(url)), None)
-
-
-def _landing(reader: Reader, url: str, at: datetime) -> Row | None:
-    row = reader.index.at(url, at)
-    for _ in range(20):
-        target = row and row.entry.location and normalise(row.entry.location)
-        if not target or not (further := reader.index.at(target, at)):
-            break
-        row = further
-    return row

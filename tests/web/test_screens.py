@@ -36,7 +36,7 @@ def test_a_visitor_walks_every_screen(story, tab):
     see("HTTP 500")
     tab.get_by_role("link", name="The site after this run").click()
     see("/essay")
-    tab.get_by_role("link", name="Browse from the home page").click()
+    tab.get_by_role("button", name="Browse from the home page").click()
     frame = tab.frame_locator("iframe")
     frame.get_by_role("link", name="Terms").click()
     tab.wait_for_url(f"**/web/{story.stamps[1]}/{story.origin}/terms")

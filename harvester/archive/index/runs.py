@@ -98,6 +98,10 @@ class RunQueries(Queries):
         )
         return [_gap(*row) for row in self.ask(f"{query} LIMIT ?", run, to_micros(finished), most)]
 
+    def count_gaps(self, run: int, finished: datetime) -> int:
+        [(count,)] = self.ask("SELECT count(*) FROM gaps WHERE run >= ? AND first <= ?", run, to_micros(finished))
+        return int(count)
+
     def last_gap(self, url: str, at: datetime) -> Gap | None:
         return next((gap for gap in reversed(self.gaps(url)) if gap.first <= at), None)
 

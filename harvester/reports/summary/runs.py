@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import chain, groupby, islice
 
@@ -21,10 +21,25 @@ from harvester.reports.summary.teller import Teller
 from harvester.reports.wording import counted
 from harvester.times import to_micros
 
+_Counts = Counter[tuple[str, str]]
+
 _MOST_CHANGES = 10_000
 _MOST_TRIED = 5000
 _BESIDES = {LISTING: "{} changed", LAYOUT: "the layout of {} changed", REDIRECT: "{} changed", ASSET: "{} changed"}
 _NOUNS = {LISTING: "listing", LAYOUT: "page", REDIRECT: "redirect", ASSET: "asset"}
+_PARTS = {
+    "told": "to pages and documents",
+    LISTING: "to lists that only quote other pages",
+    LAYOUT: "only to the layout around a page's main text",
+    TIMES: "only to a “… ago” that grew older",
+    REDIRECT: "to redirects",
+    "shown": "to pictures and the like that are told with their pages",
+    ASSET: "to assets, such as pictures, styles and scripts",
+    NOISE: "only to parts that a noise rule ignores",
+    UNTOLD: "to feeds, print views, login forms and the like, which the summary leaves out",
+    "unlisted": "not listed, being withheld or no longer counted as a change",
+}
+_ENDINGS = {"interrupted": "was interrupted", "damaged": "has lost its manifest"}
 
 
 @dataclass(frozen=True)
@@ -41,6 +56,10 @@ class Summary:
     """The site itself answered for some page or document."""
     unchecked: int
     """URLs that should have been checked, and were not."""
+    breakdown: dict[str, int] = field(default_factory=dict)
+    """The run's own count of changes, which is of all URLs, by the keys of `_PARTS`."""
+    failure: str | None = None
+    """As `failure_of`."""
 
     def count(self, *labels: str) -> int:
         return sum(count for (label, _), count in self.counts.items() if label in labels)
@@ -77,7 +96,26 @@ class Summary:
 
     @property
     def sentence(self) -> str:
-        return f"Changed: {self.headline}."
+        return f"The harvest {self.failure}. " * bool(self.failure) + f"Changed: {self.headline}."
+
+    @property
+    def verdict(self) -> str:
+        """In a word or two."""
+        if self.failure:
+            return self.run.outcome.capitalize() if self.run.outcome in _ENDINGS else "Failed"
+        if changed := self.count(*ORDER):
+            return counted(changed, "change")
+        if not self.is_whole:
+            return "Partly checked" if self.has_checked else "Not known"
+        return "Minor changes" if self.is_news else "No change"
+
+    @property
+    def reckoning(self) -> str:
+        """Why the run's counts differ from this summary. Empty if they do not."""
+        if set(self.breakdown) <= {"told"}:
+            return ""
+        parts = "; ".join(f"{count:,} {_PARTS[name]}" for name, count in self.breakdown.items())
+        return f"Counting every URL, the run has {counted(sum(self.breakdown.values()), 'change')}: {parts}."
 
     @property
     def remarks(self) -> list[str]:
@@ -109,7 +147,8 @@ def counts_by_label(reader: Reader, run: Run) -> Counter[tuple[str, str]]:
 def summary_of(teller: Teller, run: Run, most: int) -> Summary:
     """Gives lines for at `most` so many articles. With none, no capture is read."""
     reader = teller.reader
-    counts, items, more, is_compared = counts_by_label(reader, run), [], 0, True
+    counts = logged = counts_by_label(reader, run)
+    items, more, is_compared = [], 0, True
     if most and counts:
         is_huge = counts.total() > _MOST_CHANGES
         folded = teller.fold(_foremost(reader, run) if is_huge else reader.changes(None, None, run.run))
@@ -124,8 +163,34 @@ def summary_of(teller: Teller, run: Run, most: int) -> Summary:
         more = max(0, sum(count for (label, _), count in counts.items() if label != UNTOLD) - told)
         more *= is_huge or len(items) < len(folded.items)
         counts, is_compared = counts if is_huge else +folded.counts, folded.is_whole and not is_huge
-    has_checked = any(category in TOLD for _, category in counts) or _has_confirmed_a_page(reader, run)
-    return Summary(run, counts, items, more, is_compared, has_checked, _unchecked(reader, run))
+    has_checked, unchecked = _has_checked(reader, run, counts), _unchecked(reader, run)
+    breakdown = _breakdown(run, logged, counts)
+    return Summary(run, counts, items, more, is_compared, has_checked, unchecked, breakdown, failure_of(reader, run))
+
+
+def failure_of(reader: Reader, run: Run) -> str | None:
+    """It reads on from "The harvest". One that ran to its end has failed too if every page that it asked for did."""
+    if run.kind != "crawl":
+        return None
+    if run.is_good and (not run.failed or _has_checked(reader, run, counts_by_label(reader, run))):
+        return None
+    return _ENDINGS.get(run.outcome, "failed")
+
+
+def _has_checked(reader: Reader, run: Run, counts: _Counts) -> bool:
+    return any(category in TOLD for _, category in counts) or _has_confirmed_a_page(reader, run)
+
+
+def _breakdown(run: Run, logged: _Counts, folded: _Counts) -> dict[str, int]:
+    """Folding moves changes out of those to pages, and tells some assets with their pages."""
+    parts = dict.fromkeys(_PARTS, 0)
+    for (label, _), count in folded.items():
+        if label in parts:
+            parts[label] += count
+    parts["shown"] = sum(count for (label, _), count in logged.items() if label == ASSET) - parts[ASSET]
+    parts["told"] = logged.total() - sum(parts.values())
+    parts["unlisted"] = sum(getattr(run, kind) for kind in KINDS) - logged.total()
+    return {name: count for name, count in parts.items() if count > 0}
 
 
 def lines_of(teller: Teller, changes: Iterable[Change], *, fold: bool, by_time: bool) -> Iterator[Item]:

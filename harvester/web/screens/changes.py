@@ -5,27 +5,28 @@ from dataclasses import replace
 
 from starlette.responses import Response
 
-from harvester.archive.browsing import ChangeFilter, Cursor, changes_page
-from harvester.archive.categories import Category
+from harvester.archive.browsing import ChangeFilter, Cursor, changes_page, count_changes
 from harvester.archive.layout import run_number
-from harvester.archive.views import EXTENTS, KINDS, Run
+from harvester.archive.views import Run
 from harvester.errors import UsageError
 from harvester.pages.titles import Titles
 from harvester.reports.summary.items import single
+from harvester.reports.summary.runs import failure_of
+from harvester.web.glossary import CHOICES
 from harvester.web.pages import page
 from harvester.web.screens.lines import Told, line_of, told_of
 from harvester.web.visit import Visit
 
-_CHOICES = {"kind": KINDS, "extent": EXTENTS, "category": tuple(map(str, Category))}
 _FILTERS = ("from", "to", "kind", "extent", "category", "path", "run", "plumbing", "all")
 _OF_THE_LOG = ("kind", "extent", "category", "path", "plumbing", "all", "older", "newer")
 _MOST_RUNS = 10
 _MOST_LINES = 100
+_MOST_COUNTED = 10_000
 
 
 def changes(visit: Visit) -> Response:
     given = {name: visit.given(name) for name in _FILTERS}
-    for name, choices in _CHOICES.items():
+    for name, choices in CHOICES.items():
         if given[name] not in ("", *choices):
             raise UsageError(f"the {name} must be one of {', '.join(choices)}")
     start = visit.time(given["from"], start=True) if given["from"] else None
@@ -37,7 +38,7 @@ def changes(visit: Visit) -> Response:
     chosen = ChangeFilter(start, end, given["kind"], given["extent"], given["path"], run, plumbing, given["category"])
     runs = None if any(map(visit.given, _OF_THE_LOG)) else _whole_runs(visit, chosen)
     shown = _entries(visit, chosen, given) if runs is None else _summaries(visit, runs, given)
-    return page(visit, "changes", choices=_CHOICES, **shown)
+    return page(visit, "changes", **shown)
 
 
 def _whole_runs(visit: Visit, chosen: ChangeFilter) -> list[Run] | None:
@@ -68,6 +69,7 @@ def _summaries(visit: Visit, runs: list[Run], given: dict[str, str]) -> dict[str
     return {
         "runs": told,
         "lines": [],
+        "total": len(runs),
         "older": older,
         "newer": None,
         "first": skip and visit.to.screen("changes", **given),
@@ -82,7 +84,21 @@ def _entries(visit: Visit, chosen: ChangeFilter, given: dict[str, str]) -> dict[
     }
     titles = Titles(visit.reader)
     items = (replace(single(change), title=titles.shown_for(change)) for _, change in found.items)
-    return {"runs": [], "lines": [line_of(visit.reader, item) for item in items], "first": None, **onward}
+    is_all = not (found.older or found.newer)
+    total = len(found.items) if is_all else visit.once(count_changes, chosen, _MOST_COUNTED + 1)
+    last = (
+        visit.reader.index.run(chosen.run) if chosen.run else visit.reader.index.run_by(visit.reader.time(chosen.end))
+    )
+    return {
+        "last": last,
+        "failure": last and visit.once(failure_of, last),
+        "runs": [],
+        "lines": [line_of(visit.reader, titles, item) for item in items],
+        "total": min(total, _MOST_COUNTED),
+        "is_counted": total <= _MOST_COUNTED,
+        "first": None,
+        **onward,
+    }
 
 
 def _cursor(visit: Visit, name: str) -> Cursor | None:

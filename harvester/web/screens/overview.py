@@ -1,15 +1,16 @@
 """The overview, and a run."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from starlette.responses import Response
 
 from harvester.archive.layout import run_number
 from harvester.errors import NotHeldError, UsageError
 from harvester.reports.gaps import gaps_of
-from harvester.reports.overview import bars_of, counts_of, health, overview_of, told_alarms, with_counts
+from harvester.reports.health import LEVELS, health
+from harvester.reports.overview import bars_of, counts_of, overview_of, told_alarms, with_counts
 from harvester.reports.run_report import COUNTS
-from harvester.reports.summary.runs import counts_by_label
+from harvester.reports.summary.runs import counts_by_label, failure_of
 from harvester.web.pages import page
 from harvester.web.screens.lines import told_of
 from harvester.web.visit import Visit
@@ -37,9 +38,11 @@ def overview(visit: Visit) -> Response:
         visit,
         "overview",
         overview=found,
-        health=health(visit.reader, found, told.summary if told else None),
+        health=health(visit.reader, told.summary if told else None, datetime.now(UTC)),
+        levels=LEVELS,
         told=told,
         bars=bars,
+        failures={bar.run.run: visit.once(failure_of, bar.run) for bar in bars},
         top=top,
         week_ago=(every[-1].time if every else found.runs[-1].finished) - timedelta(days=7),
         earlier=skip + _CHARTED if end > _CHARTED else None,
@@ -53,13 +56,13 @@ def run(visit: Visit) -> Response:
         found = reader.run(visit.rest)
     except UsageError:
         raise NotHeldError("the archive has no such run") from None
-    number, counts = run_number(found.run) or 0, counts_of(reader, found)
+    number, counts = run_number(found.run) or 0, visit.once(counts_of, found)
     return page(
         visit,
         "run",
         run=found,
         alarms=told_alarms(reader, found),
-        counts=[(label, counts[name]) for name, label in COUNTS.items() if counts[name]],
+        counts=[(name, label, counts[name]) for name, label in COUNTS.items() if counts[name]],
         told=visit.once(told_of, found),
         gaps=visit.once(gaps_of, found, _LISTED),
         previous=reader.index.run(number - 1),

@@ -1,0 +1,49 @@
+from contextlib import closing
+from datetime import timedelta
+
+import pytest
+
+from harvester.archive.layout import Layout
+from harvester.archive.reader import Reader
+from harvester.reports.health import health, usual_pause
+from harvester.times import EPOCH
+from tests.support.server import Reply, links
+from tests.support.serving import serving
+
+
+def test_an_archive_that_is_no_longer_harvested_is_not_good(driver, site):
+    site["/"] = links()
+    run, summary = driver.crawl().run, driver.archive.summary()
+    with closing(Reader(Layout(driver.path))) as reader:
+        found = {days: health(reader, summary, run.finished + timedelta(days)) for days in (-1, 1, 2, 8)}
+    assert {days: each.level for days, each in found.items()} == {-1: "doubtful", 1: "good", 2: "doubtful", 8: "bad"}
+    assert found[8].reason.startswith("No harvest for 8 days.")
+    assert driver.command("status").out.startswith("Health      Good. The last harvest was ")
+
+
+@pytest.mark.parametrize(
+    ("days", "usual"),
+    [([0, 30], 0), ([0, 7, 14], 7), ([0, 1, 2, 40, 41], 1), ([0, 1, 2, 3, 4, 7, 8, 9, 10, 11, 14], 3)],
+)
+def test_a_pause_is_usual_once_it_has_come_twice(days, usual):
+    assert usual_pause([EPOCH + timedelta(day) for day in days]) == timedelta(usual)
+
+
+@pytest.mark.parametrize(("answering", "outcome"), [((), "failed"), (("/robots.txt", "/logo.png"), "partial")])
+def test_a_harvest_that_reached_no_page_is_headlined_as_failed(driver, site, answering, outcome):
+    site["/"], site["/logo.png"] = '<img src="/logo.png">', b"A logo"
+    driver.crawl()
+    driver.crawl()
+    assert driver.archive.summary().verdict == "No change"
+    site.intercept = lambda hit: None if hit.path in answering else Reply(status=503)
+    assert driver.crawl().run.outcome == outcome
+    assert driver.archive.summary().sentence.startswith("The harvest failed. Changed: not known")
+    assert driver.command("status", "--json").rows[0]["health"] == "bad"
+    for arguments in (["diff"], ["changes", "--run", "latest"]):
+        assert "r000003 failed, so it may have missed changes" in driver.command(*arguments).err
+    assert "failed" not in driver.command("changes", "--run", "r2").err
+    with serving("-a", driver.path) as server:
+        overview = server.get("/").text
+        assert [text in overview for text in (">Failed<", ">Needs attention<", "changes not known")] == [True] * 3
+        assert "</a> failed, so it may have missed" in server.get("/changes?kind=deleted").text
+        assert "</a>, and failed." in server.get("/site").text
