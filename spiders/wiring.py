@@ -48,6 +48,7 @@ from spiders.plan.links.discovery import Discovery
 from spiders.plan.links.reading import Links
 from spiders.plan.links.traps import Traps
 from spiders.plan.page_audit import PageAudit
+from spiders.plan.patch import PatchPlanner, no_listings
 from spiders.plan.planner import Planner
 from spiders.plan.schedule import Schedule
 from spiders.plan.seeds import Seeds
@@ -97,7 +98,8 @@ class Crawl:
 
     async def run(self) -> None:
         async with AsyncExitStack() as stack:
-            stack.callback(self._harvest.tally.account_for_the_rest)
+            if not self._harvest.patch:
+                stack.callback(self._harvest.tally.account_for_the_rest)
             with ends_the_run(self._harvest.stop):  # So that the tasks stop before they are waited for.
                 self._harvest.stop.check()
                 await self._start_workers(stack)
@@ -121,6 +123,8 @@ class Crawl:
         harvest, observer, record = self._harvest, self._observer, self._recorder.record_plumbing
         settings, run, ledger, captures = harvest.settings, harvest.run, harvest.ledger, harvest.captures
         scope, platform, tally, warn = harvest.scope, harvest.platform, harvest.tally, harvest.warn
+        if harvest.patch:
+            return [], no_listings(), Categoriser(settings, ledger, scope, platform, warn)
         tally.progress.phase = "reading sitemaps"
         upkeep.adapt_to_noise_rules(ledger, settings)
         with closing(Listed(run.folder)) as pages:
@@ -156,7 +160,8 @@ class Crawl:
         traps = Traps(settings.limits, ledger, scope, tally, categoriser, warn)
         draw = visitor.validators.draw
         schedule = Schedule(settings, ledger, survey, budget, frontier, categoriser, draw, traps.leave_out)
-        planner = Planner(settings, run, index, ledger, scope, tally, warn, survey.hints, schedule, traps.leave_out)
+        planning = PatchPlanner if harvest.patch else Planner
+        planner = planning(settings, run, index, ledger, scope, tally, warn, survey.hints, schedule, traps.leave_out)
         answers = AnswerCategories(ledger, captures, harvest.platform, categoriser)
         self._discovery = Discovery(
             settings, stop, ledger, scope, harvest.platform, planner, categoriser, answers, traps, has_login
@@ -164,6 +169,12 @@ class Crawl:
         parse = partial(self._parsed, self._parse) if self._parse else None
         links = self._links = Links(settings, run, stop, ledger, captures, scope, self._discovery, warn, parse)
         audits = PageAudit(settings, run, index, ledger, scope, tally, survey), AssetAudit(ledger, tally.evidence)
+        if isinstance(planner, PatchPlanner):
+            stack.push_async_callback(frontier.drain)
+            tally.progress.phase = "patching"
+            planner.take_patch(harvest.patch or {}, self._discovery)
+            await Rounds(stop, frontier, schedule, planner, visitor, links, *audits, None).run_patch()
+            return
         self._listeners += [audit.saw for audit in audits]
         stack.callback(lambda: None if stop.error else answers.judge_copies())
         if not (settings.render or ledger.site(TOLD)):

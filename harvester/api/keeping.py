@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import closing, suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from harvester.api.folder import Folder
@@ -10,12 +11,14 @@ from harvester.archive.index import open_index
 from harvester.archive.reader import Reader
 from harvester.archive.views import Run
 from harvester.arguments import OnProgress
-from harvester.errors import HarvesterError, UsageError
+from harvester.errors import Exit, HarvesterError, UsageError, one_line
 from harvester.packages import own_packages
 
 if TYPE_CHECKING:
+    from harvester.archive.quality import Quality
     from harvester.archive.verification import Verification
     from harvester.harvest.open_run import Summon
+    from harvester.harvest.patch import Patch
     from harvester.harvest.preview import Preview
     from harvester.harvest.progress import Progress, Report
     from harvester.harvest.stop import Supervisor
@@ -47,8 +50,60 @@ class Keeping(Folder):
             with suppress(UsageError, OSError):
                 tell_failure(settings_for(self._layout, given), error, self._warn)
             raise
+        if report.settings.qa and report.run.is_good:
+            report = self._with_quality(report)
         tell(self._layout, report.settings, report, self._warn)
         return report
+
+    def _with_quality(self, report: "Report") -> "Report":
+        """The run is committed, so a check that fails is no more than trouble to be told."""
+        from harvester.qa.check import Check
+
+        try:
+            with self._reader() as reader:
+                found = Check(self._layout, report.settings, None).run(reader, report.run.run)
+        except (HarvesterError, OSError) as error:
+            said = f"its pages could not be checked: {one_line(error)}"
+            return replace(report, status=report.status or Exit.PARTIAL, error=report.error or said)
+        return replace(report, quality=found, status=report.status or (Exit.PARTIAL if found.is_trouble else Exit.DONE))
+
+    @own_packages()
+    def qa(
+        self,
+        run: str | None = None,
+        *,
+        patch: bool = False,
+        whole_site: bool = False,
+        every_page: bool = False,
+        progress: OnProgress = None,
+        supervisor: "Supervisor | None" = None,
+        **settings: object,
+    ) -> "Quality":
+        """Replays a run's new and changed pages in a browser with no network. `patch` harvests what they lack.
+
+        Further keywords are keys of harvester.toml. Call it outside any running event loop.
+        """
+        from harvester.harvest.extras import require_browser
+        from harvester.harvest.setup import checked, saved_settings
+
+        self._layout.require()
+        given = _given((), settings)
+        require_browser(chosen := checked(saved_settings(self._layout), given), "qa")
+        if patch and not chosen.seeds:
+            raise UsageError(f"{self.path} has no site of its own to patch from; start with `harvester crawl URL`")
+
+        def harvest(wanted: "Patch") -> "Report":
+            from harvester.harvest.progress import Progress
+            from harvester.harvest.session import harvest_site
+
+            alone = given | {"workers": 1}
+            return harvest_site(self._layout, alone, Progress(), self._warn, supervisor=supervisor, patch=wanted)
+
+        from harvester.qa.check import Check
+
+        with self._reader() as reader:
+            check = Check(self._layout, chosen, progress)
+            return check.run(reader, run, whole_site, every_page, harvest if patch else None)
 
     @own_packages()
     def preview(

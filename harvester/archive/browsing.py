@@ -47,11 +47,15 @@ def earlier_version(reader: Reader, row: Row) -> Row | None:
 
 
 def viewing_time(reader: Reader, row: Row) -> datetime:
-    """When to show a version: at its run's end, since a page is captured before its assets."""
+    """When to show a version: once its run and any patches have ended, since a page is captured before its assets."""
     time, run = row.entry.time, reader.index.run(row.run)
-    end = run.finished if run and run.kind == "crawl" and row.entry.n > 0 else time + _FOREIGN_CRAWL
-    limits = [end, *([run.finished] if run else []), *([row.until - TICK] if row.until else [])]
-    return max(time, min(limits))
+    is_own = run and run.kind in ("crawl", "patch") and row.entry.n > 0
+    limits = (
+        reader.index.patched_end(row.run),
+        None if is_own else time + _FOREIGN_CRAWL,
+        row.until and row.until - TICK,
+    )
+    return max(time, min(filter(None, limits)))
 
 
 def standing(reader: Reader, at: datetime, path: str = "", after: str = "") -> Iterator[Row]:

@@ -101,10 +101,10 @@ class Reader:
         return category_of(notes, before.entry.mime if before and stood else None)
 
     def period(self, start: When, end: When) -> tuple[datetime, datetime]:
-        """Without a start, it begins where the run before the one that `end` falls in ended."""
+        """Without a start, it begins after the run before the one that `end` falls in. A patch is part of its run."""
         until = self.time(end)
         if start is None:
-            begun = [run for run in self.index.runs() if run.started <= until]
+            begun = [run for run in self.index.runs() if run.started <= until and run.kind != "patch"]
             return begun[-2].finished if len(begun) > 1 else min(until, EPOCH), until
         first, last = self._asked(start, start=True), self._asked(end)
         if first > last and end not in (None, "latest"):

@@ -28,6 +28,7 @@ _VERBS = (
     "why",
     "diff",
     "serve",
+    "qa",
     "snapshot",
     "export",
     "import_",

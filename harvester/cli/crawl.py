@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 OF_THE_COMMAND = ("archive", "quiet", "json", "distributed", "sites")
 _SHOWN_CHANGES = 20
+_SHOWN_LACKS = 3
 _CHANGES = ("added", "modified", "moved", "deleted")
 
 
@@ -140,6 +141,8 @@ def harvest(path: Path | None, given: dict[str, Any], *, json: bool = False, qui
         emit([report.run])
     elif report.run.outcome != "failed" and not silent:
         _summarise(report, archive)
+    if json and report.quality and report.quality.is_trouble:
+        warn("some pages do not replay whole; run `harvester qa`")
     for alarm in report.run.alarms:
         warn(f"alarm: {alarm}")
     if report.error and not silent:
@@ -181,6 +184,12 @@ def _summarise(report: "Report", archive: "Archive") -> None:
     for label, text in lines.items():
         if text:
             say(f"  {label:<10} {text}")
+    if report.quality and report.quality.pages:
+        from harvester.reports import qa
+
+        say(f"  {'Replay':<10} {qa.headline(report.quality)}")
+        for line in (*qa.lines(report.quality, _SHOWN_LACKS), *qa.notes(report.quality)):
+            say(f"    {line}")
 
 
 def _listed(counts: Mapping[str, int]) -> str:

@@ -47,7 +47,7 @@ class NotesErasure:
         ordering = {run for order in self._erasures.orders for run in (order.id, order.lifted)}
         for number in range(1, self._erasures.last + 1):
             manifest = sound_manifest(self._erasures.layout, number)
-            is_harvest = manifest.kind == "crawl" if manifest else run_id(number) not in ordering
+            is_harvest = manifest.kind in ("crawl", "patch") if manifest else run_id(number) not in ordering
             if is_harvest or number in self._erasures.by_run:
                 names = self._erasures.homes(number, manifest, log.NOTES)
                 yield from (name for name in names if is_harvest or self._quotes(name))

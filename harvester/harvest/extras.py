@@ -16,20 +16,24 @@ _BROWSERS = (
 )
 
 
-def browser_of(settings: Settings) -> str:
+def browser_of(settings: Settings, purpose: str = "--render") -> str:
     if found := next(filter(None, map(shutil.which, [settings.browser] if settings.browser else _BROWSERS)), None):
         return found
     raise HarvesterError(
         f"there is no browser at {settings.browser}"
         if settings.browser
-        else "--render needs Chromium or Chrome: install it (apt install chromium), or name it with --browser"
+        else f"{purpose} needs Chromium or Chrome: install it (apt install chromium), or name it with --browser"
     )
 
 
+def require_browser(settings: Settings, purpose: str) -> None:
+    require("playwright", "render", purpose)
+    browser_of(settings, purpose)
+
+
 def require_extras(settings: Settings) -> None:
-    if settings.render:
-        require("playwright", "render", "--render")
-        browser_of(settings)
+    if settings.render or settings.qa:
+        require_browser(settings, "--render" if settings.render else "--qa")
     if settings.database:
         require("sqlalchemy", "database", "--database")
         from harvester.database.connecting import source_url

@@ -65,7 +65,7 @@ class Moves:
 
     def _entries(self, *kinds: str) -> Iterator[Stored]:
         """This run's, and those of the run before if that was cut short: it may have seen only one half of a move."""
-        last = self.captures.index.run(self.run.number - 1)
+        last = self.captures.index.before_patches(self.run.number - 1)
         if last is None:
             return
         earlier = (

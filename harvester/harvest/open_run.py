@@ -1,7 +1,7 @@
 """The parts of a run under way. Only wiring reads this: a component is given the parts that it uses."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from weakref import WeakKeyDictionary
@@ -14,6 +14,7 @@ from harvester.config.settings import Settings
 from harvester.harvest.captures import Captures
 from harvester.harvest.held import HeldHashes
 from harvester.harvest.ledger import Ledger
+from harvester.harvest.patch import Patch
 from harvester.harvest.platform import Platform
 from harvester.harvest.progress import Warn
 from harvester.harvest.scope import Scope
@@ -39,8 +40,8 @@ class OpenRun:
     tally: Tally
     warn: Warn
     summon: Summon | None = None
-    patch: Mapping[str, str] | None = None
-    """For a run that takes only what replay lacked: those URLs, each with a page that asked for it."""
+    patch: Patch | None = None
+    """For a run that takes only what replay lacked."""
     stop: Stop = field(default_factory=Stop)
     writing: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Held while the WARC file is written to."""

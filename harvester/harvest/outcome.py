@@ -30,16 +30,18 @@ async def commit(harvest: OpenRun) -> Report:
     if outcome == "failed" and run.number == 1:
         progress.counts.clear()
         raise UnreachableError(error)
-    try:
-        # Matching can take minutes, so after a signal it is left to the next run.
-        moved = set() if stop.by_signal else Moves(run, ledger, captures).log()
-    except OverdueError:
-        moved, (outcome, status, error) = set(), _judge(tally, stop, seed)
-    fired = Alarms(harvest.settings, ledger, captures, harvest.scope, tally, harvest.warn).fired(run.number, moved)
-    status = Exit.ALARM if fired and status != Exit.FAILED else status
     # The journal has no line for these.
     counts = {name: progress.counts[name] for name in ("failed", "failed_pages", "refused", "excluded", "deferred")}
-    counts |= {"requests": progress.requests, "backlog": len(tally.backlog)}
+    counts["requests"], fired = progress.requests, []
+    if not harvest.patch:  # It has not looked at the site. The next harvest raises any alarm for what it added.
+        try:
+            # Matching can take minutes, so after a signal it is left to the next run.
+            moved = set() if stop.by_signal else Moves(run, ledger, captures).log()
+        except OverdueError:
+            moved, (outcome, status, error) = set(), _judge(tally, stop, seed)
+        fired = Alarms(harvest.settings, ledger, captures, harvest.scope, tally, harvest.warn).fired(run.number, moved)
+        status = Exit.ALARM if fired and status != Exit.FAILED else status
+        counts["backlog"] = len(tally.backlog)
     run.end(outcome, counts | +tally.evidence, fired)
     ledger.close()
     captures.close()

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from harvester.archive.quality import Quality
 from harvester.archive.views import Run
 from harvester.config.settings import Settings
 from harvester.errors import Exit
@@ -47,3 +48,5 @@ class Report:
     """URL to reason, for the first thousand."""
     scope: list[str]
     settings: Settings = field(repr=False)
+    quality: Quality | None = None
+    """How its pages replay, if the setting `qa` is on."""

@@ -30,6 +30,7 @@ from harvester.harvest.ledger import Ledger
 from harvester.harvest.loop import run_loop
 from harvester.harvest.open_run import OpenRun, Summon
 from harvester.harvest.outcome import UnreachableError, commit
+from harvester.harvest.patch import Patch
 from harvester.harvest.platform import Platform
 from harvester.harvest.progress import Progress, Report, Warn
 from harvester.harvest.scope import Scope
@@ -48,7 +49,7 @@ def harvest_site(
     scrapy_settings: Mapping[str, object] | None = None,
     summon: Summon | None = None,
     supervisor: Supervisor | None = None,
-    patch: Mapping[str, str] | None = None,
+    patch: Patch | None = None,
 ) -> Report:
     """`given` holds the settings that override the archive's own, by their keys in harvester.toml."""
 
@@ -102,7 +103,7 @@ async def open_run(
     warn: Warn,
     summon: Summon | None = None,
     described: dict[str, Any] | None = None,
-    patch: Mapping[str, str] | None = None,
+    patch: Patch | None = None,
 ) -> AsyncIterator[OpenRun]:
     """Holds the archive's lock. End it with `commit`; after an error, the next writer recovers its work.
 

@@ -9,6 +9,7 @@ from harvester.config.settings import Settings
 from harvester.errors import Exit, HarvesterError, how_to_install
 from harvester.files import read_users_text
 from harvester.harvest.progress import Report
+from harvester.reports import qa
 from harvester.reports.summary.runs import Summary
 
 MOST_LINES = 15
@@ -33,7 +34,7 @@ def is_news(report: Report, settings: Settings, summary: Summary | None) -> bool
 
 
 def describe(report: Report, summary: Summary | None) -> list[str]:
-    run = report.run
+    run, found = report.run, report.quality
     failures = [f"failed {url}: {reason}" for url, reason in report.failures.items()]
     headline = summary.sentence if summary else "Its changes could not be read; run `harvester verify`."
     return [
@@ -42,6 +43,7 @@ def describe(report: Report, summary: Summary | None) -> list[str]:
         f"Run {run.run}. {headline}",
         *(f"{label} {text}".strip() for label, text in (summary.lines if summary else ())),
         *failures[:5],
+        *([f"Replay: {qa.headline(found)}", *qa.lines(found, 3)] if found and not found.is_whole else []),
         f"Head: {run.manifest}",
     ]
 

@@ -85,7 +85,7 @@ def _gone(reader: Reader, row: Row, now: datetime) -> _Answer:
 
 
 def _never_held(reader: Reader, url: str, notes: Notes | None, linking: _Linking, now: datetime) -> _Answer:
-    site, settings = reader.index.site(), _last_settings(reader)
+    site, settings = reader.index.site(), last_settings(reader)
     scope, gap = Scope(settings, site.get("roots", {})), reader.index.last_gap(url, now)
     cut_off = None if notes else site.get("cut_off", {}).get(family_of(url))
     if gap and not (cut_off and gap.reason == cut_off[1]):
@@ -142,7 +142,7 @@ def _outside(scope: Scope, settings: Settings, url: str, role: str) -> str:
     return f"It is outside the harvest, which covers {', '.join(settings.include or scope.roots)}"
 
 
-def _last_settings(reader: Reader) -> Settings:
+def last_settings(reader: Reader) -> Settings:
     """Those of the last harvest, since flags hold for one run and the file may have been edited since."""
     last = next(
         (run for run in reversed(reader.index.runs()) if run.kind == "crawl" and run.outcome != "damaged"), None

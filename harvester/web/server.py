@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from harvester.archive.layout import Layout
 from harvester.errors import HarvesterError
@@ -30,19 +31,8 @@ def serve(layout: Layout, options: Options, ready: Callable[[str, Options], None
         with readers.borrowed():
             pass  # Makes the index now, and not while the first visitor waits.
         app = Fallback(readers, options) if options.fallback_for else Viewer(readers, options)
-        config = uvicorn.Config(
-            app,
-            interface="asgi3",
-            lifespan="off",
-            ws="none",
-            log_level="error",
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            date_header=not options.fallback_for,
-            timeout_graceful_shutdown=3,
-        )
-        with _listening(options.host, options.port) as listener:
+        config = configured(app, date_header=not options.fallback_for)
+        with listening(options.host, options.port) as listener:
             host = f"[{options.host.strip('[]')}]" if ":" in options.host else options.host
             ready(options.public_url or f"http://{host}:{listener.getsockname()[1]}/", options)
             with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
@@ -50,6 +40,21 @@ def serve(layout: Layout, options: Options, ready: Callable[[str, Options], None
                     runner.run(uvicorn.Server(config).serve([listener]))
                 finally:
                     runner.run(app.close())
+
+
+def configured(app: ASGIApp, *, date_header: bool = True) -> uvicorn.Config:
+    return uvicorn.Config(
+        app,
+        interface="asgi3",
+        lifespan="off",
+        ws="none",
+        log_level="error",
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        date_header=date_header,
+        timeout_graceful_shutdown=3,
+    )
 
 
 @contextmanager
@@ -74,7 +79,7 @@ def _closing_before_sigterm() -> Iterator[None]:
             signal.raise_signal(signal.SIGTERM)
 
 
-def _listening(host: str, port: int) -> socket.socket:
+def listening(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host.strip("[]"), port), family=family, backlog=2048)

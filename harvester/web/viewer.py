@@ -27,7 +27,7 @@ from harvester.web.replay.answers import OPEN_TO_FRAMES, replay
 from harvester.web.replay.banner import banner
 from harvester.web.replay.shim import shim
 from harvester.web.responses import plain, read_only
-from harvester.web.screens import changes, diff, download, link, overview, site, timeline
+from harvester.web.screens import changes, diff, download, link, overview, qa, site, timeline
 from harvester.web.screens.search import SearchScreen
 from harvester.web.visit import Visit
 
@@ -42,6 +42,7 @@ _SCREENS: dict[str, Route] = {
     "timeline": timeline.timeline,
     "diff": diff.diff,
     "link": link.link,
+    "qa": qa.qa,
     "banner": banner,
 }
 _STATUSES = ((UsageError, 400), (NotHeldError, 404), (BusyError, 503))
@@ -57,7 +58,7 @@ class Viewer:
         self._readers, self._options = readers, options
         self._gate, self._spool, self._cdx = Gate(options), Spool(), CdxServer()
         self._search = SearchScreen()
-        self._key = secrets.token_hex(16)
+        self.key = secrets.token_hex(16)
         self._routes: dict[str, Route] = {"web": replay, "timemap": memento.timemap, "cdx": self._cdx.answer}
         self._routes |= (
             _SCREENS
@@ -78,7 +79,7 @@ class Viewer:
         host, options = request.headers.get("host", ""), self._options
         if not self._gate.knows(host):
             return wrong_host()
-        to = Addresses(origin_of(options.public_url or f"http://{host}/"), options.prefix, self._key)
+        to = Addresses(origin_of(options.public_url or f"http://{host}/"), options.prefix, self.key)
         path: str = request.scope["raw_path"].decode("latin-1")
         # A proxy may or may not have taken the prefix off.
         path = path.removeprefix(to.prefix) if f"{path}/".startswith(f"{to.prefix}/") else path
@@ -86,7 +87,7 @@ class Viewer:
         is_keyed = False
         if name == "key":
             key, name, rest = [*rest.split("/", 2), "", ""][:3]
-            is_keyed = same(key, self._key) and name == "web"
+            is_keyed = same(key, self.key) and name == "web"
             if not is_keyed:
                 return _without_key(request, to, name, rest)
         if request.method == "POST" and name in ("login", "logout"):

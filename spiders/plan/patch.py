@@ -1,10 +1,10 @@
 """A patch: a run that asks only for what replay lacked, and for what that embeds. Later harvests check it all."""
 
-from collections.abc import Mapping
 from datetime import datetime
 
 from harvester.archive.records import Notes, Role
 from harvester.harvest.ledger import Known
+from harvester.harvest.patch import Patch
 from spiders.plan.hints.survey import Survey
 from spiders.plan.hints.tokens import Hints
 from spiders.plan.links.discovery import Discovery
@@ -18,15 +18,14 @@ def no_listings() -> Survey:
 class PatchPlanner(Planner):
     """Other URLs that turn up become known, and wait for the next harvest."""
 
-    def take_patch(self, pages: Mapping[str, str], discovery: Discovery) -> None:
-        """`pages` gives, for each missing URL, a page that asked for it."""
-        self._is_released, self._wanted = True, pages.keys()
+    def take_patch(self, patch: Patch, discovery: Discovery) -> None:
+        self._is_released, self._wanted = True, patch.keys()
         # The site's pages are not asked for, so nothing is to be learned of it, or of whether it is up.
         discovery.platform.home, self.tally.reached = self.scope.seeds[0], True
-        for url, page in pages.items():
+        for url, (page, headers) in patch.items():
             asker = self.ledger.get(page)
             if known := discovery.take_loaded(url, Notes(Role.EMBED, asker.notes.depth if asker else 0)):
-                self.ledger.note(known, of=known.notes.of or page)
+                self.ledger.note(known, of=known.notes.of or page, headers=dict(headers) or known.notes.headers)
 
     def plan(self, known: Known, now: datetime | None = None, *, is_new: bool = False) -> None:
         if known.url in self._wanted or (known.notes.role == Role.EMBED and not (known.standing or known.last_asked)):

@@ -11,13 +11,13 @@ from playwright.async_api import Error, Request, Route
 
 from harvester.archive.answers import request_key
 from harvester.archive.renderings import unstamped
+from harvester.browser.script_headers import harmless
 from harvester.config.settings import Limits
 from harvester.content.references import Use, changes_the_site
 from harvester.harvest.scope import Scope
 from harvester.harvest.stop import Stop, StoppedError
 from harvester.urls import normalise, origin_of
 from spiders.rendering.resources import NO_ANSWER, Post, Reply
-from spiders.rendering.script_headers import harmless
 from spiders.rendering.shortfall import Shortfall, shortfall_of
 
 Get = Callable[[str, Mapping[str, str], set[str]], Awaitable[Reply]]

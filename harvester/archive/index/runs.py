@@ -42,6 +42,19 @@ class RunQueries(Queries):
         row = self._db.execute(f"{query} ORDER BY number DESC LIMIT 1", (to_micros(at),)).fetchone()
         return row and _run(*row)
 
+    def before_patches(self, number: int) -> Run | None:
+        """That run; or if it is a patch, the last before it that is not."""
+        while (run := self.run(number)) and run.kind == "patch":
+            number -= 1
+        return run
+
+    def patched_end(self, number: int) -> datetime | None:
+        """When the run ended, or the last of the patches that followed it."""
+        last = self.run(number)
+        while (following := self.run(number := number + 1)) and following.kind == "patch":
+            last = following
+        return last.finished if last else None
+
     def head(self) -> str | None:
         row = self._db.execute("SELECT digest FROM runs ORDER BY number DESC LIMIT 1").fetchone()
         return str(row[0]) if row else None

@@ -45,7 +45,7 @@ def _whole_runs(visit: Visit, chosen: ChangeFilter) -> list[Run] | None:
     """The runs of the period, newest first. None if it cuts through one, whose summary would then say too much."""
     found = []
     for run in reversed(visit.reader.index.runs()):
-        if run.kind not in ("crawl", "import") or chosen.run not in (None, run_number(run.run)):
+        if run.kind not in ("crawl", "patch", "import") or chosen.run not in (None, run_number(run.run)):
             continue
         if run.kind == "import" and (chosen.start or chosen.end):
             # Its captures are dated by when they were made.
