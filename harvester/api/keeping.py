@@ -87,7 +87,7 @@ class Keeping(Folder):
         from harvester.harvest.setup import checked, saved_settings
 
         self._layout.require()
-        given = _given((), settings)
+        given = {name: value for name, value in _given((), settings).items() if name != "seeds"}
         require_browser(chosen := checked(saved_settings(self._layout), given), "qa")
         if patch and not chosen.seeds:
             raise UsageError(f"{self.path} has no site of its own to patch from; start with `harvester crawl URL`")

@@ -1,7 +1,9 @@
 """Why replay could not give a page what it asked for."""
 
+from collections import deque
 from datetime import datetime
 
+from harvester.archive.index import Row
 from harvester.archive.near_matches import hops
 from harvester.archive.quality import ANALYTICS, BROKEN, Lack
 from harvester.archive.reader import Reader
@@ -9,6 +11,7 @@ from harvester.archive.records import How, Notes, Role
 from harvester.archive.views import Gap
 from harvester.content.analytics import is_analytics
 from harvester.content.references import changes_the_site
+from harvester.errors import DamageError
 from harvester.harvest.scope import Scope
 from harvester.qa.loading import Asked
 from harvester.reports.why import last_settings
@@ -28,13 +31,22 @@ class Causes:
         else:
             url, row = hops(self._reader.index, asked.url, self._at)[-1]
             if row and row.entry.kind != "deleted":
-                return Lack(asked.url, asked.kind, "replay", asked.failure) if asked.failure else None
+                failure = None if asked.is_answered and not asked.failure else self._damage(row) or asked.failure
+                return Lack(asked.url, asked.kind, "replay", failure) if failure else None
             if asked.kind == "page" and not self._scope.is_ours(url):
                 return None  # It sends its visitor to another site.
             found = (BROKEN, "") if row else self._never_held(url)
         if found and (asked.kind == "beacon" or is_analytics(url) or is_analytics(asked.url)):
             found = ANALYTICS, ""
         return found and Lack(url, asked.kind, *found)
+
+    def _damage(self, row: Row) -> str | None:
+        """A browser does not always pass on the error that it got for a file."""
+        try:
+            deque(self._reader.bodies.decoded(row), maxlen=0)
+        except DamageError:
+            return "its capture cannot be read; run `harvester verify`"
+        return None
 
     def _never_held(self, url: str) -> tuple[str, str]:
         index, now = self._reader.index, self._reader.time(None)

@@ -79,10 +79,13 @@ class Loader:
             headers = harmless(request.headers) if kind == "data" else {}
             return load.asked.setdefault((method, its), Asked(its, method, kind, headers))
 
+        def began(request: Request) -> None:
+            asked(request)
+
         def answered(response: Response) -> None:
             if each := asked(response.request):
                 each.is_answered |= "memento-datetime" in response.headers
-                each.failure = "its capture cannot be read; run `harvester verify`" if response.status == 500 else None
+                each.failure = None
 
         def failed(request: Request) -> None:
             if (each := asked(request)) and request.failure not in _NOT_OUR_DOING:
@@ -92,7 +95,7 @@ class Loader:
                     each.failure = "it is asked for in a way that replay cannot lead to the archive"
 
         async with self.browsers.context() as context:
-            context.on("request", asked)
+            context.on("request", began)
             context.on("response", answered)
             context.on("requestfailed", failed)
             await self._load(context, self.to.origin + self.to.framed(self.at, url), load)

@@ -47,4 +47,5 @@ def _conditions(reader: Reader, run: str) -> list[str]:
 
 
 def _page(data: dict[str, Any]) -> CheckedPage:
-    return CheckedPage(**data | {name: [Lack(**each) for each in data[name]] for name in ("causes", "left_out")})
+    data |= {name: [Lack(**each) for each in data[name]] for name in ("causes", "left_out")}
+    return CheckedPage(**data)

@@ -1,4 +1,5 @@
 import pytest
+from playwright.sync_api import expect
 
 from harvester.qa.sample import template_of
 from harvester.reports.qa import findings
@@ -6,6 +7,8 @@ from tests.support.browser import new_tab
 from tests.support.driver import QUICK_FLAGS, everything_in
 from tests.support.server import Reply, links
 from tests.support.serving import serving
+
+IN_REPLAY = "performance.getEntriesByType('navigation')[0].name.includes('/web/')"
 
 
 def hidden(path):
@@ -22,7 +25,9 @@ def causes(driver, found):
 
 
 def test_each_lack_has_its_cause_and_the_site_is_not_asked(site, driver):
-    asks = "".join(f"fetch({hidden(path)});" for path in ("/data.json", "/private/x.json", "/skip/x.json", "/logout"))
+    asks = "".join(
+        f"fetch({hidden(path)});" for path in ("/data.json", "/private/x.json", "/skip/x.json", "/x?action=delete")
+    )
     site["/robots.txt"] = "User-agent: *\nDisallow: /closed"
     site["/"] = (
         page(asks + f"fetch({hidden('/ask')}, {{method: 'POST'}}); fetch('/beat/' + Math.floor(Math.random() * 1e9))")
@@ -39,7 +44,7 @@ def test_each_lack_has_its_cause_and_the_site_is_not_asked(site, driver):
         "/private/x.json": "unseen",
         "/skip/x.json": "scope",
         "/skip/main.css": "scope",
-        "/logout": "excluded",
+        "/x?action=delete": "excluded",
         "/ask": "post",
         "/closed.png": "robots",
         "/busy.png": "failed",
@@ -70,7 +75,7 @@ def test_blank_hung_and_failing_pages_are_told(site, driver):
     site["/"] = links("/app", "/hung", "/only-in-replay")
     site["/app"] = page(f"fetch({hidden('/prices.json')}).then(r => r.json()).then(() => p.remove())", "Loading…")
     site["/hung"] = page("for (;;);")
-    site["/only-in-replay"] = page("if (origin === 'null') throw new Error('no origin')")
+    site["/only-in-replay"] = page(f"if ({IN_REPLAY}) throw new Error('no origin')")
     driver.crawl()
     found = driver.archive.qa(limits={"render_time": 4})
     pages = {driver.short(each.url): each for each in found.pages}
@@ -140,7 +145,7 @@ def test_the_setting_checks_after_a_harvest_and_tells_of_trouble(site, new_site,
 
 def test_the_screen_shows_the_last_check_until_an_order_is_made(site, driver):
     site["/"] = links("/secret")
-    site["/secret"] = page(f"fetch({hidden('/of-jane.json')}); if (origin === 'null') throw new Error('<b>x</b>')")
+    site["/secret"] = page(f"fetch({hidden('/of-jane.json')}); if ({IN_REPLAY}) throw new Error('<b>x</b>')")
     driver.crawl()
     with serving("-a", driver.path) as client:
         assert "No check of it" in client.get("/qa").text
@@ -151,7 +156,7 @@ def test_the_screen_shows_the_last_check_until_an_order_is_made(site, driver):
             tab.get_by_text("/of-jane.json").click()
             assert "Error: <b>x</b>" in tab.inner_text("main")
             tab.get_by_role("link", name="/secret").first.click()
-            assert tab.frame_locator("iframe").locator("p").inner_text() == "Welcome"
+            expect(tab.frame_locator("iframe").locator("p")).to_have_text("Welcome", timeout=60_000)
         driver.command("redact", f"{site.origin}/secret", "--reason", "a request")
         assert "of-jane" not in client.get("/qa").text
         assert client.get("/qa/r000009").status == 404

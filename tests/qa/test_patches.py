@@ -1,6 +1,8 @@
+import shutil
+
 from harvester.archive.browsing import viewing_time
 from tests.qa.test_findings import causes, hidden, page
-from tests.support.driver import Driver
+from tests.support.driver import CHECKOUT, Driver
 from tests.support.server import Reply, links
 
 
@@ -51,6 +53,15 @@ def test_a_patch_reaches_every_page_that_has_needs_of_its_own(site, driver, monk
     assert len(driver.archive.qa().pages) == 4
     assert driver.archive.qa(patch=True).is_whole
     assert driver.state() == site.truth()
+
+
+def test_a_kept_archive_with_a_patch_opens(tmp_path):
+    kept = Driver(shutil.copytree(CHECKOUT / "tests/fixtures/patch", tmp_path / "kept"), None)
+    (price,) = (each.url for each in kept.archive.ls() if each.url.endswith("/price.json"))
+    runs = kept.archive.runs()
+    assert ([run.kind for run in runs], kept.archive.verify().damage) == (["crawl", "patch", "crawl"], [])
+    prices = [kept.command("cat", price, "--at", run.run).out for run in runs]
+    assert prices == ["", '{"price": 3}', '{"price": 4}']
 
 
 def test_imports_are_checked_but_not_patched(site, driver, tmp_path):
