@@ -25,9 +25,9 @@ def rendered(url, profile):
 
 
 @contextmanager
-def new_tab():
+def new_tab(host="127.0.0.1"):
     """Playwright keeps an event loop running in this thread, so no harvest can start while a tab is open."""
-    flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
+    flags = [f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {host}", "--no-proxy-server"]
     with (
         sync_playwright() as playwright,
         closing(playwright.chromium.launch(executable_path=program("chromium"), args=flags)) as chromium,
