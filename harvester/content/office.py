@@ -4,6 +4,7 @@ import io
 import re
 import zlib
 from typing import Literal
+from xml.parsers import expat
 from zipfile import BadZipFile, ZipFile
 
 from lxml import etree
@@ -32,6 +33,7 @@ _ZIP, _COMPOUND, _RTF = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf"
 _MAIN_PARTS: dict[str, _Format] = {"word/": "docx", "xl/": "xlsx", "ppt/": "pptx"}
 # Indents, and the library's own marks between slides.
 _NOT_TEXT = re.compile(r"^\t+|^(?:---|\[Notes])$", re.MULTILINE)
+_BROKEN = (BadZipFile, EOFError, LookupError, RuntimeError, ValueError, etree.ParseError, expat.ExpatError, zlib.error)
 _LARGEST_UNPACKED = 100_000_000
 _LONGEST = 10_000_000
 
@@ -78,11 +80,20 @@ def _from_zip(body: bytes) -> str:
                 if "content.xml" not in package.namelist():
                     raise HarvesterError("it is in a format that Harvester does not read")
                 return opendocument_text(package, _LONGEST)
+            _require_whole_parts(package)
     except HarvesterError as error:
         raise UnreadableOfficeError(f"the document cannot be read: {error}") from None
-    except (BadZipFile, EOFError, KeyError, RuntimeError, ValueError, etree.XMLSyntaxError, zlib.error) as error:
+    except _BROKEN as error:
         raise UnreadableOfficeError(f"the document is broken ({type(error).__name__})") from None
     return _microsoft_text(body, kind)
+
+
+def _require_whole_parts(package: ZipFile) -> None:
+    """The library passes over a broken sheet in silence, which would read as text that was taken away."""
+    for name in package.namelist():
+        if name.startswith(tuple(_MAIN_PARTS)) and name.endswith(".xml"):
+            with package.open(name) as part:
+                expat.ParserCreate().ParseFile(part)
 
 
 def _from_other(body: bytes) -> str:

@@ -12,15 +12,13 @@ from harvester.archive.layout import run_number
 from harvester.archive.views import Run
 from harvester.changes.versions import CONTENT
 from harvester.config.settings import Settings
-from harvester.content.page import Page
-from harvester.content.pdf import pdf_lines
-from harvester.errors import HarvesterError
 from harvester.families import family_of, suggest_excludes
 from harvester.harvest.captures import Captures
 from harvester.harvest.ledger import Ledger
 from harvester.harvest.progress import Warn
 from harvester.harvest.scope import Scope
 from harvester.harvest.tally import Tally
+from harvester.harvest.watching import PhraseWatch
 from harvester.urls import Patterns
 
 _FEWEST, _FEWEST_OF_MOST, _FEWEST_FAILED = 5, 3, 10
@@ -30,7 +28,6 @@ _MOST_TOLD = 20
 _RECENT_RUNS = 30
 _DELETED = "were deleted"
 _FAILED = "failed, up from"
-_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "\u00ad")
 
 
 def _is_over(part: int, whole: int, percent: float) -> bool:
@@ -41,10 +38,6 @@ def _is_over(part: int, whole: int, percent: float) -> bool:
 
 def _is_an_untold_part(run: Run) -> bool:
     return run.outcome in ("stopped", "interrupted") and not any(alarm.endswith(_DELETED) for alarm in run.alarms)
-
-
-def _plain(text: str) -> str:
-    return " ".join(text.translate(_QUOTES).casefold().split())
 
 
 @dataclass(frozen=True)
@@ -144,6 +137,7 @@ class Alarms:
 
     def _watched(self, entries: Iterable[Stored]) -> Iterator[str]:
         urls, phrases = Patterns(self.settings.watch_urls), self.settings.watch_phrases
+        watch = PhraseWatch(phrases, self.captures, self.warn)
         for stored in entries if urls or phrases else ():
             entry = stored.entry
             if entry.plumbing or entry.kind == "restored" or entry.source is not None:
@@ -152,19 +146,4 @@ class Alarms:
                 yield f"the watched {entry.url} was {entry.kind}"
             known = self.ledger.get(entry.url)
             if phrases and not (known and known.notes.category in OCCASIONAL and known.notes.page_until != entry.n):
-                old, new = self._text(self.captures.before(entry)), self._text(stored)
-                for phrase in phrases:
-                    if (wanted := _plain(phrase)) in old and wanted not in new:
-                        yield f'"{phrase}" is gone from {entry.url}'
-                    elif wanted in new and wanted not in old:
-                        yield f'"{phrase}" has appeared on {entry.url}'
-
-    def _text(self, stored: Stored | None) -> str:
-        version = self.captures.version(stored) if stored and stored.entry.kind != "deleted" else None
-        if version and version.head.mime == "application/pdf":
-            try:
-                return _plain(" ".join(pdf_lines(version.body)))
-            except HarvesterError as error:
-                self.warn(f"{version.url} cannot be searched for the watched phrases: {error}")
-        page: Page | None = version.page if version else None
-        return _plain(" ".join(page.all_blocks) if page else version.quiet.text if version and version.quiet else "")
+                yield from watch.alarms(stored)

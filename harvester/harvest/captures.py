@@ -32,6 +32,8 @@ class Captures:
         self.erasures = in_force(index.site(), "erasure")
         self.lost = index.lost()
         """URLs whose standing capture has lost its record."""
+        self.moves: dict[str, str] = {}
+        """Each old URL's new one, once this run's moves are matched."""
         for url in self.lost:
             ledger.note(ledger[url], etag=None, last_modified=None, lastmod=None)
 

@@ -59,9 +59,10 @@ class Moves:
         pairs = match(sources, [self._candidate(each, common) for each in new.values()])
         for source, target in pairs.items():
             self.run.log_move(latest[source.url], new[target.url].entry)
+            self.captures.moves[source.url] = target.url
             for alternate in self.ledger.alternates_of(source.url):
                 self.ledger.note(alternate, of=target.url)
-        return {source.url for source in pairs}
+        return set(self.captures.moves)
 
     def _entries(self, *kinds: str) -> Iterator[Stored]:
         """This run's, and those of the run before if that was cut short: it may have seen only one half of a move."""

@@ -1,9 +1,10 @@
 """Whether a watched phrase came or went, by the rules of search."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from harvester.archive.bodies import Stored
-from harvester.content.documents import MAY_BE_DOCUMENT, is_document
+from harvester.content.documents import MAY_BE_DOCUMENT, VAGUE, is_document
 from harvester.content.phrases import has_phrase, phrase_tokens, unquoted
 from harvester.content.readings import searchable_document, searchable_page
 from harvester.content.text import is_text
@@ -13,11 +14,8 @@ from harvester.harvest.progress import Warn
 
 
 class PhraseWatch:
-    def __init__(self, phrases: Iterable[str], captures: Captures, moves: Mapping[str, str], warn: Warn) -> None:
-        """`moves` gives each old URL's new one."""
-        self._captures, self._moves, self._warn = captures, moves, warn
-        left = ((captures.stored(old), new) for old, new in moves.items())
-        self._arrivals = {new for old, new in left if old and captures.is_of_this_run(old.entry.n)}
+    def __init__(self, phrases: Iterable[str], captures: Captures, warn: Warn) -> None:
+        self._captures, self._warn = captures, warn
         self._wanted: dict[str, list[str]] = {}
         for phrase in phrases:
             try:
@@ -30,7 +28,7 @@ class PhraseWatch:
         url = stored.entry.url
         if url in self._arrivals:
             return
-        now = self._captures.stored(self._moves.get(url)) or stored
+        now = self._captures.stored(self._captures.moves.get(url)) or stored
         where = url if now is stored else f"{url}, which moved to {now.entry.url}"
         old, new = self._found(self._captures.before(stored.entry)), self._found(now)
         for phrase in self._wanted:
@@ -40,6 +38,12 @@ class PhraseWatch:
                 yield f'"{phrase}" is gone from {where}'
             elif new and phrase in new and phrase not in (old or ()):
                 yield f'"{phrase}" has appeared on {where}'
+
+    @cached_property
+    def _arrivals(self) -> set[str]:
+        """The new URLs of moves that are told at their old ones."""
+        left = ((self._captures.stored(old), new) for old, new in self._captures.moves.items())
+        return {new for old, new in left if old and self._captures.is_of_this_run(old.entry.n)}
 
     def _found(self, stored: Stored | None) -> set[str] | None:
         """None if nobody can say."""
@@ -54,9 +58,14 @@ class PhraseWatch:
 
     def _text(self, stored: Stored) -> str:
         mime = stored.entry.mime
-        version = self._captures.version(stored) if is_text(mime) or mime in (None, *MAY_BE_DOCUMENT) else None
-        if version and is_document(mime, version.body):
-            return searchable_document(mime, version.body)
-        if version and version.page:
+        if not is_text(mime) and mime not in (None, *MAY_BE_DOCUMENT):
+            return ""
+        if (version := self._captures.version(stored)) is None:
+            if mime in (None, *VAGUE):
+                return ""
+            raise HarvesterError("it is damaged, or larger than the limit `page_size`")
+        if version.page:
             return searchable_page(version.page)
-        return version.quiet.text if version and version.quiet else ""
+        if version.quiet:
+            return version.quiet.text
+        return searchable_document(mime, version.body) if is_document(mime, version.body) else ""

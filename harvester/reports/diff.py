@@ -16,7 +16,7 @@ from harvester.content.text import LARGEST_PARSED, decode_text, is_markup_or_sty
 from harvester.errors import DamageError, HarvesterError, NotHeldError
 from harvester.harvest.setup import saved_settings
 from harvester.pages.titles import Titles
-from harvester.reports.moves import departure, earlier_address, later_address
+from harvester.reports.moves import arrival, departure, earlier_address, later_address
 from harvester.reports.parts import PART_NAMES, Part, parts_of
 from harvester.reports.words import Passage, compare_texts
 from harvester.times import TICK, shown, to_micros
@@ -78,12 +78,11 @@ class Differ:
 
     def page(self, url: str) -> Iterator[Difference]:
         url = self._reader.held_url(url)
-        for at in (self._start, self._end):
-            if self._reader.index.withholder(url, at):
-                raise NotHeldError(f"{url} cannot be compared: {self._reader.absence(url, at)}")
+        self._require_shown(url, url)
         if not self._reader.index.versions(url):
             raise NotHeldError(f"the archive holds no capture of {url}")
-        old_url, url = self.addresses(url)
+        old_url, url = self._addresses(url)
+        self._require_shown(old_url, url)
         found = self._between(old_url, url)
         new = self._standing(url, self._end)
         changed = [asset for asset in self._references(new, Use.EMBED) if self._is_replaced(asset)]
@@ -91,6 +90,11 @@ class Differ:
             yield replace(
                 found or Difference(url, "modified", note="the page itself is the same"), assets_changed=changed
             )
+
+    def _require_shown(self, old_url: str, new_url: str) -> None:
+        for url, at in ((old_url, self._start), (new_url, self._end)):
+            if self._reader.index.withholder(url, at):
+                raise NotHeldError(f"{url} cannot be compared: {self._reader.absence(url, at)}")
 
     def _standing(self, url: str, at: datetime) -> Row | None:
         row = self._reader.index.at(url, at)
@@ -100,8 +104,11 @@ class Differ:
         old, new = self._standing(url, self._start), self._standing(url, self._end)
         return old is not None and _state(old) != _state(new)
 
-    def addresses(self, url: str) -> tuple[str, str]:
-        """At the start and at the end, of the page that had this URL at either."""
+    def _addresses(self, url: str) -> tuple[str, str]:
+        """At the start and at the end, of the page that had this URL at either, or had moved away from it before."""
+        was, now = (self._reader.index.at(url, at) for at in (self._start, self._end))
+        if was and was == now and (moved := arrival(self._reader, was)) and moved.entry.time <= self._start:
+            url = later_address(self._reader, moved.entry.url, moved.entry.time, self._start)
         if (later := self._destination(url)) != url:
             return url, later
         earlier = earlier_address(self._reader, url, self._start, self._end)

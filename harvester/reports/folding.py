@@ -18,15 +18,20 @@ def folded(differences: Iterable[Difference]) -> Iterator[tuple[Difference, list
     """Each with the further URLs that changed in the same way."""
     alike: dict[object, list[Difference]] = defaultdict(list)
     for each in differences:
-        edits = [span for passage in each.text for span in passage if span.op != "same"]
+        edits = [span for passage in each.text for span in _edits(passage)]
         if each.kind == "moved" and each.extent != CONTENT:
-            alike[each.category in TOLD, differing_starts(each.from_ or "", each.url)].append(each)
+            titles = [_edits(passage) for part, passage in zip(each.parts, each.text, strict=False) if part == "title"]
+            alike[each.category in TOLD, differing_starts(each.from_ or "", each.url), repr(titles)].append(each)
         elif _is_minor(each):
             alike[each.category in TOLD, repr((each.extent, edits, reference_changes(each)))].append(each)
         else:
             alike[each.url].append(each)
     for first, *rest in sorted(alike.values(), key=_place):
         yield first, [each.url for each in rest]
+
+
+def _edits(passage: Passage) -> Passage:
+    return [span for span in passage if span.op != "same"]
 
 
 def _is_minor(difference: Difference) -> bool:

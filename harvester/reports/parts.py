@@ -21,7 +21,7 @@ def parts_of(version: Version | None) -> dict[Part, list[str]] | None:
         return {}
     if page := version.page:
         return {"title": _shown([page.title]), "main": _shown(_by_rows(page.main)), "around": _shown(page.around)}
-    if is_document(version.head.mime, version.body):
+    if not version.quiet and is_document(version.head.mime, version.body):
         lines = document_lines(version.head.mime, version.body)
         return {"main": _shown(line.replace("\t", _BETWEEN_CELLS).strip() for line in lines)}
     return {"main": _shown(version.quiet.text.splitlines())} if version.quiet else None

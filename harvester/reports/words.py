@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 from itertools import groupby
 from typing import Literal, NamedTuple
+
+from harvester.reports.alignment import alignment
 
 _TOKEN = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]\s*|[^\s\u3040-\u30ff\u3400-\u9fff]+\s*|\s+")
 _CONTEXT_WORDS = 12
 # An edit with fewer words beside it takes some from the lines before and after.
 _FEWEST_WORDS, _MOST_LINES = 6, 2
-# difflib takes quadratic time. Beyond this many pairs, a passage is shown as replaced whole.
-_MOST_PAIRS = 25_000_000
 
 
 class Span(NamedTuple):
@@ -20,12 +19,11 @@ class Span(NamedTuple):
 
 
 Passage = list[Span]
-_Opcode = tuple[str, int, int, int, int]
 
 
 def compare_texts(old: Sequence[str], new: Sequence[str]) -> list[Passage]:
     """Takes paragraphs, and gives a passage for each stretch of them that differs."""
-    opcodes = [each for each in _opcodes(old, new) if each[0] != "equal"]
+    opcodes = [each for each in alignment(old, new) if each[0] != "equal"]
     edges = [0, *(edge for *_, c, d in opcodes for edge in (c, d)), len(new)]
     passages = []
     for (_, a, b, c, d), earliest, latest in zip(opcodes, edges[::2], edges[3::2], strict=False):
@@ -67,24 +65,9 @@ def marked(passage: Passage) -> Iterator[tuple[str, str]]:
         yield span
 
 
-def _opcodes(old: Sequence[str], new: Sequence[str]) -> Iterator[_Opcode]:
-    shortest = min(len(old), len(new))
-    start = next((at for at in range(shortest) if old[at] != new[at]), shortest)
-    tail = next((at for at in range(shortest - start) if old[-1 - at] != new[-1 - at]), shortest - start)
-    old_end, new_end = len(old) - tail, len(new) - tail
-    pairs = (old_end - start) * (new_end - start)
-    yield "equal", 0, start, 0, start
-    if pairs > _MOST_PAIRS:
-        yield "replace", start, old_end, start, new_end
-    else:
-        matcher = SequenceMatcher(None, old[start:old_end], new[start:new_end], autojunk=pairs > 250_000)
-        yield from ((op, start + a, start + b, start + c, start + d) for op, a, b, c, d in matcher.get_opcodes())
-    yield "equal", old_end, len(old), new_end, len(new)
-
-
 def _spans(old_blocks: Sequence[str], new_blocks: Sequence[str]) -> Iterator[Span]:
     old, new = (_TOKEN.findall("\n".join(blocks)) for blocks in (old_blocks, new_blocks))
-    for op, a, b, c, d in _opcodes([word.strip() for word in old], [word.strip() for word in new]):
+    for op, a, b, c, d in alignment([word.strip() for word in old], [word.strip() for word in new]):
         if op == "equal" and b > a:
             text = _shortened(new[c:d], first=a == c == 0, last=(b, d) == (len(old), len(new)))
             yield Span("same", text + " " * (b < len(old) and not text[-1].isspace()))

@@ -12,18 +12,16 @@ from harvester.archive.disposable import open_disposable
 from harvester.archive.reader import Reader
 from harvester.archive.records import Entry
 from harvester.arguments import OnProgress
-from harvester.content.documents import MAY_BE_DOCUMENT, UNREADABLE, VAGUE
+from harvester.content.documents import UNREADABLE
 from harvester.content.phrases import tokens
-from harvester.content.readings import searchable_document, searchable_page
-from harvester.content.text import HTML
 from harvester.errors import HarvesterError
 from harvester.http.head import MessageError
-from harvester.research.documents import PROSE, Document, TooLargeError
+from harvester.research.documents import Document, TooLargeError
 from harvester.research.engines import Local
 from harvester.research.items import Item
+from harvester.research.readings import READABLE, WITH_TEXT, searchable_text
 from harvester.research.source import COLUMNS, items_of
 
-_WITH_TEXT = (*HTML, *PROSE, *MAY_BE_DOCUMENT)
 _MARKS = string.punctuation.replace('"', "").replace("'", "''")
 # The tokens are ours, so the tokenizer has only to split at spaces.
 # Raise the edition when texts or tokens come out otherwise: an index with other tables is built again.
@@ -37,7 +35,7 @@ CREATE TABLE /* edition 4 */ done (feed TEXT PRIMARY KEY, n INTEGER, record TEXT
 _FEEDS = {
     "entries": f"SELECT {COLUMNS} FROM entries e LEFT JOIN entries o ON o.n = e.original WHERE e.kind != 'deleted'"
     f" AND e.location IS NULL AND NOT e.plumbing AND e.erased IS NULL"
-    f" AND (e.mime IS NULL OR e.mime IN {_WITH_TEXT})",
+    f" AND (e.mime IS NULL OR e.mime IN {WITH_TEXT})",
     "renderings": "SELECT url, time, n, 200, 'text/html', json_extract(data, '$.dom.sha256'), NULL, NULL, 'utf-8',"
     " file, offset, NULL, NULL FROM renderings e JOIN derived USING (record) WHERE 1",
 }
@@ -69,7 +67,7 @@ class _Text(NamedTuple):
 def key_of(entry: Entry) -> str | None:
     """None for what has no text: a deletion, a redirect, an image, a script."""
     has_text = (
-        entry.kind != "deleted" and not entry.location and entry.mime in (None, *_WITH_TEXT) and not entry.plumbing
+        entry.kind != "deleted" and not entry.location and entry.mime in (None, *WITH_TEXT) and not entry.plumbing
     )
     return _key(entry) if has_text else None
 
@@ -194,19 +192,13 @@ def _read(items: Sequence[Item]) -> list[_Text]:
     return [_text_of(Document(item)) for item in items]
 
 
-def _searchable(document: Document) -> str:
-    if document.page:
-        return searchable_page(document.page)
-    return searchable_document(document.mime, document.body) if document.is_document else document.content or ""
-
-
 def _text_of(document: Document) -> _Text:
     try:
-        text = _searchable(document).encode(errors="replace").decode()
+        text = searchable_text(document).encode(errors="replace").decode()
     except UNREADABLE as error:
         return _Text(None, "", str(error))
     except TooLargeError as error:
-        return _Text(None, "", None if document.mime in (None, *VAGUE) else str(error))
+        return _Text(None, "", str(error) if document.mime in READABLE else None)
     except (HarvesterError, MessageError, OSError) as error:
         return _Text(None, "", str(error), is_passing=True)
     return _Text(zlib.compress(text.encode(), 1), " ".join(tokens(text)))

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harvester import Archive, UsageError
-from harvester.content.phrases import snippet, tokens
+from harvester.research.phrases import snippet, tokens
 from tests.research.conftest import record
 from tests.support.driver import command
 from tests.support.pages import pdf
