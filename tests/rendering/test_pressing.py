@@ -27,7 +27,7 @@ PAGES = {
           add(tab.textContent);
         };
         onload = () => add("Bread")</script>""",
-    "/own": """<main id=out><span class=peek onclick="add('own')">Peek</span>
+    "/own": """<main id=out><span class=peek onclick="add('own'); onclick = null">Peek</span>
         <button onclick="add('never-other')">Ring the bell</button>
         <button aria-expanded=false onclick="add('never-deleted')">Delete account</button>
         <form action=/part/never-sent onsubmit="add('never-submitted')"><button class=peek>Load more</button>
