@@ -88,7 +88,7 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> None:
     # Collecting while modules load, and once more at the exit, would take a tenth of a short command's time.
-    gc.set_threshold(50_000, 10, 100)
+    gc.set_threshold(250_000, 10, 100)
     status = run(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

@@ -22,13 +22,15 @@ def supervise(stop: Stop) -> Iterator[None]:
 
 @contextmanager
 def _rare_collections() -> Iterator[None]:
-    """At its default pace the collector keeps walking the ledger's cache, whose objects stay."""
+    """At its default pace the collector keeps walking the ledger's cache, whose objects stay, as the modules' do."""
     before = gc.get_threshold()
+    gc.freeze()
     gc.set_threshold(50_000, 10, 100)
     try:
         yield
     finally:
         gc.set_threshold(*before)
+        gc.unfreeze()
 
 
 @contextmanager
