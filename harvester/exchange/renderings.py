@@ -67,13 +67,18 @@ def _own_id(part: Derived, rendering: Rendering) -> str:
     return f"<urn:uuid:{uuid.uuid5(uuid.NAMESPACE_URL, part.record + stamp(rendering.time))}>"
 
 
+def target_of(kind: str, url: str) -> str:
+    """pywb indexes records of every type, and would serve one that had the page's own URL in place of the page."""
+    return f"urn:{kind}:{url}"
+
+
 def description_of(row: Rendered) -> tuple[Fields, bytes]:
     made = row.rendering
     fields = {
         "WARC-Type": "metadata",
         "WARC-Record-ID": new_record_id(),
         "WARC-Date": stamp(made.time),
-        "WARC-Target-URI": made.url,
+        "WARC-Target-URI": target_of(_KIND, made.url),
         _DERIVED: _KIND,
         "Content-Type": "application/json",
     }

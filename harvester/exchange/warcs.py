@@ -21,7 +21,7 @@ from harvester.archive.warc_writing import Fields, RecordWriter, new_record_id
 from harvester.errors import DamageError
 from harvester.exchange.cover import Cover
 from harvester.exchange.holes import record_of
-from harvester.exchange.renderings import description_of, parts_of, renderings_in
+from harvester.exchange.renderings import description_of, parts_of, renderings_in, target_of
 from harvester.exchange.selection import Selection
 from harvester.files import chunks_of
 from harvester.times import TICK, stamp
@@ -139,6 +139,7 @@ class _Files:
                     self._writer.write(_kept(request) | own, sent)
             else:
                 fields |= {"WARC-Date": stamp(row.entry.time), "WARC-Refers-To": _exported_id(row.capture)}
+                fields["WARC-Target-URI"] = target_of(fields["Harvester-Derived"], row.rendering.url)
                 self._writer.write(fields, b"", body, part.stored.entry.size)
         self._cover.add_rendering(row)
 

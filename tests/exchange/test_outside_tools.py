@@ -1,16 +1,16 @@
 """Other people's tools judge our exports."""
 
 import json
-import socket
+import shutil
 import subprocess
-import time
 import zipfile
-from urllib.request import urlopen
+from contextlib import contextmanager
 
 import pytest
 
-from tests.support.driver import CHECKOUT
+from tests.support.driver import CHECKOUT, Driver
 from tests.support.server import links
+from tests.support.serving import Client, free_port, wait_for
 
 PATHS = ["/Docs/", "/a%20b/caf%C3%A9?z=1&A=2", "/x//y", "/copy", "/i.png"]
 
@@ -48,23 +48,31 @@ def test_bagit_validates_a_bag(held, tmp_path):
     assert (done.returncode, "is valid" in done.stderr) == (0, True)
 
 
-def test_pywb_replays_every_url_with_the_right_bytes(held, site, tmp_path):
-    held.archive.export(out := tmp_path / "out.warc.gz")
+@contextmanager
+def in_pywb(archive, folder):
+    """Gives a function from a URL to its newest body in an export."""
+    archive.export(out := folder / "out.warc.gz")
     for arguments in (["init", "ours"], ["add", "ours", out]):
-        subprocess.run([tool("wb-manager"), *arguments], cwd=tmp_path, check=True, capture_output=True)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    site.hits.clear()
-    with subprocess.Popen([tool("wayback"), "-b", "127.0.0.1", "-p", str(port)], cwd=tmp_path) as pywb:
+        subprocess.run([tool("wb-manager"), *arguments], cwd=folder, check=True, capture_output=True)
+    port = free_port()
+    with subprocess.Popen([tool("wayback"), "-b", "127.0.0.1", "-p", str(port)], cwd=folder) as pywb:
         try:
-            while pywb.poll() is None:
-                with socket.socket() as sock:
-                    if sock.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.1)
-            for path in site.truth():
-                with urlopen(f"http://127.0.0.1:{port}/ours/2999id_/{site.origin}{path}") as response:
-                    assert response.read().decode() == site[path]
+            wait_for(port, pywb)
+            yield lambda url: Client(port).get(f"/ours/2999id_/{url}").body
         finally:
             pywb.kill()
+
+
+def test_pywb_replays_every_url_with_the_right_bytes(held, site, tmp_path):
+    site.hits.clear()
+    with in_pywb(held.archive, tmp_path) as body_of:
+        for path in site.truth():
+            assert body_of(site.origin + path).decode() == site[path]
     assert site.hits == []
+
+
+def test_pywb_gives_a_page_and_not_its_rendering(tmp_path):
+    shop = Driver(shutil.copytree(CHECKOUT / "tests/fixtures/answers", tmp_path / "archive"), None)
+    home = min(each.url for each in shop.archive.ls())
+    with in_pywb(shop.archive, tmp_path) as body_of:
+        assert body_of(home) == shop.command("cat", home).bytes
