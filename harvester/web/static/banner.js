@@ -63,9 +63,15 @@
   const stored = JSON.parse(sessionStorage.getItem(shelf)) ?? {};
   let loads = 0, told = 0;
 
+  // A sandboxed page gets a process of its own, and loses the keyboard on its way there.
+  function giveKeys() {
+    if ([frame, document.body].includes(document.activeElement)) frame.contentWindow.focus();
+  }
+
   const ofTheFrame = {
     shown({ url }) {
       told += 1;
+      giveKeys();
       if (withoutHash(url) !== page) location.replace(root + url);
     },
     assign: ({ url }) => location.assign(root + url),
@@ -108,13 +114,13 @@
   });
 
   frame.addEventListener("load", () => {
+    if (!told) giveKeys();
     if (++loads > 1) setTimeout(() => show("strayed", told < loads), 300);
   });
   history.replaceState({ state: null, ...history.state, url: current }, "");
   frame.name = JSON.stringify({ harvester: true, page, stored, ...history.state });
   frame.src += new URL(current).hash;
   template.replaceWith(frame);
-  frame.focus();
   keepFragment(document);
   if (withoutHash(current) !== page) refreshSoon(0);
 })();
