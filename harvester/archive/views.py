@@ -45,6 +45,8 @@ class Run:
     """Answered 401 or 403 again, after that had been reported."""
     rendered_in_part: int = 0
     """Those of `rendered` that are not whole."""
+    answered_otherwise: int = 0
+    """Those of `rendered` that a new answer to a POST has changed. No URL has changed by that."""
 
     @property
     def is_good(self) -> bool:

@@ -191,6 +191,7 @@ class Renderer:
             self.run.checkpoint()
         self._latest[page.url] = [rendering]
         self.tally.evidence["rendered"] += 1
+        self.tally.evidence["answered_otherwise"] += bool(recent and rendering.has_new_answers(recent[-1]))
         (self._flawed.add if cut else self._flawed.discard)(page.url)
         self.tally.evidence["rendered_in_part"] = len(self._flawed)
 

@@ -38,6 +38,7 @@ def shop(tmp_path_factory):
             site["/graphql"] = Reply(answer, headers={"Content-Type": "application/json"})
             run = driver.crawl(render=day < 3, render_allow=["/graphql", "/stock*"] if day < 3 else []).run
             stamps.append(digits(run.finished))
+            assert run.answered_otherwise == (day == 2)
     with serving("-a", driver.path) as server:
         pages = [f"{server.origin}/web/{each}/{site.home}" for each in stamps]
         yield SimpleNamespace(driver=driver, server=server, origin=site.origin, pages=pages)

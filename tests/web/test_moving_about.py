@@ -18,7 +18,8 @@ from tests.support.serving import serving
 LONG = (
     '<!doctype html><title>Long</title><a href="#end">To the end</a> <a href="/other">Other</a>'
     + "".join(f"<p>Paragraph {number}.</p>" for number in range(150))
-    + '<h2 id="end">The end</h2>'
+    + '<h2 id="end">The end</h2><style media="screen">.folded { display: none }</style>'
+    + "".join(f'<p class="folded">Small print {number}.</p>' for number in range(40))
 )
 SHOP = """<!doctype html><title>Shop</title><link rel="stylesheet" href="/shop.css"><h1></h1><p id="price"></p>
 <a href="#/basket">Basket</a> <button id="route">Route</button> <button id="query">Query</button>
@@ -144,5 +145,5 @@ def test_keys_scroll_at_once_and_the_whole_page_is_printed(shop, tab, frame):
     tab.keyboard.press("End")
     expect(frame.locator("#end")).to_be_in_viewport()
     printed = " ".join(page.extract_text() for page in PdfReader(io.BytesIO(tab.pdf())).pages)
-    wanted = ["Captured", *(f"Paragraph {number}." for number in range(150)), "The end"]
+    wanted = ["Captured", *(f"Paragraph {number}." for number in range(150)), "The end", "Small print 39."]
     assert [each for each in wanted if each not in " ".join(printed.split())] == []
