@@ -177,9 +177,7 @@ def _summarise(report: "Report", archive: "Archive") -> None:
             }
         ),
         "Rendered": counted(run.rendered, "page") * bool(run.rendered)
-        + f", {run.rendered_in_part:,} not whole" * bool(run.rendered_in_part)
-        + f", {run.answered_otherwise:,} changed by a new answer to a POST; see `harvester diff`"
-        * bool(run.answered_otherwise),
+        + f", {run.rendered_in_part:,} not whole" * bool(run.rendered_in_part),
         "Rows": _listed({"inserted": run.rows_inserted, "deleted": run.rows_deleted}),
         "Stored": f"{size(run.warc_bytes)} in {archive.path}" if run.warc_bytes else "",
     }

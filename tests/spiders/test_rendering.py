@@ -231,12 +231,14 @@ def test_hash_routes_and_cache_stamps_are_captured_and_replay(driver, site):
         ("let{history:t,location:n}=window,r", "let{history:t,location:n}=harvesterWhole(window),r"),
         ("const {location: {host}} = document\n", "const {location: {host}} = harvesterWhole(document)\n"),
         ("f(e, location); g(location, 1); let {host} = location;", "f(e, @P); g(@P, 1); let {host} = @P;"),
-        ("const {a} = window, {location} = window.state, [b, location] = c; location = d; x = location = y", None),
+        ("const {a} = window, {location} = window.state, [b, location] = c", None),
+        ("location = d; x = location = y", "location = @A = d; x = location = @A = y"),
         ("function f(a, location) {} (location, b) => 1; try {} catch (location) {} ({a, location})", None),
     ],
 )
 def test_a_router_gets_the_archived_location_however_it_takes_it(source, wanted):
-    assert with_archived_location(source) == (wanted or source).replace("@P", "harvesterPlace(location)")
+    wanted = (wanted or source).replace("@P", "harvesterPlace(location)").replace("@A", "harvesterAssigned.url")
+    assert with_archived_location(source) == wanted
 
 
 def test_only_a_stamp_is_taken_for_one():

@@ -62,6 +62,13 @@ def test_a_page_gets_the_answer_of_its_time_and_a_new_one_is_a_version(shop, tab
     expect(tab.locator("#answered")).to_contain_text("has not been checked since")
 
 
+def test_a_run_with_a_new_answer_is_not_told_as_no_change(shop):
+    told = [shop.server.get(f"/run/{run}").text for run in ("r2", "r3")]
+    assert ["1 rendered page with a new answer to a POST" in each for each in told] == [False, True]
+    [found] = shop.driver.archive.diff(shop.origin, "r2", "r3")
+    assert [span.text for span in found.text[0] if span.op != "same"] == ["3", "4"]
+
+
 def test_only_a_replayed_page_gets_an_answer_and_only_a_held_one_is_dated(shop):
     page = shop.server.get(shop.pages[2], {"Sec-Fetch-Dest": "iframe"}).text
     keyed = "/key/" + page.partition("/key/")[2].partition("/")[0]

@@ -66,7 +66,7 @@ class Summary:
 
     @property
     def is_news(self) -> bool:
-        return bool(self.count(*ORDER, *_BESIDES))
+        return bool(self.count(*ORDER, *_BESIDES) or self.run.answered_otherwise)
 
     @property
     def is_whole(self) -> bool:
@@ -77,6 +77,8 @@ class Summary:
     def headline(self) -> str:
         """It reads on from "Changed"."""
         articles = ", ".join(f"{names} {kind}" for kind in ORDER if (names := self._named(kind)))
+        if answered := self.run.answered_otherwise:
+            articles += ", " * bool(articles) + f"{counted(answered, 'rendered page')} with a new answer to a POST"
         besides = (form.format(counted(n, _NOUNS[name])) for name, form in _BESIDES.items() if (n := self.count(name)))
         rest = ", ".join(besides) if self.run.run != run_id(1) else self._with_first
         if articles:
@@ -103,7 +105,7 @@ class Summary:
         """In a word or two."""
         if self.failure:
             return self.run.outcome.capitalize() if self.run.outcome in _ENDINGS else "Failed"
-        if changed := self.count(*ORDER):
+        if changed := self.count(*ORDER) + self.run.answered_otherwise:
             return counted(changed, "change")
         if not self.is_whole:
             return "Partly checked" if self.has_checked else "Not known"
