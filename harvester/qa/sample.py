@@ -11,6 +11,7 @@ from xxhash import xxh3_64_intdigest
 
 from harvester.archive.categories import Category
 from harvester.archive.index import Row
+from harvester.archive.layout import run_number
 from harvester.archive.reader import Reader
 from harvester.content.text import HTML
 from harvester.errors import DamageError
@@ -31,11 +32,21 @@ _OWN_TO_A_PAGE = re.compile(rb"^(?:\.\.?/)+|\d+")
 def pages_of(reader: Reader, run: int, at: datetime) -> Iterator[Row]:
     """Those that it added or changed, and for each other changed file the page that it was first found in."""
     seen: set[str] = set()
-    for row in reader.index.walk("e.run = :run AND e.kind != 'deleted'", {"run": run}, "time"):
+    runs = {"first": _first_part(reader, run), "last": run}
+    for row in reader.index.walk("e.run BETWEEN :first AND :last AND e.kind != 'deleted'", runs, "time"):
         page = _page_for(reader, row.entry.url, at)
         if page and page.entry.url not in seen:
             seen.add(page.entry.url)
             yield page
+
+
+def _first_part(reader: Reader, run: int) -> int:
+    """An import commits its full records first, and then its revisits and its renderings as runs of their own."""
+    imports = {run_number(each.run) for each in reader.index.runs() if each.kind == "import"}
+    full = "SELECT 1 FROM entries WHERE run = ? AND original IS NULL LIMIT 1"
+    while {run - 1, run} <= imports and not list(reader.index.ask(full, run)):
+        run -= 1
+    return run
 
 
 def _page_for(reader: Reader, url: str | None, at: datetime) -> Row | None:

@@ -71,3 +71,13 @@ def test_imports_are_checked_but_not_patched(site, driver, tmp_path):
     copy.archive.import_files(*driver.warcs())
     assert causes(copy, copy.archive.qa()) == {"/data.json": "unseen"}
     assert "no site of its own" in copy.command("qa", "--patch").err
+
+
+def test_an_import_is_checked_whole_though_it_made_several_runs(tmp_path):
+    shop = Driver(shutil.copytree(CHECKOUT / "tests/fixtures/answers", tmp_path / "shop"), None)
+    shop.archive.export(out := tmp_path / "shop.warc.gz")
+    copy = Driver(tmp_path / "copy", None)
+    assert len(copy.archive.import_files(out).runs) > 1
+    assert {each.url for each in copy.archive.qa().pages} == {
+        each.url for each in shop.archive.ls() if each.mime == "text/html"
+    }
