@@ -22,7 +22,8 @@ import { day } from "/module.js";
 const loaded = (image) => new Promise((done) => { image.onload = image.onerror = () => done(image.naturalWidth) });
 const made = new Image(); made.src = "%(site)s/dot.svg";
 const box = document.createElement("div"); box.innerHTML = '<img src="/dot.svg">';
-const sizes = Promise.all([loaded(made), loaded(box.firstChild)]);
+box.insertAdjacentHTML("beforeend", trustedTypes.createPolicy("app", { createHTML: String }).createHTML('<img src="/dot.svg">'));
+const sizes = Promise.all([made, ...box.children].map(loaded));
 const xhr = new XMLHttpRequest(); xhr.open("GET", "moved", false); xhr.setRequestHeader("X-Requested-With", "x"); xhr.send();
 const bare = Object.assign(Object.create(null), { location: "Paris" });
 const pixel = () => { const c = new OffscreenCanvas(1, 1).getContext("2d"); c.drawImage(made, 0, 0); return c.getImageData(0, 0, 1, 1).width };
@@ -109,7 +110,7 @@ def test_a_page_that_scripts_build_is_right_at_each_time(shop, tab):
         assert {name: found[name] for name in ("xhr", "fetch", "worker")} == dict.fromkeys(
             ("xhr", "fetch", "worker"), f"data {day}"
         )
-        assert (found["module"], found["sizes"], found["kept"]) == (day, [day, day], ["1", "b=2"])
+        assert (found["module"], found["sizes"], found["kept"]) == (day, [day] * 3, ["1", "b=2"])
         assert found["where"] == [f"{origin}/app", f"{origin}/dot.svg"]
         expect(frame.locator("#out")).to_have_css("color", f"rgb({day}, 0, 0)")
         expect(frame.locator("#set")).to_have_js_property("naturalWidth", day)

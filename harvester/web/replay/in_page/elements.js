@@ -12,7 +12,9 @@ function changed(tag, name, value) {
   if (/^(image)?srcset$/.test(name)) return inSet(value);
   return LOADS.test(`${tag} ${name}`) ? archived(value) : value;
 }
-const inHtml = (text) => typeof text !== "string" ? text : text.replace(/<([a-z][\w-]*)(\s(?:[^<>"']|"[^"]*"|'[^']*')*)>/gi, (all, tag, rest) =>
+// Svelte and Lit hand over their templates as TrustedHTML.
+const isMarkup = (text) => typeof text === "string" || window.trustedTypes?.isHTML(text);
+const inHtml = (text) => !isMarkup(text) ? text : String(text).replace(/<([a-z][\w-]*)(\s(?:[^<>"']|"[^"]*"|'[^']*')*)>/gi, (all, tag, rest) =>
   `<${tag}${rest.replace(/([\w:-]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))/g, (pair, name, ...forms) => {
     const value = forms.slice(0, 3).find((each) => each !== undefined);
     const moved = name === "style" ? value : changed(tag.toLowerCase(), name, value);
