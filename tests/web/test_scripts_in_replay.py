@@ -23,6 +23,8 @@ const loaded = (image) => new Promise((done) => { image.onload = image.onerror =
 const made = new Image(); made.src = "%(site)s/dot.svg";
 const box = document.createElement("div"); box.innerHTML = '<img src="/dot.svg">';
 box.insertAdjacentHTML("beforeend", trustedTypes.createPolicy("app", { createHTML: String }).createHTML('<img src="/dot.svg">'));
+box.append(new DOMParser().parseFromString('<img src="/dot.svg">', "text/html").body.firstChild);
+box.append(document.createRange().createContextualFragment('<img src="/dot.svg">'));
 const sizes = Promise.all([made, ...box.children].map(loaded));
 const xhr = new XMLHttpRequest(); xhr.open("GET", "moved", false); xhr.setRequestHeader("X-Requested-With", "x"); xhr.send();
 const bare = Object.assign(Object.create(null), { location: "Paris" });
@@ -110,7 +112,7 @@ def test_a_page_that_scripts_build_is_right_at_each_time(shop, tab):
         assert {name: found[name] for name in ("xhr", "fetch", "worker")} == dict.fromkeys(
             ("xhr", "fetch", "worker"), f"data {day}"
         )
-        assert (found["module"], found["sizes"], found["kept"]) == (day, [day] * 3, ["1", "b=2"])
+        assert (found["module"], found["sizes"], found["kept"]) == (day, [day] * 5, ["1", "b=2"])
         assert found["where"] == [f"{origin}/app", f"{origin}/dot.svg"]
         expect(frame.locator("#out")).to_have_css("color", f"rgb({day}, 0, 0)")
         expect(frame.locator("#set")).to_have_js_property("naturalWidth", day)

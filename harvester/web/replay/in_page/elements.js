@@ -44,6 +44,8 @@ for (const owner of [Element.prototype, ShadowRoot.prototype]) {
   }
 }
 wrap(Element.prototype, "insertAdjacentHTML", (where, text) => [where, inHtml(text)]);
+wrap(Range.prototype, "createContextualFragment", (text) => [inHtml(text)]);
+for (const owner of [Element, ShadowRoot]) wrap(owner.prototype, "setHTMLUnsafe", (text, ...rest) => [inHtml(text), ...rest]);
 for (const name of ["write", "writeln"]) wrap(Document.prototype, name, (...texts) => [inHtml(texts.join(""))]);
 for (const name of ["insertRule", "replace", "replaceSync"]) wrap(CSSStyleSheet.prototype, name, (text, ...rest) => [inCss(text), ...rest]);
 wrap(window, "FontFace", (family, source, ...rest) => [family, typeof source === "string" ? inCss(source) : source, ...rest]);
@@ -71,13 +73,29 @@ function mend(element, names = element.getAttributeNames()) {
   }
   if (element.localName === "style" && inCss(element.textContent) !== element.textContent) element.textContent = inCss(element.textContent);
 }
+const MAY_LOAD = "[src], [srcset], [style], [poster], link, object, style, use";
+// Routers parse the next page as a document of its own. Its nodes start to load the moment that they enter this one.
+function entering(...given) {
+  if ((this.ownerDocument ?? this) !== document) return given;
+  for (const node of given) {
+    if (!node?.querySelectorAll || node.ownerDocument === document) continue;
+    if (node.nodeType === Node.ELEMENT_NODE) mend(node);
+    for (const element of node.querySelectorAll(MAY_LOAD)) mend(element);
+  }
+  return given;
+}
+for (const name of ["appendChild", "insertBefore", "replaceChild"]) wrap(Node.prototype, name, entering);
+for (const { prototype } of [Element, Document, DocumentFragment]) {
+  const names = ["append", "prepend", "before", "after", "replaceWith", "replaceChildren", "insertAdjacentElement", "adoptNode", "importNode"];
+  for (const name of names) wrap(prototype, name, entering);
+}
 new MutationObserver((records) => {
   for (const { type, target, addedNodes } of records) {
     if (type === "attributes") mend(target, ["style"]);
     else if (target.localName === "style") mend(target, []);
     for (const node of addedNodes) {
       if (node.nodeType !== Node.ELEMENT_NODE) continue;
-      const within = document.readyState === "loading" ? [] : node.querySelectorAll("[src], [srcset], [style], style, use");
+      const within = document.readyState === "loading" ? [] : node.querySelectorAll(MAY_LOAD);
       for (const element of [node, ...within]) mend(element);
     }
   }
