@@ -103,6 +103,13 @@
       chosen = document.body && choose(options);
       return chosen?.[1].length ? chosen[0] : null;
     },
+    // Whether there was a link to touch. A touch that does not end follows no link.
+    touchLinks() {
+      const isOwn = (link) => link.origin === location.origin && link.pathname + link.search !== location.pathname + location.search;
+      const links = elements("a[href]").filter((each) => isOwn(each) && mayPress(each) && !ACTS.test(label(each)));
+      for (const link of links) link.dispatchEvent(new TouchEvent("touchstart", { bubbles: true, composed: true }));
+      return links.length > 0;
+    },
     press() {
       const [kind, controls] = chosen, names = controls.map((each) => `${kind} ${label(each)}`);
       last = { controls, names, place: place(), size: kind === "more" || kind === "own" ? size() : null };

@@ -100,6 +100,8 @@ class Tab:
             )
         if not traffic.cut:
             await self._tour()
+        if self._settings.render_reveal and not traffic.cut:
+            await self._touch_links()
 
     async def _open(self) -> None:
         self._traffic.stage = "arriving"
@@ -164,3 +166,9 @@ class Tab:
             await self._come_to_rest(is_new_view=True)
             await self._read("dom")
             self._outcome.routes_cut = traffic.cut
+
+    async def _touch_links(self) -> None:
+        """A router may need data for a page only when a link leads there. Most fetch it once the link is touched."""
+        self._traffic.stage, self._traffic.linked = "touching", set(self._outcome.links)
+        if await self._page.evaluate("() => harvesterControls.touchLinks()"):
+            await self._come_to_rest(is_new_view=False)

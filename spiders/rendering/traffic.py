@@ -22,7 +22,7 @@ from spiders.rendering.shortfall import Shortfall, shortfall_of
 
 Get = Callable[[str, Mapping[str, str], set[str]], Awaitable[Reply]]
 Send = Callable[[Post], Awaitable[Reply]]
-Stage = Literal["arriving", "loading", "consenting", "pressing", "touring", "closed"]
+Stage = Literal["arriving", "loading", "consenting", "pressing", "touring", "touching", "closed"]
 
 _BY_SCRIPTS = ("xhr", "fetch")
 _BRING_TEXT = ("script", *_BY_SCRIPTS)
@@ -45,6 +45,8 @@ class Traffic:
         self.loaded: set[str] = set()
         self.links: dict[str, Use] = {}
         """Where scripts tried to take the visitor."""
+        self.linked: set[str] = set()
+        """What the page links to. That is for the crawl to take or leave."""
         self.shortfalls: set[Shortfall] = set()
         self.answered: dict[str, tuple[Post, Reply]] = {}
         """The POSTs and the like that were sent, by their keys."""
@@ -65,6 +67,8 @@ class Traffic:
         url, is_get = normalise(request.url), request.method in ("GET", "HEAD")
         if url is None or self.stage == "closed" or request.resource_type in ("eventsource", "ping"):
             return None
+        if self.stage == "touching":
+            return await self._fetched_ahead(url, request)
         if self.stage == "arriving":
             self.stage = "loading"
         elif request.is_navigation_request() and (_is_a_window(request) or not is_get):
@@ -85,6 +89,14 @@ class Traffic:
             forward = f'<meta http-equiv="refresh" content="0; url={html.escape(reply.url)}">'
             return Reply(200, forward.encode(), {"content-type": "text/html"})
         return reply
+
+    async def _fetched_ahead(self, url: str, request: Request) -> Reply | None:
+        if request.is_navigation_request():
+            return Reply(204)
+        is_wanted = request.method == "GET" and request.resource_type in (*_BRING_TEXT, "stylesheet")
+        if not is_wanted or url in self.linked or origin_of(url) != origin_of(self._url):
+            return None
+        return await self._once(url, harmless(request.headers) if request.resource_type in _BY_SCRIPTS else {}, None)
 
     def _may_act(self, post: Post) -> bool:
         """Whether we may have set off something that does more than read. A route can be a button too."""
@@ -108,7 +120,8 @@ class Traffic:
     async def _fetched(self, key: str, url: str, headers: Mapping[str, str], post: Post | None) -> Reply | None:
         try:
             if post is None:
-                return await self._get(url, headers, self.loaded)
+                # What is fetched for another page is no part of this one's rendering.
+                return await self._get(url, headers, set() if self.stage == "touching" else self.loaded)
             if (reply := await self._send(post)).exchange:
                 self.answered[key] = post, reply
             return reply

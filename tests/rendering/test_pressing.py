@@ -87,3 +87,15 @@ def test_harmless_headers_are_sent_and_answers_to_posts_are_stored(driver, site)
     site.asked()
     driver.crawl(render=True, render_allow=["/graphql"])
     assert ("/graphql" in site.asked(), "costs" in everything_in(driver.path)) == (False, False)
+
+
+def test_what_a_router_fetches_for_a_touched_link_is_held_and_is_no_part_of_the_page(driver, site):
+    site["/"] = """<p>Home</p><a href=/guide>Guide</a> <a href=/bin>Delete all</a><script>
+        addEventListener("touchstart", ({ target }) => {
+          fetch(target.href + ".json"); fetch("/graphql", { method: "POST" }); location = "/away";
+        })</script>"""
+    site.update({"/guide": "<p>Guide", "/bin": "<p>Sure?", "/guide.json": "[1]"})
+    assert driver.crawl(render=True, render_allow=["/graphql"]).status == 0
+    assert set(site.asked()) == set(driver.state()) == {"/", "/guide", "/bin", "/guide.json"}
+    site["/guide.json"] = "[2]"
+    assert (driver.crawl(render=True).run.rendered, driver.kinds()) == (0, {"/guide.json": "modified"})
