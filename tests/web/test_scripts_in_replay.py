@@ -17,7 +17,7 @@ APP = """<!doctype html><title>App</title><style>@import "/a.css";</style><p id=
 <img id=set srcset="/dot.svg 1x"><iframe src="/inner"></iframe><a id=route href="/route">Route</a>
 <svg><use href="/sprite.svg#a"/></svg><a id=held href="/inner" onclick="history.pushState({}, '', this.href); return false">Held</a>
 <button onclick="location.href = '/inner'">Go</button>
-<script type=module>
+<script src="./chunk.js"></script><script type=module>
 import { day } from "/module.js";
 const loaded = (image) => new Promise((done) => { image.onload = image.onerror = () => done(image.naturalWidth) });
 const made = new Image(); made.src = "%(site)s/dot.svg";
@@ -29,10 +29,11 @@ const sizes = Promise.all([made, ...box.children].map(loaded));
 const xhr = new XMLHttpRequest(); xhr.open("GET", "moved", false); xhr.setRequestHeader("X-Requested-With", "x"); xhr.send();
 const bare = Object.assign(Object.create(null), { location: "Paris" });
 const pixel = () => { const c = new OffscreenCanvas(1, 1).getContext("2d"); c.drawImage(made, 0, 0); return c.getImageData(0, 0, 1, 1).width };
+await new Promise((onload) => document.head.append(Object.assign(document.createElement("script"), { src: "/chunk.js", onload })));
 localStorage.a = 1; document.cookie = "b=2";
 route.onclick = (event) => { event.preventDefault(); history.pushState({}, "", "/route"); route.textContent = location.pathname };
 out.textContent = JSON.stringify({
-  module: day, xhr: xhr.responseText, sizes: await sizes, year: new Date().getUTCFullYear(),
+  chunks, module: day, xhr: xhr.responseText, sizes: await sizes, year: new Date().getUTCFullYear(),
   fetch: await (await fetch(new Request("/data"), { credentials: "include" })).text(),
   worker: await new Promise((done) => { new Worker("/worker.js").onmessage = (event) => done(event.data) }),
   where: [window.location.href, made.src], kept: [localStorage.getItem("a"), document.cookie], now: Date.now(),
@@ -71,6 +72,7 @@ def shop(tmp_path_factory):
         driver, runs, names = Driver(folder / "archive", site), [], {"site": site.origin, "live": live.origin}
         site.update({"/app": APP % names, "/escape": ESCAPE % names, "/moved": redirect("/data")})
         site["/worker.js"] = "fetch('/data').then((answer) => answer.text()).then(postMessage)"
+        site["/chunk.js"] = "(self.chunks ??= []).push(document.currentScript.getAttribute('src'))"
         site["/sprite.svg"] = '<svg xmlns="http://www.w3.org/2000/svg"><rect id="a" width="40" height="9"/></svg>'
         site["/frames"] = '<frameset cols="*,*"><frame name=menu src=/menu><frame name=main src=/data></frameset>'
         site["/menu"] = "<a href=/inner target=main>Inner</a>"
@@ -113,6 +115,7 @@ def test_a_page_that_scripts_build_is_right_at_each_time(shop, tab):
             ("xhr", "fetch", "worker"), f"data {day}"
         )
         assert (found["module"], found["sizes"], found["kept"]) == (day, [day] * 5, ["1", "b=2"])
+        assert found["chunks"] == ["./chunk.js", "/chunk.js"]
         assert found["where"] == [f"{origin}/app", f"{origin}/dot.svg"]
         expect(frame.locator("#out")).to_have_css("color", f"rgb({day}, 0, 0)")
         expect(frame.locator("#set")).to_have_js_property("naturalWidth", day)

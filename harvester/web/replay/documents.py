@@ -24,6 +24,7 @@ from harvester.web.visit import Visit
 
 _MOST_ORIGINS = 20
 _UNLABELLED = {"html": "text/html", "css": "text/css"}
+_FILE_OF = {"script": "src", "link": "href"}
 _IMPORT_MAP = re.compile(r"""type=["']?importmap["'\s>]""")
 _IN_A_HANDLER = re.compile(r"\son[a-zA-Z]{3,20}=[^<>]{0,200}location")
 _EVERY_TAG = markup.Scanner(["[a-z0-9-]++"])
@@ -89,6 +90,8 @@ class _Replayer(Rewriter):
             values["href"] = None  # A policy does not stop these.
         elif tag in ("img", "link"):
             values["crossorigin"] = "anonymous"  # Or scripts could read neither its pixels nor its rules.
+        if file := found.get(_FILE_OF.get(tag, "")):
+            values["data-harvester-written"] = file.value  # For `getAttribute`: see elements.js.
         for name, handler in found.items():
             is_code = name.startswith("on") or (name == "href" and handler.value.startswith("javascript:"))
             if is_code and "location" in handler.value:

@@ -20,14 +20,23 @@ const inHtml = (text) => !isMarkup(text) ? text : String(text).replace(/<([a-z][
     const moved = name === "style" ? value : changed(tag.toLowerCase(), name, value);
     return moved === value ? pair : `${name}="${moved}"`;
   })}>`);
-wrap(Element.prototype, "setAttribute", function (name, value) { return [name, changed(this.localName, name, value)]; });
+// Loaders such as Turbopack's know their files by the attribute as it was written. The server notes that too.
+const WRITTEN = "data-harvester-written", namesAFile = (element, name) => /^(script src|link href)$/i.test(`${element.localName} ${name}`);
+function noted(element, name, value) {
+  if (namesAFile(element, name)) setAttribute.call(element, WRITTEN, original(String(value)));
+  return changed(element.localName, name, value);
+}
+wrap(Element.prototype, "setAttribute", function (name, value) { return [name, noted(this, name, value)]; });
 wrap(Element.prototype, "setAttributeNS", function (space, name, value) { return [space, name, changed(this.localName, name, value)]; });
-Element.prototype.getAttribute = function (name) { return original(getAttribute.call(this, name)); };
+Element.prototype.getAttribute = function (name) {
+  const value = getAttribute.call(this, name), plain = original(value);
+  return plain !== value && namesAFile(this, name) ? getAttribute.call(this, WRITTEN) ?? plain : plain;
+};
 for (const kind of ["Image", "Script", "IFrame", "Frame", "Embed", "Source", "Track", "Media", "Video", "Input", "Link", "Base", "Object", "Form"]) {
   for (const name of ["src", "currentSrc", "href", "srcset", "imageSrcset", "poster", "data", "action", "integrity"]) {
     accessor(window[`HTML${kind}Element`].prototype, name, original, function (value) {
       if (this.localName === "img") this.crossOrigin = "anonymous";  // Or a canvas that shows it cannot be read.
-      return changed(this.localName, name, value);
+      return noted(this, name, value);
     });
   }
 }
@@ -68,7 +77,7 @@ function mend(element, names = element.getAttributeNames()) {
   for (const name of names) {
     const value = getAttribute.call(element, name);
     if (value === null || original(value) !== value || /srcset$/.test(name) && value.includes(new URL(settings.keyed).pathname)) continue;
-    const moved = changed(element.localName, name, value);
+    const moved = noted(element, name, value);
     if (moved !== value) setAttribute.call(element, name, moved);
   }
   if (element.localName === "style" && inCss(element.textContent) !== element.textContent) element.textContent = inCss(element.textContent);
