@@ -22,25 +22,26 @@ Passage = list[Span]
 
 
 def compare_texts(old: Sequence[str], new: Sequence[str]) -> list[Passage]:
-    """Takes paragraphs, and gives a passage for each stretch of them that differs."""
-    opcodes = [each for each in alignment(old, new) if each[0] != "equal"]
-    edges = [0, *(edge for *_, c, d in opcodes for edge in (c, d)), len(new)]
-    passages = []
-    for (_, a, b, c, d), earliest, latest in zip(opcodes, edges[::2], edges[3::2], strict=False):
-        spans = list(_spans(old[a:b], new[c:d]))
-        if any(span.op != "same" for span in spans):  # Otherwise, only the breaks between its lines have moved.
-            before, after = new[max(earliest, c - _MOST_LINES) : c], new[d : min(latest, d + _MOST_LINES)]
-            passages.append(_with_context(spans, before, after))
-    return passages
+    """Takes paragraphs, and gives a passage for each stretch of them that differs. No line is in two passages."""
+    passages: list[Passage] = []
+    last = shown = 0  # Where the last edit ends in `new`, and where its context does.
+    for op, a, b, c, d in alignment(old, new):
+        spans = _joined(list(_spans(old[a:b], new[c:d]))) if op != "equal" else []
+        if all(span.op == "same" for span in spans):  # At most, the breaks between its lines have moved.
+            continue
+        before = _needed(new[max(last, c - _MOST_LINES) : c][::-1], spans[0])[::-1]
+        if passages and c - len(before) < shown:
+            passages[-1][-1] = Span("same", f"\n{_context(new[last:c])}\n")
+        else:
+            passages.append([Span("same", _context(before, first=True) + "\n")] if before else [])
+        after = _needed(new[d : d + _MOST_LINES], spans[-1])
+        passages[-1] += [*spans, *([Span("same", "\n" + _context(after, last=True))] if after else [])]
+        last, shown = d, d + len(after)
+    return [_joined(each) for each in passages]
 
 
-def _with_context(spans: Passage, before: Sequence[str], after: Sequence[str]) -> Passage:
-    spans = _joined(spans)
-    if lines := _needed(before[::-1], spans[0])[::-1]:
-        spans.insert(0, Span("same", _shortened(_TOKEN.findall("\n".join(lines)), first=True, last=False) + "\n"))
-    if lines := _needed(after, spans[-1]):
-        spans.append(Span("same", "\n" + _shortened(_TOKEN.findall("\n".join(lines)), first=False, last=True)))
-    return _joined(spans)
+def _context(lines: Sequence[str], *, first: bool = False, last: bool = False) -> str:
+    return _shortened(_TOKEN.findall("\n".join(lines)), first=first, last=last)
 
 
 def _needed(lines: Sequence[str], edge: Span) -> list[str]:

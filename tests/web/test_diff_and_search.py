@@ -70,12 +70,11 @@ def test_title_text_and_footer_are_all_told_with_their_context(told):
     out = told.driver.command("diff", told.url + "/hours", "--to", "r2").out
     assert [line.strip() for line in out.splitlines()[1:] if line] == [
         *("Title:", "[-Open-]{+Closed+}"),
-        *("Main text:", "Hours", "Monday | Open from [-9-]{+10+} am", "Sunday | Closed", "Parking"),
-        *("Sunday | Closed", "Parking", "[-9-]{+10+}"),
+        *("Main text:", "Hours", "Monday | Open from [-9-]{+10+} am", "Sunday | Closed", "Parking", "[-9-]{+10+}"),
         *("Menu, header or footer:", "Call [-5550100-]{+5550199+}"),
     ]
     [found] = told.archive.diff(told.url + "/hours", end="r2")
-    assert found.parts == ["title", "main", "main", "around"]
+    assert found.parts == ["title", "main", "around"]
     shown = words(screen(told, "/diff?url=/hours&view=words"))
     assert all(each in shown for each in ("Open → Closed", "from 9 → 10 am", "5550100 → 5550199"))
 
