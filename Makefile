@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 NPM := npm --loglevel=error --no-audit --no-fund
 
-.PHONY: install tools run test lint bench lock
+.PHONY: install tools run test lint bench fidelity lock
 
 install: $(READY)
 
@@ -49,6 +49,16 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.peers $(if $(ONLY),--only $(ONLY))
+
+fidelity: $(READY) tools .tools/frameworks/.ready
+	$(BIN)/python -m benchmarks.fidelity $(if $(ONLY),--only $(ONLY))
+
+# Only that benchmark needs these, and they are too large to install for every test run.
+.tools/frameworks/.ready: $(addprefix benchmarks/generators/,package.json package-lock.json)
+	mkdir -p $(@D)
+	cp $^ $(@D)
+	cd $(@D) && $(NPM) ci --ignore-scripts
+	cat $^ >$@
 
 lock:
 	uv pip compile pyproject.toml --all-extras --group dev --universal --python-version 3.11 \

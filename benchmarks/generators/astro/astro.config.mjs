@@ -1,0 +1,1 @@
+export default { site: "http://site.invalid", build: { inlineStylesheets: "never" } };

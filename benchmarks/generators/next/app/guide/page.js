@@ -1,0 +1,3 @@
+export default function Guide() {
+  return <p>Feed the sourdough starter every morning.</p>;
+}

@@ -1,0 +1,1 @@
+export const load = () => ({ advice: "Feed the sourdough starter every morning." });
