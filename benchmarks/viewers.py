@@ -81,7 +81,8 @@ def watch(tab: Page, depth: int, origin: str) -> Seen:
         frame, around = request.frame, 0
         while frame := frame.parent_frame:
             around += 1
-        if around >= depth:
+        # pywb's page for "not found" asks the archive for pywb's own style sheets.
+        if around >= depth and "/http://127.0.0.1:" not in request.url:
             seen.missing.add(urlsplit(request.url.rpartition(origin)[2]).path)
 
     def count(request: Request) -> None:

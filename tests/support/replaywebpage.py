@@ -7,8 +7,9 @@ from urllib.parse import urlencode
 from tests.support.generators import installed
 from tests.support.serving import free_port, nginx
 
-EMBED = """<!doctype html><script src="/ui.js"></script>
-<replay-web-page source="/site.wacz" deepLink style="height: 95vh"></replay-web-page>"""
+# The page must be as wide as on the live site, or it may be laid out for a smaller screen.
+EMBED = """<!doctype html><script src="/ui.js"></script><body style="margin: 0; overflow: hidden">
+<replay-web-page source="/site.wacz" deepLink style="display: block; height: 100vh"></replay-web-page>"""
 
 IS_INSTALLED = "async () => (await navigator.serviceWorker.getRegistration('/replay/'))?.active?.state === 'activated'"
 
