@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from harvester.archive.reader import Reader
+from harvester.archive.views import Run
 from harvester.reports.summary.runs import Summary, failure_of
 from harvester.reports.wording import counted, rough
 from harvester.times import CLOCK_SLACK, shown
@@ -22,8 +23,13 @@ class Health(NamedTuple):
     reason: str
 
 
-def health(reader: Reader, summary: Summary | None, now: datetime) -> Health:
-    """`summary` is of the last harvest, if there has been one."""
+def last_good_run(reader: Reader) -> Run | None:
+    """The outcome alone does not tell: an outage that spares the pictures ends as `partial`."""
+    return next((run for run in reversed(reader.index.runs()) if run.is_good and not failure_of(reader, run)), None)
+
+
+def health(reader: Reader, summary: Summary | None, good: Run | None, now: datetime) -> Health:
+    """`summary` is of the last harvest, if there has been one, and `good` is the `last_good_run`."""
     runs = reader.index.runs()
     if reader.index.damage():
         return Health("bad", "The log is damaged. Run “harvester verify”.")
@@ -31,7 +37,6 @@ def health(reader: Reader, summary: Summary | None, now: datetime) -> Health:
         return Health("good", "All captures were imported.") if runs else Health("doubtful", "There is no run yet.")
     last = summary.run
     if summary.failure:
-        good = next((run for run in reversed(runs) if run.is_good and not failure_of(reader, run)), None)
         since = f"The last good one was {rough(now - good.finished)} ago." if good else "There has been no good one."
         return Health("bad", f"The last harvest {summary.failure}. {since}")
     age, usual = now - last.finished, usual_pause([run.finished for run in runs if run.is_good])

@@ -1,13 +1,14 @@
 """Metrics in the text format of Prometheus."""
 
 from harvester.archive.reader import Reader
+from harvester.reports.health import last_good_run
 
 _COUNTS = ("added", "modified", "deleted", "moved", "unchanged", "skipped", "failed", "failed_external", "deferred")
 
 
 def metrics(reader: Reader) -> bytes:
     runs = [run for run in reader.index.runs() if run.kind == "crawl"]
-    good = [run for run in runs if run.is_good]
+    good = last_good_run(reader)
     path = str(reader.layout.root.resolve()).replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n")
     lines: list[str] = []
 
@@ -20,7 +21,7 @@ def metrics(reader: Reader) -> bytes:
     gauge(
         "last_good_run_timestamp_seconds",
         "End of the last good run.",
-        {"": good[-1].finished.timestamp() if good else 0},
+        {"": good.finished.timestamp() if good else 0},
     )
     if runs:
         last = runs[-1]
@@ -28,7 +29,7 @@ def metrics(reader: Reader) -> bytes:
         gauge(
             "last_run_duration_seconds", "Length of the last run.", {"": (last.finished - last.started).total_seconds()}
         )
-        gauge("last_run_good", "1 if the last run reached the site and ended in order.", {"": int(last.is_good)})
+        gauge("last_run_good", "1 if the last run reached the site and ended in order.", {"": int(last == good)})
         gauge("last_run_requests", "Requests of the last run.", {"": last.requests})
         gauge("last_run_alarms", "Alarms of the last run.", {"": len(last.alarms)})
         gauge(

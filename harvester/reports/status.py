@@ -10,7 +10,7 @@ from harvester.archive.reader import Reader
 from harvester.archive.views import Run
 from harvester.changes.policy import is_restless
 from harvester.pages.links import Links
-from harvester.reports.health import health
+from harvester.reports.health import health, last_good_run
 from harvester.reports.summary.runs import summary_of
 from harvester.reports.summary.teller import Teller
 from harvester.times import CLOCK_SLACK, shown
@@ -85,7 +85,7 @@ class Status:
     warc_bytes: int
     last_run: Run | None
     last_good_run: Run | None
-    """The last that was complete or partial, or stopped by a limit of the user's."""
+    """The last that was complete or partial, or stopped by a limit of the user's, unless all its pages failed."""
     lastmod: LastmodHonesty
     validators: ValidatorHonesty
     coverage: Coverage | None
@@ -108,9 +108,9 @@ def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
     runs, counts, known = index.runs(), index.counts(RECENT_RUNS), list(index.known())
     total: Counter[str] = sum(map(Counter, counts), Counter())
     latest = next((each for each in counts if each.get("lastmod_listed")), {})
-    good = next((run for run in reversed(runs) if run.is_good), None)
+    good = last_good_run(reader)
     last = reader.index.run_by(reader.time(None))
-    level, reason = health(reader, summary_of(Teller(reader), last, 0) if last else None, datetime.now(UTC))
+    level, reason = health(reader, summary_of(Teller(reader), last, 0) if last else None, good, datetime.now(UTC))
     return Status(
         runs=len(runs),
         urls=sum(bool(standing and standing.live) for _, _, standing in known),

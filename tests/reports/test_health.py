@@ -1,5 +1,6 @@
+import re
 from contextlib import closing
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -15,7 +16,7 @@ def test_an_archive_that_is_no_longer_harvested_is_not_good(driver, site):
     site["/"] = links()
     run, summary = driver.crawl().run, driver.archive.summary()
     with closing(Reader(Layout(driver.path))) as reader:
-        found = {days: health(reader, summary, run.finished + timedelta(days)) for days in (-1, 1, 2, 8)}
+        found = {days: health(reader, summary, run, run.finished + timedelta(days)) for days in (-1, 1, 2, 8)}
     assert {days: each.level for days, each in found.items()} == {-1: "doubtful", 1: "good", 2: "doubtful", 8: "bad"}
     assert found[8].reason.startswith("No harvest for 8 days.")
     assert driver.command("status").out.startswith("Health      Good. The last harvest was ")
@@ -47,3 +48,29 @@ def test_a_harvest_that_reached_no_page_is_headlined_as_failed(driver, site, ans
         assert [text in overview for text in (">Failed<", ">Needs attention<", "changes not known")] == [True] * 3
         assert "</a> failed, so it may have missed" in server.get("/changes?kind=deleted").text
         assert "</a>, and failed." in server.get("/site").text
+
+
+def test_an_outage_that_spares_the_pictures_is_no_good_run_for_monitoring(driver, site):
+    site["/"], site["/logo.png"] = '<img src="/logo.png">', b"A logo"
+    good = driver.crawl().run
+    site.intercept = lambda hit: None if hit.path in ("/robots.txt", "/logo.png") else Reply(status=503)
+    outage = driver.crawl().run
+    assert outage.outcome == "partial"
+    found = driver.archive.status((datetime.now(UTC) - outage.started).total_seconds())
+    assert found.last_good_run == good
+    assert found.alarm.startswith("the last good run, r000001, ended at ")
+    assert "\nLast good   r000001, " in driver.command("status").out
+    gauges = dict(re.findall(r"^harvester_(\w+)\{.*\} (.*)$", driver.command("metrics").out, re.MULTILINE))
+    assert (gauges["last_run_good"], float(gauges["last_good_run_timestamp_seconds"])) == (
+        "0",
+        good.finished.timestamp(),
+    )
+
+
+def test_a_harvest_that_lost_only_a_picture_is_a_good_run(driver, site):
+    site["/"], site["/logo.png"] = '<img src="/logo.png">', b"A logo"
+    driver.crawl()
+    site.intercept = lambda hit: Reply(status=503) if hit.path == "/logo.png" else None
+    run = driver.crawl(lastmod="ignore").run
+    found = driver.archive.status("1h")
+    assert (run.outcome, found.last_good_run, found.alarm, found.health) == ("partial", run, None, "doubtful")

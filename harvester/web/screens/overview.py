@@ -7,7 +7,7 @@ from starlette.responses import Response
 from harvester.archive.layout import run_number
 from harvester.errors import NotHeldError, UsageError
 from harvester.reports.gaps import gaps_of
-from harvester.reports.health import LEVELS, health
+from harvester.reports.health import LEVELS, health, last_good_run
 from harvester.reports.overview import bars_of, counts_of, overview_of, told_alarms, with_counts
 from harvester.reports.run_report import COUNTS
 from harvester.reports.summary.runs import counts_by_label, failure_of
@@ -38,7 +38,7 @@ def overview(visit: Visit) -> Response:
         visit,
         "overview",
         overview=found,
-        health=health(visit.reader, told.summary if told else None, datetime.now(UTC)),
+        health=health(visit.reader, told.summary if told else None, visit.once(last_good_run), datetime.now(UTC)),
         levels=LEVELS,
         told=told,
         bars=bars,
