@@ -131,6 +131,8 @@ class Reader:
         elif (other and other.run == row.run) or row.repeats or entry.kind == "restored":
             return None
         gone = entry.kind == "deleted"
+        # A page that has moved into the place of a redirect is no edit of it.
+        extent = entry.extent if entry.kind != "modified" else None if old else entry.extent or "content"
         return Change(
             run=run_id(row.run),
             time=time,
@@ -142,7 +144,7 @@ class Reader:
             sha256=None if gone else entry.sha256,
             location=entry.location,
             from_=old.url if old else None,
-            extent=(entry.extent or "content") if entry.kind == "modified" else entry.extent,
+            extent=extent,
             plumbing=entry.plumbing,
             category=self.category(row, of_change=True).value,
         )

@@ -9,6 +9,7 @@ from harvester.reports.wording import by_category, counted, platform_name, size
 from harvester.times import shown
 
 if TYPE_CHECKING:
+    from harvester.archive.views import Run
     from harvester.reports.status import Coverage, HintHonesty, LastmodHonesty, Status
 
 _EXAMPLES, _FAMILIES = 3, 10
@@ -53,7 +54,7 @@ def _sections(found: "Status") -> dict[str, list[str]]:
         "Archive": [f"{counted(found.urls, 'URL')}, {counted(found.runs, 'run')}, {size(found.warc_bytes)} of WARC"],
         "Holds": [by_category(found.categories)] * any(found.categories.values()),
         "Platform": [platform_name(found.platform.name, found.platform.tested)] if found.platform else [],
-        "Last run": [f"{last.run}, {last.outcome}, ended at {shown(last.finished)}", *last.alarms] if last else [],
+        "Last run": [_run(last), *last.alarms] if last else [],
         "Last good": [f"{good.run}, ended at {shown(good.finished)}" if good else "none"] if good != last else [],
         "lastmod": ["the date that a sitemap gives for a page's last change", *_lastmod(found.lastmod)],
         "Hints": [f"{source.name}: {_hints(source)}" for source in found.hint_sources],
@@ -72,6 +73,12 @@ def _sections(found: "Status") -> dict[str, list[str]]:
         "Refused": [_listed("still answering 401, 403 or an error", found.refused)] if found.refused else [],
         "Cut off": [_listed("families of tools and traps", found.cut_off, _FAMILIES)] if found.cut_off else [],
     }
+
+
+def _run(run: "Run") -> str:
+    """A complete import or restriction must not pass for a complete harvest."""
+    kind = f" ({run.kind})" if run.kind != "crawl" else ""
+    return f"{run.run}{kind}, {run.outcome}, ended at {shown(run.finished)}"
 
 
 def _share(part: int, whole: int) -> str:

@@ -43,14 +43,14 @@ class Moves:
         self,
     ) -> set[str]:
         """Returns the old URLs."""
-        if next(self._entries("added"), None) is None:
+        if next(self._appeared(), None) is None:
             return set()
         left = ((each.entry, self._vanished(each)) for each in self._entries("deleted", "modified"))
         latest, vanished = {}, {}
         for entry, found in left:
             if found:
                 latest[entry.url], vanished[entry.url] = entry, found
-        added = self._entries("added") if vanished else ()
+        added = self._appeared() if vanished else ()
         new = {each.entry.url: each for each in added if each.entry.status == 200}
         if not vanished or not new:
             return set()
@@ -80,6 +80,13 @@ class Moves:
             notes = self.ledger[each.entry.url].notes
             is_minor = notes.category in OCCASIONAL and notes.page_until != each.entry.n
             if each.entry.kind in kinds and not each.entry.plumbing and not is_minor:
+                yield each
+
+    def _appeared(self) -> Iterator[Stored]:
+        """A page that moves back takes the place of the redirect that it had left."""
+        for each in self._entries("added", "modified"):
+            old = self.captures.before(each.entry) if each.entry.kind == "modified" else None
+            if each.entry.kind == "added" or (old and self._leads_to(old) and not self._leads_to(each)):
                 yield each
 
     def _vanished(self, now: Stored) -> tuple[Stored, str | None, bool] | None:

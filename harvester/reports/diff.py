@@ -16,7 +16,7 @@ from harvester.content.text import LARGEST_PARSED, decode_text, is_markup_or_sty
 from harvester.errors import DamageError, HarvesterError, NotHeldError
 from harvester.harvest.setup import saved_settings
 from harvester.pages.titles import Titles
-from harvester.reports.moves import arrival, departure, earlier_address, later_address
+from harvester.reports.moves import arrival, departure, earlier_address, is_one_page, later_address
 from harvester.reports.parts import PART_NAMES, Part, parts_of
 from harvester.reports.words import Passage, compare_texts
 from harvester.times import TICK, shown, to_micros
@@ -26,7 +26,7 @@ from harvester.times import TICK, shown, to_micros
 class Difference:
     url: str
     kind: str
-    """added, modified, deleted or moved."""
+    """added, modified, deleted or moved; or unrelated, if two versions were chosen that no move links."""
     from_: str | None = None
     extent: str | None = None
     old_captured: datetime | None = None
@@ -126,7 +126,7 @@ class Differ:
 
     def _interruption(self, old: Row, new: Row) -> str | None:
         gone = departure(self._reader, old.entry.url, old.entry.time, new.entry.time - TICK)
-        if not gone or (gone.moved_to and old.entry.url != new.entry.url):
+        if not gone or (gone.moved_to and (old.entry.url != new.entry.url or is_one_page(self._reader, old, new))):
             return None
         how = "moved away" if gone.moved_to else "deleted"
         return f"the older page was found {how} at {shown(gone.entry.time)}, so the newer may be another page"
@@ -143,7 +143,10 @@ class Differ:
         """Any two versions, of one URL or of two. Either may be a deletion."""
         standing = (None if row.entry.kind == "deleted" else row for row in (old, new))
         before, after, caveat = self._as_read(*standing)
-        return _with_note(self._compared(old.entry.url, new.entry.url, before, after), caveat)
+        found = _with_note(self._compared(old.entry.url, new.entry.url, before, after), caveat)
+        if found.from_ and not is_one_page(self._reader, old, new):
+            return _with_note(replace(found, kind="unrelated"), "no move is known to lead from one page to the other")
+        return found
 
     def _as_read(self, old: Row | None, new: Row | None) -> tuple[Row | None, Row | None, str | None]:
         """Rendered only if both are, or all that scripts add would pass for a change."""

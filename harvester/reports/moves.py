@@ -1,5 +1,6 @@
 """Follows one page from address to address. A deletion ends it: what is at its address later is another page."""
 
+from collections.abc import Iterator
 from datetime import datetime
 
 from harvester.archive.index import Row
@@ -18,8 +19,9 @@ def departure(reader: Reader, url: str, start: datetime, end: datetime) -> Row |
     return next((row for row in rows if row.moved_to or row.entry.kind == "deleted"), None)
 
 
-def later_address(reader: Reader, url: str, start: datetime, end: datetime) -> str:
-    """Of the page that was at `url` at the start."""
+def addresses(reader: Reader, url: str, start: datetime, end: datetime) -> Iterator[tuple[str, datetime]]:
+    """Of the page that was at `url` at the start, each with a time from which it was there."""
+    yield url, start
     # A harvest can see the halves of a move in either order, and even in two runs.
     taken: set[int] = set()
     while (last := departure(reader, url, start, end)) and (other := arrival(reader, last)):
@@ -27,7 +29,21 @@ def later_address(reader: Reader, url: str, start: datetime, end: datetime) -> s
             break
         taken.add(other.entry.n)
         url, start = other.entry.url, other.entry.time
-    return url
+        yield url, start
+
+
+def later_address(reader: Reader, url: str, start: datetime, end: datetime) -> str:
+    """Of the page that was at `url` at the start."""
+    return list(addresses(reader, url, start, end))[-1][0]
+
+
+def is_one_page(reader: Reader, one: Row, other: Row) -> bool:
+    """Whether edits and moves lead from either version to the other. A page's deletion is a version of it."""
+    return any(
+        url == new.url and since <= new.time and not departure(reader, url, since, new.time - TICK)
+        for old, new in ((one.entry, other.entry), (other.entry, one.entry))
+        for url, since in addresses(reader, old.url, old.time, reader.time(None))
+    )
 
 
 def earlier_address(reader: Reader, url: str, start: datetime, end: datetime) -> str:

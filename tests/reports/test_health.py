@@ -74,3 +74,10 @@ def test_a_harvest_that_lost_only_a_picture_is_a_good_run(driver, site):
     run = driver.crawl(lastmod="ignore").run
     found = driver.archive.status("1h")
     assert (run.outcome, found.last_good_run, found.alarm, found.health) == ("partial", run, None, "doubtful")
+
+
+def test_a_restriction_does_not_pass_for_a_complete_harvest(driver, site):
+    site["/"] = links()
+    driver.crawl()
+    driver.command("redact", site.home, "--reason", "Asked")
+    assert "\nLast run    r000002 (restriction), complete, " in driver.command("status").out

@@ -278,3 +278,46 @@ def test_signing_out_asks_for_the_token_again(town, tab):
         tab.get_by_role("button", name="Sign out").click()
         expect(tab.get_by_label("Token")).to_be_visible()
         assert (tab.context.cookies(), tab.goto(f"{server.origin}/past/changes").status) == ([], 401)
+
+
+@pytest.mark.parametrize("left", [redirect("/a", 301), Reply(status=404)], ids=["redirected", "deleted"])
+def test_a_page_that_moves_back_in_place_of_its_redirect_has_moved(driver, site, left):
+    site["/"], site["/a"] = links("/a"), page("Essay", f"<p>{ESSAY}</p>")
+    driver.crawl()
+    site["/b"], site["/a"] = site["/a"], redirect("/b", 301)
+    driver.crawl()
+    site["/a"], site["/b"] = page("Essay", f"<p>{ESSAY} Finis.</p>"), left
+    run = driver.crawl().run
+    assert (run.moved, run.modified, run.deleted) == (1, 0, 0)
+    [change] = driver.command("changes", "--run", "r3", "--json").rows
+    assert [change[key] for key in ("kind", "from", "url", "extent")] == [
+        *("moved", f"{site.origin}/b", f"{site.origin}/a", None)
+    ]
+    assert [label for label, _ in driver.archive.summary().lines] == ["moved"]
+    assert driver.command("verify").status == 0
+    assert [(row["kind"], row["from"]) for row in driver.command("diff", "--json").rows] == [("moved", change["from"])]
+    with serving("-a", driver.path) as server:
+        for path in ("/a", "/b"):
+            told = re.findall(r"Moved .*?\.", words(server.get(f"/timeline?url={path}")))
+            assert told == ["Moved from /b to /a.", "Moved from /a to /b."]
+            got = compared_at_first(server, path)
+            assert re.search(r"moved .* Before: .* /b After: .* /a ", words(got))
+            assert re.findall("<ins> ?(.*?)</ins>", got.text) == ["Finis."]
+        assert "another page" not in words(server.get("/diff?url=/a&from=r1"))
+        assert "moved /b → /a" in words(server.get("/link?url=/b"))
+
+
+def test_a_page_is_not_said_to_have_moved_to_the_one_that_took_its_old_address(driver, site):
+    site["/"], site["/a"] = links("/a", "/b"), page("Essay", f"<p>{ESSAY}</p>")
+    driver.crawl()
+    site["/b"] = site.pop("/a")
+    driver.crawl()
+    site["/a"] = page("Contest", "<p>Send yours.</p>")
+    driver.crawl()
+    with serving("-a", driver.path) as server:
+        offered = words(compared_at_first(server, "/a"))
+        assert re.search("the newer may be another page.* Send yours", offered)
+        contest, essay, first = re.findall(r'<option value="(\d+)"', server.get("/timeline?url=/a").text)[:3]
+        chosen = words(server.get(f"/diff?old={essay}&new={contest}"))
+        assert ("moved" in chosen, "No move is known to lead from one page to the other" in chosen) == (False, True)
+        assert "” moved /b" in words(server.get(f"/diff?old={first}&new={essay}"))

@@ -12,7 +12,7 @@ from harvester.archive.reader import Reader
 from harvester.errors import NotHeldError
 from harvester.pages.titles import Titles
 from harvester.reports.history import Event, history, moves_once
-from harvester.reports.moves import arrival, departure, later_address
+from harvester.reports.moves import addresses, arrival, departure
 from harvester.web.pages import page
 from harvester.web.visit import Visit
 
@@ -68,14 +68,14 @@ def _compared_at_first(reader: Reader, own: Row | None, versions: list[Row]) -> 
     """The page's latest change, wherever it has gone, and not that of whatever took an address of its. Newer first."""
     if own:
         now = reader.time(None)
-        url = later_address(reader, own.entry.url, own.entry.time, now)
-        # Where it has moved, its stay at the new address begins with the move.
+        *_, (url, start) = addresses(reader, own.entry.url, own.entry.time, now)
         there = [row for row in versions if row.entry.url == url]
-        start = own if url == own.entry.url else next((row for row in there if row.moved_from), own)
-        end = departure(reader, url, start.entry.time, now)
+        end = departure(reader, url, start, now)
         newest = next((row for row in there if not end or row.entry.time <= end.entry.time), own)
         if (earlier := earlier_version(reader, newest)) and earlier in versions:
             return [newest, earlier]
+        if len(there) > 1:  # It has not changed, but another page had its address before.
+            return there[:2]
     return versions[:2]
 
 
