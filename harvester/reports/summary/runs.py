@@ -186,8 +186,8 @@ def _has_checked(reader: Reader, run: Run, counts: _Counts) -> bool:
 def _breakdown(run: Run, logged: _Counts, folded: _Counts) -> dict[str, int]:
     """Folding moves changes out of those to pages, and tells some assets with their pages."""
     parts = dict.fromkeys(_PARTS, 0)
-    for (label, _), count in folded.items():
-        if label in parts:
+    for (label, category), count in folded.items():
+        if label in parts and category != "plumbing":  # A run does not count its sitemaps.
             parts[label] += count
     parts["shown"] = sum(count for (label, _), count in logged.items() if label == ASSET) - parts[ASSET]
     parts["told"] = logged.total() - sum(parts.values())
