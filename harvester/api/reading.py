@@ -137,7 +137,10 @@ class Reading(Folder):
         from harvester.reports.history import history
 
         with self._reader() as reader:
-            return history(reader, url)
+            events = history(reader, url)
+            if any(map(reader.index.withholds_from, {event.url for event in events})):
+                self._warn("some versions of this page are withheld, and are not listed")
+            return events
 
     def why(self, url: str) -> "Why":
         """Why a URL is or is not held now, and which held pages link to it or embed it."""

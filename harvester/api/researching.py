@@ -70,6 +70,8 @@ class Researching(Folder):
             texts.catch_up(progress)
             search = Search(reader, texts, phrase, Scope(patterns, first, last))
             periods, problems = list(search.periods()), search.unread()
+            if reader.index.orders and not periods:
+                self._warn("versions that are withheld were not searched")
             unread = {url: problem.reason for url, problem in problems.items()}
             found = Findings(periods, unread, any(problem.is_ours for problem in problems.values()))
             if not (out and periods):

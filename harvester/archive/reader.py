@@ -208,7 +208,7 @@ class Reader:
             raise DamageError(f"{url} cannot be given as of {shown(at)}: {doubt}")
         if row is None or row.entry.kind == "deleted":
             later = [] if row else self.index.versions(url)
-            is_partial = self.index.holes_of(url) or any(order.names(url) for order in self.index.orders)
+            is_partial = self.index.holes_of(url) or self.index.withholds_from(url)
             how = "is shown from" if is_partial else "was first captured at"
             later = [each for each in later if each.entry.time > at]
             first = f"; it {how} {shown(later[0].entry.time)}" if later else ""

@@ -42,6 +42,11 @@ def heading_in(source: str) -> str:
     return Page(source).heading if re.search("<h[1-3]", source, re.IGNORECASE) else ""
 
 
+def printable(text: str) -> str:
+    """Without controls, such as those that make text read backwards."""
+    return _UNPRINTABLE.sub("\ufffd", text)
+
+
 class Titles:
     """A capture that is damaged has no title."""
 
@@ -71,7 +76,7 @@ class Titles:
             title = next((rest for part, rest in _splits(title) if part in self._usual), title)
         if title in self._usual or _IDENTIFIER.fullmatch(title):
             title = _tidy(heading_in(self._start(row))) or title
-        title = _UNPRINTABLE.sub("\ufffd", title)
+        title = printable(title)
         return title if len(title) <= _LONGEST_SHOWN else title[: _LONGEST_SHOWN - 1] + "…"
 
     def shown_for(self, change: Change) -> str | None:

@@ -123,6 +123,6 @@ def counts_of(reader: Reader, run: Run) -> Counter[str]:
 def told_alarms(reader: Reader, run: Run) -> list[str]:
     def told(match: re.Match[str]) -> str:
         forms = (match[0], match[0].rstrip(".,;:)"))
-        return "(withheld)" if any(order.names(url) for order in reader.index.orders for url in forms) else match[0]
+        return "(withheld)" if any(map(reader.index.withholds_from, forms)) else match[0]
 
     return [_URL.sub(told, alarm) for alarm in run.alarms]

@@ -10,7 +10,7 @@ from harvester.archive.views import Capture
 from harvester.content.page import Page
 from harvester.content.text import decode_text
 from harvester.errors import DamageError
-from harvester.pages.titles import Titles
+from harvester.pages.titles import Titles, printable
 from harvester.times import TICK
 from harvester.urls import normalise
 
@@ -151,4 +151,4 @@ def _opening(reader: Reader, row: Row) -> tuple[str, str]:
     page = Page(decode_text(body, head.charset).text)
     title = page.title or page.heading
     text = " ".join(block for block in page.blocks[:50] if block not in (title, page.heading))
-    return title[:_EXCERPT], text if len(text) <= _EXCERPT else text[:_EXCERPT].rpartition(" ")[0] + " …"
+    return printable(title[:_EXCERPT]), text if len(text) <= _EXCERPT else text[:_EXCERPT].rpartition(" ")[0] + " …"

@@ -74,6 +74,7 @@ def test_history_and_diff_follow_a_move(driver, site, pages):
         events = [(driver.short(event.url), event.kind) for event in driver.archive.history(site.origin + path)]
         assert sorted(events) == [("/docs/1.html", "added"), ("/docs/1.html", "deleted"), ("/new", "added")]
         [difference] = driver.archive.diff(site.origin + path, "r1")
-        assert (difference.kind, difference.text) == ("moved", [[("added", "Postscript")]])
+        before = " ".join(pages.texts["/new"].removesuffix("</p><p>Postscript</p>").split()[-12:])
+        assert (difference.kind, difference.text) == ("moved", [[("same", f"… {before}\n"), ("added", "Postscript")]])
     assert [each.kind for each in driver.archive.diff()] == ["moved"]
     assert f"moved to {site.origin}/new" in driver.command("cat", site.origin + "/docs/1.html").err

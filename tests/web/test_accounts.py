@@ -136,6 +136,12 @@ def test_a_move_over_two_runs_is_told_once_and_compared_forwards(driver, site, m
         ("http://{host}/prices.html?utm_source=mail&fbclid=1", "/prices.html", True),
         ("https://{host}/item?id=1&utm_medium=x", "/item?id=1", True),
         ("guide?gclid=2", "/guide/", True),
+        ("<http://{host}/prices.html>", "/prices.html", False),
+        ('"prices.html"', "/prices.html", False),
+        ("http://{host}/prices.html).", "/prices.html", True),
+        ("prices.html\u200b", "/prices.html", True),
+        ("/pr%69ces.html", "/prices.html", True),
+        ("/Bericht%20M%c3%bcller.doc", "/Bericht Müller.doc", True),
     ],
 )
 def test_old_links_and_timelines_take_a_link_as_it_is_pasted(town, typed, meant, is_near):
@@ -281,7 +287,7 @@ def test_signing_out_asks_for_the_token_again(town, tab):
 
 
 @pytest.mark.parametrize("left", [redirect("/a", 301), Reply(status=404)], ids=["redirected", "deleted"])
-def test_a_page_that_moves_back_in_place_of_its_redirect_has_moved(driver, site, left):
+def test_a_page_that_moves_back_in_place_of_its_redirect_has_moved(driver, site, left, tmp_path):
     site["/"], site["/a"] = links("/a"), page("Essay", f"<p>{ESSAY}</p>")
     driver.crawl()
     site["/b"], site["/a"] = site["/a"], redirect("/b", 301)
@@ -295,6 +301,9 @@ def test_a_page_that_moves_back_in_place_of_its_redirect_has_moved(driver, site,
     ]
     assert [label for label, _ in driver.archive.summary().lines] == ["moved"]
     assert driver.command("verify").status == 0
+    assert driver.command("export", tmp_path / "all.warc.gz", "--from", "2020-01-01").status == 0
+    (copy := Driver(tmp_path / "copy", site)).command("import", tmp_path / "all.warc.gz")
+    assert [each.kind for each in copy.archive.changes("2020-01-01") if each.from_] == ["moved"] * 2
     assert [(row["kind"], row["from"]) for row in driver.command("diff", "--json").rows] == [("moved", change["from"])]
     with serving("-a", driver.path) as server:
         for path in ("/a", "/b"):
@@ -321,3 +330,43 @@ def test_a_page_is_not_said_to_have_moved_to_the_one_that_took_its_old_address(d
         chosen = words(server.get(f"/diff?old={essay}&new={contest}"))
         assert ("moved" in chosen, "No move is known to lead from one page to the other" in chosen) == (False, True)
         assert "” moved /b" in words(server.get(f"/diff?old={first}&new={essay}"))
+
+
+def test_an_old_link_is_found_in_capitals_and_its_title_cannot_read_backwards(driver, site):
+    site["/"], site["/caf%c3%a9"] = links("/caf%c3%a9"), page("Menu &#x202e;unem", "<p>Buns.</p>")
+    driver.crawl()
+    with serving("-a", driver.path) as server:
+        told = words(server.get(f"/link?url={quote('café')}"))
+    assert "What stood there Menu \ufffdunem" in told
+
+
+def test_a_history_and_a_search_admit_that_versions_are_withheld(driver, site):
+    site["/"] = links("/a", "/b")
+    for word in ("Secret", "Plain"):
+        site["/a"] = page("Essay", f"<p>{ESSAY} {word}.</p>")
+        driver.crawl()
+    site["/b"] = site.pop("/a")
+    driver.crawl()
+    with serving("-a", driver.path) as server:
+
+        def admitted():
+            said = [words(server.get(path)) for path in ("/timeline?url=/b", "/search?q=secret")]
+            said += [driver.command(*line).err for line in (("history", f"{site.origin}/b"), ("search", "secret"))]
+            return ["are withheld" in each for each in said]
+
+        assert driver.command("search", "secret").out.startswith(f"{site.origin}/a ")
+        assert admitted() == [False] * 4
+        driver.command("redact", f"{site.origin}/a", "--to", "r1", "--reason", "Asked")
+        assert admitted() == [True] * 4
+
+
+def test_a_changed_sitemap_takes_no_page_out_of_the_reckoning(driver, site):
+    site["/"] = links("/a") + '<link rel="stylesheet" href="/style.css">'
+    for night in (1, 2):
+        site["/a"], site["/style.css"] = page("Terms", f"<p>Rule {night}.</p>"), f"p {{ order: {night} }}"
+        site.list({"/a": f"2025-01-0{night}"})
+        driver.crawl(lastmod="ignore")
+    assert driver.archive.summary().reckoning == (
+        "Counting every URL, the run has 2 changes: 1 to pages and documents; "
+        "1 to assets, such as pictures, styles and scripts."
+    )

@@ -32,6 +32,10 @@ def test_a_visitor_walks_every_screen(story, tab):
 
     tab.goto(story.server.origin)
     see("Storage saved")
+    tab.set_viewport_size({"width": 360, "height": 700})
+    rows = [link.bounding_box()["y"] for link in tab.locator(".top nav a").all()]
+    assert [rows.count(row) for row in sorted(set(rows))] == [4, 3]
+    tab.set_viewport_size({"width": 1200, "height": 800})
     tab.get_by_role("link", name=re.compile("^r000002")).press("Enter")
     see("HTTP 500")
     tab.get_by_role("link", name="The site after this run").click()

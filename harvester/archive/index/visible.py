@@ -33,7 +33,7 @@ class VisibleIndex(Index):
     def site(self) -> dict[str, Any]:
         site = super().site()
         suggested = site.get("suggested_noise", {}).items()
-        shown = {rule: url for rule, url in suggested if not any(order.names(url) for order in self.orders)}
+        shown = {rule: url for rule, url in suggested if not self.withholds_from(url)}
         return site | {"suggested_noise": shown}
 
     def doubt_about(self, row: Row | None, at: datetime) -> str | None:
@@ -73,6 +73,10 @@ class VisibleIndex(Index):
     def unrestricted(self) -> Index:
         """For saying where something is withheld, never what."""
         return Index(self._db)
+
+    def withholds_from(self, url: str) -> bool:
+        """Whether an order names the URL, and so may hide some of its versions."""
+        return any(order.names(url) for order in self.orders)
 
     def withholder(self, url: str, at: datetime) -> Order | Hole | None:
         """The order that hides what stood at the URL then, or the hole that an import left in its place."""

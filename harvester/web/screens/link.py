@@ -25,5 +25,5 @@ def link(visit: Visit) -> Response:
         url_outcome=found,
         reason=None if found else reader.absence(url, of),
         others=other_stays(reader, url, now, of),
-        is_withheld=any(order.names(url) for order in reader.index.orders),
+        is_withheld=reader.index.withholds_from(url),
     )

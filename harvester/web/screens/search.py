@@ -62,7 +62,8 @@ class SearchScreen:
         reader, path = visit.reader, visit.given("path")
         start = visit.time(visit.given("from"), start=True) if visit.given("from") else None
         end = visit.time(visit.given("to")) if visit.given("to") else None
-        scope = Scope(Patterns(url_patterns([f"*{path}*"] if path else [])), *reader.period(start or BEGINNING, end))
+        period = reader.period(start or BEGINNING, end)
+        scope = Scope(Patterns(url_patterns([f"*{path}*"] if path else [])), *period)
         with closing(TextIndex(reader)) as texts:
             texts.catch_up(retry=False)  # Nothing, unless somebody has deleted the cache.
             search = Search(reader, texts, phrase, scope)
@@ -76,6 +77,7 @@ class SearchScreen:
                 total=_total(search, visit.given("after")),
                 after=after,
                 unread=search.unread(),
+                is_partial=bool(reader.index.orders or reader.told_holes(*period)),
                 has_marks=has_quotation_marks(phrase),
                 progress=None,
             )

@@ -32,11 +32,10 @@ def timeline(visit: Visit) -> Response:
         return page(visit, "ask", screen="timeline")
     reader, asked, now = visit.reader, visit.url_in_query(), visit.reader.time(None)
     url = asked if reader.index.gaps(asked) else nearest_known(reader, asked) or asked
-    is_withheld = any(order.names(url) for order in reader.index.orders)
     try:
         events = moves_once(history(reader, url))[::-1]
     except NotHeldError:
-        if is_withheld:
+        if reader.index.withholds_from(url):
             raise NotHeldError(f"{url} is withheld") from None
         raise
     urls = {each for event in events for each in (event.url, event.from_) if each}
@@ -60,7 +59,7 @@ def timeline(visit: Visit) -> Response:
         now=standing and not is_gone and reader.capture(standing, now),
         gone=is_gone,
         older=skip + _LISTED if len(events) > skip + _LISTED else None,
-        is_withheld=is_withheld,
+        is_withheld=any(map(reader.index.withholds_from, {url, *urls})),
     )
 
 
