@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
+from urllib.parse import unquote
 
 from harvester.archive.index import Row
 from harvester.archive.index.visible import VisibleIndex
@@ -18,7 +19,14 @@ _TRACKING = re.compile(
     r"|mkt_tok|igshid|li_fat_id|vero_(?:id|conv)|oly_(?:anon|enc)_id|ml_subscriber(?:_hash)?|_kx|ref_src)(?:=.*)?",
     re.IGNORECASE,
 )
-_NAMES_AN_ITEM = re.compile(r"(?i:.*[_.-]id|\w{0,4}id|p|page|paged|offset|start|sku|slug|item|title)|.*[a-z]I[dD]")
+_NAMES_AN_ITEM = re.compile(
+    r"(?i:.*[_.-]ids?|\w{0,4}ids?|p|page|paged|offset|start|sku|slug|item|title|article|post|product|node|lang|locale)"
+    r"|.*[a-z]I[dD]s?"
+)
+# A number, a date, a UUID or a path such as node/7, unless it is what a reader has searched for.
+_LOOKS_LIKE_AN_ITEM = re.compile(
+    r"(?!(?:q|query|search|s|h|highlight)=[^/]*\Z)(?:[^=]*=)?(?:[\d.,:/-]+|[\da-f-]{16,}|.*/\d+)", re.IGNORECASE
+)
 _STATIC_FILE = re.compile(r"\.(?:css|[cm]?js|json|wasm|woff2?|ttf|otf|eot|svg|png|jpe?g|gif|webp|avif|ico|pdf)\Z")
 _REFUSED = (How.ABSENT, How.FAILED)
 _MOST_QUERIES = 2000
@@ -61,6 +69,12 @@ def hops(index: VisibleIndex, url: str, at: datetime) -> list[tuple[str, Row | N
 def respelt(url: str, row: Row) -> str:
     """The capture's path, which its relative links rely on, with the query that its scripts are meant to read."""
     return row.entry.url.partition("?")[0] + "".join(url.partition("?")[1:])
+
+
+def lost_parameters(url: str, row: Row) -> set[str]:
+    """Those of the URL that its near match lacks, other than for tracking or getting past caches."""
+    asked, held = (without_tracking(unstamped(each)).partition("?")[2].split("&") for each in (url, row.entry.url))
+    return set(asked) - {*held, ""}
 
 
 def _respelt_match(index: VisibleIndex, url: str, at: datetime) -> Row | None:
@@ -122,9 +136,11 @@ def _target(row: Row | None) -> str | None:
 def _ignores(index: VisibleIndex, forms: list[str], row: Row, query: str) -> bool:
     """Whether a query has never been seen to matter at that path, in withheld captures too.
 
-    One that names an item always does. At an API two values must have made no difference: one may be the default.
+    One that names an item always does. At an API, and for a page where the value looks like an item's, two values
+    must have made no difference: one may be the default.
     """
-    names = {_name(each) for each in query.split("&")}
+    parameters = query.split("&")
+    names = (word for each in re.split("[&;]", unquote(query)) for word in re.split(r"[\[\]]", _name(each)))
     if any(map(_NAMES_AN_ITEM.fullmatch, names)):
         return False
     states = {_state(each) for form in forms for each in index.unrestricted().versions(form)}
@@ -143,8 +159,11 @@ def _ignores(index: VisibleIndex, forms: list[str], row: Row, query: str) -> boo
             return False
         harmless.update(*(url.partition("?")[2].split("&") for url in same))
     values = Counter(map(_name, harmless))
-    is_api = row.entry.mime != "text/html" and not _STATIC_FILE.search(row.entry.url.partition("?")[0])
-    return not is_api or all(values[name] > 1 for name in names)
+    if row.entry.mime == "text/html":
+        parameters = [each for each in parameters if _LOOKS_LIKE_AN_ITEM.fullmatch(unquote(each))]
+    elif _STATIC_FILE.search(row.entry.url.partition("?")[0]):
+        return True
+    return all(values[_name(each)] > 1 for each in parameters)
 
 
 def _state(row: Row) -> object:

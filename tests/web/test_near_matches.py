@@ -47,6 +47,7 @@ def held(tmp_path_factory):
     [
         ("/search.html?q=lambda", "/search.html"),
         ("/guide/?h=word", "/guide/"),
+        ("/guide/?h=2024", "/guide/"),
         ("/guide?h=word", "/guide/"),
         ("/guide/index.html", "/guide/"),
         ("/folder/", "/folder/index.html"),
@@ -70,6 +71,8 @@ def test_a_near_match_is_served_and_declared(held, asked, given):
     "asked",
     [
         *("/item?id=2", "/first?id=2", "/search.html?id=2", "/search.html?page=2", "/item?id=2&utm_source=a"),
+        *("/guide/?id%5B%5D=a", "/guide/?%69d=a", "/guide/?a=b;id=c", "/guide/?article=rye", "/guide/?lang=fr"),
+        *("/guide/?1234", "/guide/?docNo=7", "/guide/?date=2020-01-01", "/guide/?q=node%2F7", "/guide/?tx[news]=5"),
         *("/list?colour=blue", "/list?size=9", "/only?broken=1", "/only?other=1", "/api?limit=2", "/loop/"),
         *("/secret", "/secret/?utm_source=a", "/secret/?_=1772500000000", "/secret/index.html?q=1", "/secret/"),
         *("/erased", "/erased/?utm_source=a", "/erased/index.htm", "/people?name=ann", "/people?name=ann&fbclid=1"),
