@@ -8,6 +8,7 @@ from contextlib import closing
 from urllib.parse import quote, unquote_to_bytes
 
 from harvester.archive.records import Entry, Place
+from harvester.exchange.post_queries import query_of
 from harvester.urls import origin_of, split_origin, target_of
 
 CDX_HEADING = " CDX N b a m s k r M S V g"
@@ -36,6 +37,14 @@ def _escaped_once(text: str) -> str:
 
 def cdxj_line(entry: Entry, place: Place) -> str:
     return f"{surt(entry.url)} {entry.time:%Y%m%d%H%M%S} {json.dumps(cdxj_fields(entry, place))}"
+
+
+def answer_line(entry: Entry, place: Place, method: str, request: bytes) -> str:
+    """The key has the method and the body, so that it is not taken for a capture of the URL."""
+    query = query_of(request)
+    key = surt(f"{entry.url}{'&' if '?' in entry.url else '?'}__wb_method={method}&{query}")
+    fields = cdxj_fields(entry, place) | {"method": method, "requestBody": query}
+    return f"{key} {entry.time:%Y%m%d%H%M%S} {json.dumps(fields)}"
 
 
 def cdxj_fields(entry: Entry, place: Place) -> dict[str, str]:

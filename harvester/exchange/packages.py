@@ -17,7 +17,7 @@ from harvester.errors import DamageError
 from harvester.exchange import cdx
 from harvester.exchange.cover import Cover
 from harvester.exchange.selection import Selection
-from harvester.exchange.warcs import write_warcs
+from harvester.exchange.warcs import CopiedAnswer, write_warcs
 from harvester.files import sha256_of, sync
 from harvester.times import stamp
 
@@ -40,6 +40,9 @@ def _fill(folder: Path, selection: Selection, cover: Cover, roll_at: int | None,
 
         def lines() -> Iterator[str]:
             for copied in write_warcs(selection, cover, next_file, roll_at):
+                if isinstance(copied, CopiedAnswer):
+                    yield cdx.answer_line(copied.entry, copied.place, copied.method, copied.request)
+                    continue
                 if page := _page(selection, copied.row):
                     print(json.dumps(page), file=pages)
                 yield cdx.cdxj_line(copied.row.entry, copied.place)

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import IO
 from harvester.archive.bodies import Stored
 from harvester.archive.browsing import stood
 from harvester.archive.index import Row
-from harvester.archive.records import Place
+from harvester.archive.records import Entry, Place
 from harvester.archive.renderings import Rendered
 from harvester.archive.sightings import Hole
 from harvester.archive.sound_records import check_record
@@ -39,7 +39,17 @@ class Copied:
     place: Place
 
 
-def write_warcs(selection: Selection, cover: Cover, next_file: NextFile, roll_at: int | None) -> Iterator[Copied]:
+@dataclass(frozen=True, slots=True)
+class CopiedAnswer:
+    entry: Entry
+    place: Place
+    method: str
+    request: bytes
+
+
+def write_warcs(
+    selection: Selection, cover: Cover, next_file: NextFile, roll_at: int | None
+) -> Iterator[Copied | CopiedAnswer]:
     """The cover sheet is the last record, since only then is it known what could not be read."""
     files = _Files(cover, next_file, roll_at)
     try:
@@ -60,7 +70,7 @@ def write_warcs(selection: Selection, cover: Cover, next_file: NextFile, roll_at
             yield Copied(row, files.add(selection, row, *parts))
             cover.add(row)
         for rendered in renderings_in(selection):
-            files.add_rendering(selection, rendered)
+            yield from files.add_rendering(selection, rendered)
         files.finish()
     finally:
         files.file.close()
@@ -119,7 +129,7 @@ class _Files:
         self._responses += 1
         return place
 
-    def add_rendering(self, selection: Selection, row: Rendered) -> None:
+    def add_rendering(self, selection: Selection, row: Rendered) -> Iterator[CopiedAnswer]:
         """All of it goes into one file."""
         try:
             parts = [(part, *_read(selection, part.stored)) for part in parts_of(selection, row)]
@@ -131,12 +141,19 @@ class _Files:
         for part, record, head, request, sent in parts:
             fields = _kept(record) | {"WARC-Record-ID": part.record}
             body = partial(selection.reader.bodies.raw, part.stored)
-            if part.answer:
+            if answer := part.answer:
+                offset = self.file.tell()
                 self._writer.write(fields, head, body, int(record.fields["Content-Length"]) - len(head))
+                place = Place(self._name, offset, self.file.tell() - offset)
                 self._responses += 1
                 if request:
                     own = {"WARC-Record-ID": new_record_id(), "WARC-Concurrent-To": part.record}
                     self._writer.write(_kept(request) | own, sent)
+                    time = datetime.fromisoformat(fields["WARC-Date"])  # A viewer checks it against the index.
+                    entry = replace(part.stored.entry, url=answer.url, time=time, status=answer.status)
+                    yield CopiedAnswer(
+                        replace(entry, payload=fields["WARC-Payload-Digest"]), place, answer.method, sent
+                    )
             else:
                 fields |= {"WARC-Date": stamp(row.entry.time), "WARC-Refers-To": _exported_id(row.capture)}
                 fields["WARC-Target-URI"] = target_of(fields["Harvester-Derived"], row.rendering.url)

@@ -2,13 +2,17 @@
 
 import gzip
 import json
+import re
 
 import pytest
+from playwright.sync_api import expect
 
 from harvester import HarvesterError, NotHeldError
 from harvester.archive.answers import answer_to
 from tests.support.browser import new_tab
 from tests.support.driver import Driver, assert_warcio_check, everything_in, warc_records
+from tests.support.replaywebpage import archived_page, load_wacz, replaywebpage
+from tests.support.server import Reply
 
 QUERY = b'{"query": "{price}"}'
 
@@ -112,3 +116,30 @@ def test_a_snapshot_shows_the_rendering_or_says_what_to_do(shop, tmp_path):
         assert tab.locator("p").inner_text() == "Since 1920"
         tab.goto((plain / "index.html").as_uri())
         assert "--render" in tab.locator("body").inner_text()
+
+
+ASKS_BY_POST = """<!doctype html><title>Shop</title><p>Prices</p><script>
+const json = (id) => ({
+  headers: {"Content-Type": "application/json"},
+  body: JSON.stringify({query: "{ price ~ é* }", variables: {id, tags: ["a", "b"], sale: true, note: null}}),
+});
+const asks = [json(1), json(2), {body: new URLSearchParams({id: 3})}, {body: new Blob(["id 4"])}];
+Promise.all(asks.map((each) => fetch("/ask", {method: "POST", ...each}).then((answer) => answer.json())))
+  .then((prices) => document.querySelector("p").append(` ${prices.join(" ")}`));
+</script>"""
+
+
+def test_replaywebpage_gives_each_post_its_own_answer(site, driver, tmp_path):
+    site["/"] = Reply(ASKS_BY_POST, headers={"Content-Type": "text/html; charset=utf-8"})
+    site["/ask"] = lambda hit: Reply(
+        re.search(rb"\d", hit.body)[0] + b"0", headers={"Content-Type": "application/json"}
+    )
+    driver.crawl(render=True, render_allow=["/ask"])
+    driver.archive.export(wacz := tmp_path / "shop.wacz")
+    site.hits.clear()
+    with replaywebpage(wacz, tmp_path / "viewer") as address, new_tab() as tab:
+        load_wacz(tab, address)
+        tab.goto("about:blank")
+        tab.goto(address(site.home))
+        expect(archived_page(tab).locator("p")).to_have_text("Prices 10 20 30 40", timeout=60_000)
+    assert site.hits == []
