@@ -6,6 +6,7 @@ import re
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Literal
+from urllib.parse import unquote_plus
 
 from playwright.async_api import Error, Request, Route
 
@@ -27,7 +28,10 @@ Stage = Literal["arriving", "loading", "consenting", "pressing", "touring", "tou
 _BY_SCRIPTS = ("xhr", "fetch")
 _BRING_TEXT = ("script", *_BY_SCRIPTS)
 _QUERY = re.compile(rb'"query"\s*:\s*"(?:\s|\\n)*(?:query\b|\{)')
-_MUTATION = re.compile(rb"(?:\b|\\n)mutation\b[\s\w]*[({]")
+# A GraphQL mutation, or another method in the guise of a POST.
+_WRITES = re.compile(
+    r"(?:\b|\\[nrt])mutation\b(?:[\s\w]|\\[nrt])*[({@]|(?:\b_method|method-override|http-method)\W+(?i:put|patch|delete)\b"
+)
 OF_CONSENT = re.compile(r"consent|cookie|privacy|gdpr|cmp", re.IGNORECASE)
 
 
@@ -78,7 +82,7 @@ class Traffic:
         headers = harmless(request.headers) if request.resource_type in _BY_SCRIPTS else {}
         mime, sent = request.headers.get("content-type"), request.post_data_buffer or b""
         post = None if is_get else Post(request.method, url, headers, mime, sent)
-        if post and self._may_act(post):
+        if self._may_act(request):
             return None
         reply = await self._once(url, headers, post)
         is_note = post and self.stage == "consenting" and OF_CONSENT.search(url + sent.decode("latin-1"))
@@ -98,12 +102,16 @@ class Traffic:
             return None
         return await self._once(url, harmless(request.headers) if request.resource_type in _BY_SCRIPTS else {}, None)
 
-    def _may_act(self, post: Post) -> bool:
+    def _may_act(self, request: Request) -> bool:
         """Whether we may have set off something that does more than read. A route can be a button too."""
         if self.stage == "loading":
             return False
-        is_read = post.method == "POST" and not _MUTATION.search(post.body)
-        return not is_read or (self.stage == "touring" and not _QUERY.search(post.body))
+        body = request.post_data_buffer or b""
+        if _WRITES.search(unquote_plus(f"{request.url} {request.headers} {body.decode('latin-1')}")):
+            return True
+        if request.method == "POST":
+            return self.stage == "touring" and not _QUERY.search(body)
+        return request.method not in ("GET", "HEAD")
 
     async def _once(self, url: str, headers: Mapping[str, str], post: Post | None) -> Reply | None:
         """A page that polls gets the same answer each time."""

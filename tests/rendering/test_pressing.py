@@ -99,3 +99,21 @@ def test_what_a_router_fetches_for_a_touched_link_is_held_and_is_no_part_of_the_
     assert set(site.asked()) == set(driver.state()) == {"/", "/guide", "/bin", "/guide.json"}
     site["/guide.json"] = "[2]"
     assert (driver.crawl(render=True).run.rendered, driver.kinds()) == (0, {"/guide.json": "modified"})
+
+
+def test_a_press_sends_no_write_in_another_guise(site, driver):
+    sent = [
+        "{body: new URLSearchParams({query: 'mutation Like { like }'})}",
+        "{body: JSON.stringify({query: 'mutation Like @live { like }'})}",
+        "{body: JSON.stringify({query: 'mutation\\n{ like }'})}",
+        "{body: '_method=DELETE'}",
+        "{body: 'one', headers: {'X-HTTP-Method-Override': 'PUT'}}",
+        "{body: 'read'}",
+    ]
+    site["/"] = "<p>Tabs</p>" + "".join(
+        f"""<div role="tab" onclick="fetch('/ask', {{method: 'POST', ...{each}}})">Tab {n}</div>"""
+        for n, each in enumerate(sent)
+    )
+    site["/ask"] = "{}"
+    driver.crawl(render=True, render_allow=["/ask"])
+    assert [hit.body for hit in site.hits if hit.raw.startswith(b"POST")] == [b"read"]
