@@ -30,12 +30,16 @@ _DOMAINS = tuple(f".{name}" for name in _HOSTS.split())
 _TARGET = re.compile(
     r"/(?:matomo|piwik)\.(?:js|php)\b|/(?:gtm|fbevents|plausible|umami)\.js\b|/gtag/js\b|/[gjr]/collect\?"
     r"|^/cdn-cgi/(?:rum|zaraz|beacon|speculation|challenge-platform)\b|^/_vercel/(?:speed-)?insights/"
-    r"|^/(?:\.well-known/shopify/monorail|wpm@|web-pixels)|^/api/event$|^/_/api/v2/analytics/|^/tr/?\?id=\d+&ev="
+    r"|^/(?:\.well-known/shopify/monorail|wpm@|web-pixels)|^/_/api/v2/analytics/|^/tr/?\?id=\d+&ev="
     r"|/api/\d+/envelope/|/b/ss/[^/]+/\d|/statistics/statistics\.php$|/lib/exe/(?:taskrunner|indexer)\.php\b"
     r"|/(?:analytics|telemetry)/(?:collect|events?|track|pageview)\b"
     r"|/(?:pixel|px|beacon|collect|1x1|__utm)(?:\.gif|\.php)?\?"
 )
+_PLAUSIBLE = "/api/event"
 
 
-def is_analytics(url: str) -> bool:
-    return f".{host_of(url)}".endswith(_DOMAINS) or bool(_TARGET.search(target_of(url)))
+def is_analytics(url: str, page: str, *, is_sent: bool = False) -> bool:
+    """`is_sent` marks a POST or the like. On such a service's own site, its files are the site."""
+    host, own, target = f".{host_of(url)}", f".{host_of(page)}", target_of(url)
+    is_a_service = any(host.endswith(each) and not own.endswith(each) for each in _DOMAINS)
+    return is_a_service or bool(_TARGET.search(target)) or (is_sent and target == _PLAUSIBLE)

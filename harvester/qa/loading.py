@@ -34,6 +34,7 @@ _KINDS = {
 _REPLAYED = re.compile(r"(?:http://127\.0\.0\.1:\d+)?(?:/key/\w+)?/web/\d{14,20}/(?=https?:)")
 # The page gave up the request, or the site had labelled its answer wrongly.
 _NOT_OUR_DOING = ("net::ERR_ABORTED", "net::ERR_BLOCKED_BY_ORB")
+_LINKS = "[...document.querySelectorAll('a[href]:not([rel~=nofollow])')].slice(0, 5000).map((a) => String(a.href))"
 _GRACE_SECONDS = 10
 _MOST_ERRORS, _LONGEST_ERROR = 10, 300
 
@@ -53,6 +54,8 @@ class Asked:
 class Load:
     asked: dict[tuple[str, str], Asked] = field(default_factory=dict)
     errors: list[str] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)
+    """Where it leads once its scripts have run."""
     is_blank: bool = False
     """Or it still says "Loading"."""
     failure: str | None = None
@@ -99,6 +102,7 @@ class Loader:
             context.on("response", answered)
             context.on("requestfailed", failed)
             await self._load(context, self.to.origin + self.to.framed(self.at, url), load)
+        load.links = [each for link in load.links if (each := self._original(link, url))]
         return load
 
     async def as_it_was(self, url: str) -> Load:
@@ -138,6 +142,8 @@ class Loader:
                 if pending := await rest.reach(seconds):
                     load.failure = f"it was still waiting for {pending} after {seconds:g} s (limits.render_time)"
                 load.is_blank = bool(await rest.lack())
+                with suppress(Error):  # It may be on its way to another page.
+                    load.links = await page.evaluate(_LINKS)
         except TimeoutError:
             load.failure = f"it hung for more than {seconds:g} s (limits.render_time)"
         except Error as error:

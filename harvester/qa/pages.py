@@ -8,6 +8,7 @@ from datetime import datetime
 
 from harvester.archive.quality import ANALYTICS, BROKEN, PATCHABLE, CheckedPage, Lack
 from harvester.archive.reader import Reader
+from harvester.archive.records import Role
 from harvester.browser.launch import Browsers
 from harvester.config.settings import Settings
 from harvester.families import family_of
@@ -58,15 +59,17 @@ class Replays:
 
     async def _page(self, loader: Loader, url: str) -> CheckedPage:
         load = await loader.replayed(url)
-        lacks = self._lacks(load)
+        lacks = self._lacks(url, load)
         is_new = any(each.cause == "unseen" and each.url not in self.wanted for each in lacks.values())
         if is_new or load.errors or load.is_blank or load.failure:
             earlier, load = load, await loader.replayed(url)
             # What does not happen twice was the machine's doing.
             load.errors = [each for each in load.errors if each in earlier.errors]
-            lacks = _of_two_loads(lacks, self._lacks(load))
+            lacks = _of_two_loads(lacks, self._lacks(url, load))
         left_out = [each for each in lacks.values() if each.cause in (ANALYTICS, BROKEN)]
         missing = [each for each in lacks.values() if each not in left_out]
+        if sum(each.kind == "page" for each in load.asked.values()) == 1:  # Otherwise they are another page's links.
+            missing += [each for each in self._causes.unfollowed(url, load.links) if each.url not in lacks]
         errors, is_blank = load.errors, load.is_blank
         may_be_its_own = errors or (is_blank and any(e.cause == BROKEN and e.kind in _FOR_SCRIPTS for e in left_out))
         if may_be_its_own and not any(each.kind in _FOR_SCRIPTS for each in missing):
@@ -76,14 +79,15 @@ class Replays:
         for each in missing:
             if each.cause in PATCHABLE:
                 asked = load.asked.get(("GET", each.url))
-                self.wanted.setdefault(each.url, Wanted(url, asked.headers if asked else {}))
+                role = Role.PAGE if each.kind == "page" else Role.EMBED
+                self.wanted.setdefault(each.url, Wanted(url, asked.headers if asked else {}, role))
         title = self._titles.shown(self._reader.index.at(url, self._at))
         own_errors = [each for each in load.errors if each not in errors]
         urls = [each.url for each in missing]
         return CheckedPage(url, title, urls, is_blank, errors, load.failure, missing, left_out, own_errors)
 
-    def _lacks(self, load: Load) -> dict[str, Lack]:
-        return {lack.url: lack for lack in map(self._causes.lack, load.asked.values()) if lack}
+    def _lacks(self, url: str, load: Load) -> dict[str, Lack]:
+        return {lack.url: lack for each in load.asked.values() if (lack := self._causes.lack(url, each))}
 
 
 def _of_two_loads(first: dict[str, Lack], second: dict[str, Lack]) -> dict[str, Lack]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 import uvicorn
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from harvester.archive.layout import Layout
 from harvester.web.addresses import Addresses
@@ -26,9 +26,8 @@ def replay_server(layout: Layout) -> Iterator[Addresses]:
         viewer = Viewer(readers, Options(token=secrets.token_urlsafe(24)))
 
         async def app(scope: Scope, receive: Receive, send: Send) -> None:
-            await viewer(
-                {**scope, "headers": [_AS_A_FRAME.get(each, each) for each in scope["headers"]]}, receive, send
-            )
+            headers = [_AS_A_FRAME.get(each, each) for each in scope["headers"]]
+            await viewer({**scope, "headers": headers}, receive, lambda message: send(_inert(message)))
 
         async def serve() -> None:
             try:
@@ -44,3 +43,11 @@ def replay_server(layout: Layout) -> Iterator[Addresses]:
         finally:
             server.should_exit = True
             thread.join()
+
+
+def _inert(message: Message) -> Message:
+    """Our own error pages go as text, or what they load would be taken for the site's."""
+    if message.get("status", 0) < 400:
+        return message
+    headers = [(name, b"text/plain" if value.startswith(b"text/html") else value) for name, value in message["headers"]]
+    return {**message, "headers": headers}

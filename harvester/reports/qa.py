@@ -7,12 +7,13 @@ from typing import NamedTuple
 from harvester.archive.quality import ANALYTICS, BROKEN, CheckedPage, Quality
 from harvester.reports.wording import counted
 
-_NOTICED = ("page", "style sheet", "script", "data", "frame", "picture", "sound or video", "font", "file")
+_NOTICED = ("page", "style sheet", "script", "data", "link", "frame", "picture", "sound or video", "font", "file")
 _HEADINGS = {
     "blank": ("Blank, or still “Loading”", "If nothing that they lack is listed here, try `crawl --render`."),
     "failure": ("Could not be checked to the end", ""),
-    "unseen": ("Never harvested", "`harvester qa --patch` fetches these."),
-    "failed": ("The site did not give these", "`harvester qa --patch` asks again."),
+    "unseen": ("Never harvested", "{patch} fetches these."),
+    "failed": ("The site did not give these", "{patch} asks again."),
+    "unfollowed": ("Never harvested, since only scripts link to them", "`crawl --render` follows such links."),
     "replay": ("Held, but not replayed", ""),
     "post": ("No answer is held to what a script sent", "`crawl --render --render-allow PATTERN` stores answers."),
     "made up": ("The page makes up a new address each time", "No harvest can hold these."),
@@ -82,9 +83,11 @@ def findings(quality: Quality) -> list[Finding]:
     def rank(item: Item) -> tuple[int, int]:
         return ranks.get(item.what, len(_NOTICED) if item.what else -1), -len(item.pages)
 
+    patch = "`harvester qa --patch" + " --whole-site" * quality.whole_site + "`"
+    items = {cause: [Item(*key, pages) for key, pages in each.items()] for cause, each in askers.items()}
     found = [
-        Finding(cause, *words, sorted((Item(*key, pages) for key, pages in askers[cause].items()), key=rank))
-        for cause, words in _HEADINGS.items()
+        Finding(cause, heading, advice.format(patch=patch), sorted(items[cause], key=rank))
+        for cause, (heading, advice) in _HEADINGS.items()
         if cause in askers
     ]
     return sorted(found, key=lambda each: rank(each.items[0])[0])

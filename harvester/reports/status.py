@@ -115,7 +115,7 @@ def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
         runs=len(runs),
         urls=sum(bool(standing and standing.live) for _, _, standing in known),
         warc_bytes=sum(run.warc_bytes for run in runs),
-        last_run=runs[-1] if runs else None,
+        last_run=next((run for run in reversed(runs) if run.kind != "patch"), None),
         last_good_run=good,
         lastmod=LastmodHonesty(
             unmoved_checked=total["lastmod_unmoved"],

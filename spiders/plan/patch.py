@@ -22,10 +22,11 @@ class PatchPlanner(Planner):
         self._is_released, self._wanted = True, patch.keys()
         # The site's pages are not asked for, so nothing is to be learned of it, or of whether it is up.
         discovery.platform.home, self.tally.reached = self.scope.seeds[0], True
-        for url, (page, headers) in patch.items():
+        for url, (page, headers, role) in patch.items():
             asker = self.ledger.get(page)
-            if known := discovery.take_loaded(url, Notes(Role.EMBED, asker.notes.depth if asker else 0)):
-                self.ledger.note(known, of=known.notes.of or page, headers=dict(headers) or known.notes.headers)
+            if known := discovery.take_loaded(url, Notes(role, asker.notes.depth if asker else 0)):
+                of = known.notes.of or (page if role == Role.EMBED else None)
+                self.ledger.note(known, of=of, headers=dict(headers) or known.notes.headers)
 
     def plan(self, known: Known, now: datetime | None = None, *, is_new: bool = False) -> None:
         if known.url in self._wanted or (known.notes.role == Role.EMBED and not (known.standing or known.last_asked)):

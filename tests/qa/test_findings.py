@@ -1,10 +1,12 @@
 import pytest
 from playwright.sync_api import expect
 
+from harvester.content.analytics import is_analytics
 from harvester.qa.sample import template_of
 from harvester.reports.qa import findings
 from tests.support.browser import new_tab
 from tests.support.driver import QUICK_FLAGS, everything_in
+from tests.support.generators import publish
 from tests.support.server import Reply, links
 from tests.support.serving import serving
 
@@ -162,3 +164,24 @@ def test_the_screen_shows_the_last_check_until_an_order_is_made(site, driver):
         assert client.get("/qa/r000009").status == 404
     assert driver.command("redact", f"{site.origin}/secret", "--reason", "a request", "--erase", "--yes").status == 0
     assert "of-jane" not in everything_in(driver.path)
+
+
+@pytest.mark.parametrize(
+    ("url", "asker", "is_sent", "expected"),
+    [
+        ("https://plausible.io/js/app.js", "https://a.test/", False, True),
+        ("https://plausible.io/js/app.js", "https://www.plausible.io/docs", False, False),
+        ("https://a.test/api/event", "https://a.test/", True, True),
+        ("https://a.test/api/event", "https://a.test/", False, False),
+    ],
+)
+def test_a_sites_own_files_are_not_taken_for_analytics(url, asker, is_sent, expected):
+    assert is_analytics(url, asker, is_sent=is_sent) is expected
+
+
+def test_the_routes_of_an_app_are_missing_until_it_is_rendered(site, driver):
+    publish(site, "app")
+    driver.crawl()
+    assert causes(driver, driver.archive.qa(patch=True)) == {"/prices": "unfollowed", "/about": "unfollowed"}
+    driver.crawl(render=True)
+    assert driver.archive.qa(whole_site=True).is_whole

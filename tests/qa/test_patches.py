@@ -1,9 +1,15 @@
 import shutil
 
 from harvester.archive.browsing import viewing_time
+from harvester.reports.qa import findings
+from harvester.web.addresses import digits
 from tests.qa.test_findings import causes, hidden, page
+from tests.support.browser import new_tab
 from tests.support.driver import CHECKOUT, Driver
-from tests.support.server import Reply, links
+from tests.support.generators import publish
+from tests.support.server import Reply, Wire, links
+from tests.support.serving import serving
+from tests.web.test_real_sites import search_material
 
 
 def test_a_patch_takes_what_is_missing_and_later_harvests_keep_it(site, driver):
@@ -81,3 +87,62 @@ def test_an_import_is_checked_whole_though_it_made_several_runs(tmp_path):
     assert {each.url for each in copy.archive.qa().pages} == {
         each.url for each in shop.archive.ls() if each.mime == "text/html"
     }
+
+
+def test_a_near_match_does_not_pass_for_the_data_that_was_asked_for(site, driver):
+    asks = "".join(
+        f"fetch({hidden(path)});" for path in ("/words.json?set=fr", "/words.json?utm_source=a", "/api/event")
+    )
+    site["/"] = links("/words.json", "/menu.json") + page(f"{asks} fetch({hidden('/menu.json?v=')} + Date.now())")
+    site.update({"/words.json": '"bread"', "/words.json?set=fr": '"pain"', "/api/event": '"Open day"'})
+    site["/menu.json"] = "[]"
+    driver.crawl()
+    found = driver.archive.qa(whole_site=True)
+    assert causes(driver, found) == {"/words.json?set=fr": "unseen", "/api/event": "unseen"}
+    assert findings(found)[0].advice == "`harvester qa --patch --whole-site` fetches these."
+    assert driver.archive.qa(patch=True).is_whole
+    assert driver.state() == site.truth()
+
+
+def test_a_failure_is_the_sites_own_only_if_it_lasts_and_visitors_get_it_too(site, driver):
+    site["/"] = page("") + '<img src="/busy.png"><img src="/cut.png"><img src="/keyed.png">'
+    site["/busy.png"], site["/keyed.png"] = Reply("", 503), Reply("", 400)
+    site["/cut.png"] = Wire([b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\nx"])
+    harvest = driver.crawl().run
+    ours = {"/cut.png": "failed", "/keyed.png": "failed"}
+    assert causes(driver, driver.archive.qa(patch=True, retries=0)) == ours | {"/busy.png": "failed"}
+    assert driver.archive.status().last_run == harvest
+    with driver.archive._reader() as reader:
+        assert len(reader.index.run_starts()) == 1
+    driver.crawl()
+    assert causes(driver, driver.archive.qa(whole_site=True)) == ours
+
+
+def test_where_a_script_sends_its_visitor_is_a_page_and_has_to_be_in_scope(site, driver):
+    site["/docs/"] = links("/docs/in", "/docs/out")
+    site["/docs/in"], site["/docs/out"] = (page(f"location = {hidden(to)}") for to in ("/docs/new", "/shop"))
+    site["/docs/new"], site["/shop"] = links("/docs/deep", text="New") + '<img src="/a.png">', "<p>Shop"
+    site["/a.png"] = b"a"
+    driver.crawl(f"{site.origin}/docs/")
+    site.asked()
+    assert causes(driver, driver.archive.qa(patch=True)) == {"/shop": "scope"}
+    assert (sorted(site.asked()), driver.captures()["/docs/new"].category) == (["/a.png", "/docs/new"], "page")
+
+
+def test_a_missing_frame_brings_no_files_of_our_own_error_page(site, driver):
+    site["/"] = page(f"document.body.appendChild(document.createElement('iframe')).src = {hidden('/inner')}")
+    driver.crawl()
+    assert causes(driver, driver.archive.qa()) == {"/inner": "unseen"}
+
+
+def test_a_patch_gives_material_its_search_though_an_order_came_between(site, driver):
+    publish(site, "mkdocs")
+    driver.crawl()
+    assert driver.command("redact", f"{site.origin}/reference/", "--reason", "a request").status == 0
+    found = driver.archive.qa(patch=True)
+    with driver.archive._reader() as reader:
+        at = viewing_time(reader, reader.index.versions(site.home)[0])
+    assert (found.is_whole, at) == (True, found.patches[-1].finished)
+    with serving("-a", driver.path) as server, new_tab() as tab:
+        tab.goto(f"{server.origin}/web/{digits(at)}/{site.home}")
+        search_material(tab.frame_locator("iframe"))

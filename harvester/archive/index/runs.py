@@ -49,10 +49,10 @@ class RunQueries(Queries):
         return run
 
     def patched_end(self, number: int) -> datetime | None:
-        """When the run ended, or the last of the patches that followed it."""
+        """When the run ended, or the last of the patches that followed it, though an order came between."""
         last = self.run(number)
-        while (following := self.run(number := number + 1)) and following.kind == "patch":
-            last = following
+        while (following := self.run(number := number + 1)) and following.kind not in ("crawl", "import"):
+            last = following if following.kind == "patch" else last
         return last.finished if last else None
 
     def head(self) -> str | None:
@@ -94,7 +94,9 @@ class RunQueries(Queries):
         return [number for (number,) in self._db.execute("SELECT number FROM runs ORDER BY number").fetchall()]
 
     def run_starts(self) -> list[int]:
-        return [started for (started,) in self.ask("SELECT started FROM runs WHERE started NOT NULL ORDER BY 1")]
+        """Without patches, which give no URL its turn."""
+        query = "SELECT started FROM runs WHERE started NOT NULL AND json_extract(summary, '$.kind') IS NOT 'patch'"
+        return [started for (started,) in self.ask(f"{query} ORDER BY 1")]
 
     def counts(self, last_runs: int) -> list[dict[str, int]]:
         """Everything that those runs counted, newest first."""

@@ -36,13 +36,15 @@ class Report:
     def read(cls, sent: bytes) -> "Report":
         try:
             given = json.loads(sent)
-            return cls(normalise(given["page"]), _reported(given["loaded"]), _reported(given["unanswered"]))
+            page = normalise(given["page"])
+            return cls(page, _reported(given["loaded"], page), _reported(given["unanswered"], page, is_sent=True))
         except (ValueError, TypeError, KeyError, RecursionError):
             raise UsageError("that is not a report of a replayed page") from None
 
 
-def _reported(urls: list[str]) -> tuple[str, ...]:
-    return tuple(url for url in map(normalise, urls[:_MOST_REPORTED]) if url and not is_analytics(url))
+def _reported(urls: list[str], asker: str | None, *, is_sent: bool = False) -> tuple[str, ...]:
+    found = filter(None, map(normalise, urls[:_MOST_REPORTED]))
+    return tuple(url for url in found if not (asker and is_analytics(url, asker, is_sent=is_sent)))
 
 
 def banner(visit: Visit) -> Response:
