@@ -32,6 +32,7 @@ _QUERY = re.compile(rb'"query"\s*:\s*"(?:\s|\\n)*(?:query\b|\{)')
 _WRITES = re.compile(
     r"(?:\b|\\[nrt])mutation\b(?:[\s\w]|\\[nrt])*[({@]|(?:\b_method|method-override|http-method)\W+(?i:put|patch|delete)\b"
 )
+_QUERY_IN_URL = re.compile(r"[?&]((?:query|_method|[\w-]*method-override|[\w-]*http-method)=[^&]*)")
 OF_CONSENT = re.compile(r"consent|cookie|privacy|gdpr|cmp", re.IGNORECASE)
 
 
@@ -107,7 +108,10 @@ class Traffic:
         if self.stage == "loading":
             return False
         body = request.post_data_buffer or b""
-        if _WRITES.search(unquote_plus(f"{request.url} {request.headers} {body.decode('latin-1')}")):
+        # The rest of a URL, and so of a Referer, may well speak of a mutation: mutation@2x.png.
+        overrides = (f"{name}: {value}" for name, value in request.headers.items() if "method" in name)
+        parts = (*_QUERY_IN_URL.findall(request.url), *overrides, body.decode("latin-1"))
+        if any(_WRITES.search(unquote_plus(each)) for each in parts):
             return True
         if request.method == "POST":
             return self.stage == "touring" and not _QUERY.search(body)

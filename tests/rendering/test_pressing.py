@@ -117,3 +117,15 @@ def test_a_press_sends_no_write_in_another_guise(site, driver):
     site["/ask"] = "{}"
     driver.crawl(render=True, render_allow=["/ask"])
     assert [hit.body for hit in site.hits if hit.raw.startswith(b"POST")] == [b"read"]
+
+
+def test_a_press_may_read_about_mutations(site, driver):
+    reads = ["/topics/mutation", "/list?tag=mutation", "/mutation@2x.png", "/find?query=mutation+testing"]
+    writes = ["/ask?query=mutation%7Blike%7D", "/ask?a=1&_method=DELETE"]
+    site["/"] = "<p>Tabs</p>" + "".join(
+        f"""<div role="tab" onclick="fetch([...'{path[::-1]}'].reverse().join(''))">Tab {n}</div>"""
+        for n, path in enumerate(reads + writes)
+    )
+    site.update(dict.fromkeys(reads + writes, "{}"))
+    driver.crawl(render=True)
+    assert set(site.asked()) == {"/", *reads}
