@@ -17,7 +17,7 @@ import pytest
 from harvester import DamageError, HarvesterError, NotHeldError
 from tests.archive.test_proof import FIXTURES, files, flip
 from tests.support.driver import Driver, everything_in
-from tests.support.server import links
+from tests.support.server import Reply, links
 
 # The files that hold an order, or what an erasure moved. test_proof.py harms the other kinds.
 SWEPT = {
@@ -247,3 +247,19 @@ def test_an_imported_hole_outlasts_the_loss_of_both_its_files(past, site, tmp_pa
     other.archive.repair()
     with pytest.raises(HarvesterError, match="withheld" if repaired_between else "are lost"):
         cat(other, "/a", times[1])
+
+
+def test_an_outage_does_not_settle_what_stood_after_a_loss(driver, site):
+    site.update({"/": links("/a", "/b") + '<img src="/logo.png">', "/b": "<p>b", "/logo.png": b"A logo"})
+    for text in ("one", "two"):
+        site["/a"] = f"<p>{text}"
+        driver.crawl()
+    one(driver, "warcs/r000002*").unlink()
+    one(driver, "log/r000002*.changes.jsonl").unlink()
+    driver.drop_cache()
+    driver.archive.repair()
+    site.intercept = lambda hit: None if hit.path in ("/robots.txt", "/logo.png") else Reply(status=503)
+    assert (driver.crawl().run.outcome, driver.command("ls").status) == ("partial", 1)
+    site.intercept = lambda hit: Reply(status=503) if hit.path == "/b" else None
+    assert (driver.crawl().run.outcome, driver.command("ls").status) == ("partial", 0)
+    assert cat(driver, "/a") == "<p>two"

@@ -3,18 +3,22 @@
 from base64 import b32encode
 from collections.abc import Iterator, Mapping, Sequence, Set
 from datetime import datetime
+from itertools import dropwhile, islice
 from typing import Literal
 
 from harvester.archive.index.base import LAST
 from harvester.archive.index.confirmations import CheckQueries
 from harvester.archive.index.planning import PlanningQueries
 from harvester.archive.index.rows import ORDER, SELECT, STANDS, Row, row_of
-from harvester.archive.index.runs import RunQueries
-from harvester.archive.records import Entry
-from harvester.times import to_micros
+from harvester.archive.index.runs import Doubt, RunQueries
+from harvester.archive.layout import run_id
+from harvester.archive.records import Entry, How
+from harvester.archive.views import Run
+from harvester.times import from_micros, to_micros
 
 # Long answers are read a page at a time, so that a slow reader never keeps a writer out.
 _FIRST_PAGE, _PAGE = 128, 2000
+_PAGES_TRIED = 500
 
 
 class Index(RunQueries, CheckQueries, PlanningQueries):
@@ -39,6 +43,26 @@ class Index(RunQueries, CheckQueries, PlanningQueries):
                 "SELECT count(*) FROM entries WHERE file IS NULL AND erased IS NULL AND run > ?", (repaired,)
             ).fetchone()[0]
         )
+
+    def doubts(self) -> list[Doubt]:
+        """Each lasts until a harvest after the next repair has asked for every URL, and met no outage."""
+        found = self.ask("SELECT run, start FROM doubts")
+        runs, doubts = self.runs() if found else [], []
+        for number, start in found:
+            later = dropwhile(lambda run: run.kind != "repair", (run for run in runs if run.run > run_id(number)))
+            ends = (run.finished for run in later if run.is_good and not run.deferred and not self._met_outage(run))
+            [(finished,)] = self.ask("SELECT ifnull(max(finished), 0) FROM runs WHERE number <= ?", number)
+            doubts.append(Doubt(run_id(number), from_micros(start), from_micros(finished), next(ends, None)))
+        return doubts
+
+    def _met_outage(self, run: Run) -> bool:
+        """Most pages failed. A few may do so for ever. Withheld ones count too, hence the plain walk."""
+        if not run.failed:
+            return False
+        where = f"{STANDS} AND e.kind != 'deleted' AND e.mime = 'text/html'"
+        pages = islice(Index.walk(self, where, {"at": to_micros(run.finished)}, "url"), _PAGES_TRIED)
+        hows = [self.last_checks(row, run.finished)[1] for row in pages]
+        return hows.count(How.FAILED) > sum(how.confirms for how in hows)
 
     def entries_of_run(self, run: int) -> list[Row]:
         return self._all("e.run = ? AND e.n > 0 ORDER BY e.n", run)

@@ -2,11 +2,9 @@
 
 import json
 from datetime import datetime
-from itertools import dropwhile
 from typing import NamedTuple
 
 from harvester.archive.index.base import Queries
-from harvester.archive.layout import run_id
 from harvester.archive.views import Gap, Run
 from harvester.times import from_micros, to_micros
 
@@ -69,17 +67,6 @@ class RunQueries(Queries):
 
     def damage(self) -> list[tuple[int, str]]:
         return self._db.execute("SELECT run, message FROM damage").fetchall()
-
-    def doubts(self) -> list[Doubt]:
-        """Each lasts until a harvest after the next repair has asked for every URL."""
-        found = self.ask("SELECT run, start FROM doubts")
-        runs, doubts = self.runs() if found else [], []
-        for number, start in found:
-            later = dropwhile(lambda run: run.kind != "repair", (run for run in runs if run.run > run_id(number)))
-            ends = (run.finished for run in later if run.is_good and not run.deferred)
-            [(finished,)] = self.ask("SELECT ifnull(max(finished), 0) FROM runs WHERE number <= ?", number)
-            doubts.append(Doubt(run_id(number), from_micros(start), from_micros(finished), next(ends, None)))
-        return doubts
 
     def unchecked(self) -> list[tuple[int, datetime, datetime]]:
         """The harvests whose checks are lost, each with times between which it lay. The last run has none."""
