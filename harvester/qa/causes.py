@@ -23,6 +23,8 @@ from harvester.reports.why import last_settings
 # Any other failure may be ours alone: a refusal, a key that was not sent, a certificate, a limit.
 _FOR_EVERYONE = re.compile(r"HTTP 5\d\d(?!.*bot challenge)|the host name does not resolve|connection refused")
 _TIME_OR_RANDOM = re.compile(r"(?:\w+=)?(?:0\.)?\d{10,}")
+_SECONDS = re.compile(r"(?<!\d)\d{10}(?!\d)")
+_LONGEST_LOAD_SECONDS = 600
 
 
 class Causes:
@@ -84,7 +86,18 @@ class Causes:
         if changes_the_site(url) and not self._settings.follow_actions:
             return "excluded", "asking for it may change the site"
         gap = index.last_gap(url, now)
-        return self._of_gap(gap) if gap else ("unseen", "")
+        return self._of_gap(gap) if gap else ("made up" if self._follows_the_clock(url) else "unseen", "")
+
+    def _follows_the_clock(self, url: str) -> bool:
+        """It has replay's time in seconds, which two loads share, and was asked for before with another."""
+        start = int(self._at.timestamp())
+        for found in _SECONDS.finditer(url):
+            if start <= int(found[0]) <= start + _LONGEST_LOAD_SECONDS:
+                before, after = url[: found.start()], url[found.end() :]
+                queries = (f"SELECT url FROM {table} WHERE url >= ? AND url < ?" for table in ("entries", "gaps"))
+                asked = (each for query in queries for (each,) in self._reader.index.ask(query, before, f"{before}:"))
+                return any(each[found.end() :] == after and _SECONDS.match(each, found.start()) for each in asked)
+        return False
 
     def _of_gap(self, gap: Gap) -> tuple[str, str]:
         if gap.how == How.ABSENT:

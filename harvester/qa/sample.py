@@ -16,10 +16,12 @@ from harvester.archive.reader import Reader
 from harvester.content.text import HTML
 from harvester.errors import DamageError
 from harvester.families import family_of
+from harvester.pages.links import Links
 
 _FEW, _OF_EACH, _MOST = 50, 3, 300
 _DEEPEST = 5
 _LARGEST_READ = 5_000_000
+_MAY_ASK_FOR_MORE = re.compile("script|css|json|xml|wasm|text/")
 _ACTIVE = re.compile(
     rb"<script\b([^>]*+)>((?:[^<]++|<(?!/script))*+)|<(iframe|video|audio|canvas|object|embed)\b", re.IGNORECASE
 )
@@ -32,12 +34,33 @@ _OWN_TO_A_PAGE = re.compile(rb"^(?:\.\.?/)+|\d+")
 def pages_of(reader: Reader, run: int, at: datetime) -> Iterator[Row]:
     """Those that it added or changed, and for each other changed file the page that it was first found in."""
     seen: set[str] = set()
-    runs = {"first": _first_part(reader, run), "last": run}
-    for row in reader.index.walk("e.run BETWEEN :first AND :last AND e.kind != 'deleted'", runs, "time"):
-        page = _page_for(reader, row.entry.url, at)
-        if page and page.entry.url not in seen:
+    for page in _pages_for(reader, run, at):
+        if page.entry.url not in seen:
             seen.add(page.entry.url)
             yield page
+
+
+def _pages_for(reader: Reader, run: int, at: datetime) -> Iterator[Row]:
+    orphans: set[str] = set()
+    runs = {"first": _first_part(reader, run), "last": run}
+    for row in reader.index.walk("e.run BETWEEN :first AND :last AND e.kind != 'deleted'", runs, "time"):
+        found = _source_of(reader, row.entry.url, at)
+        if found and is_page(reader, found):
+            yield found
+        elif found and row.entry.kind == "modified" and _MAY_ASK_FOR_MORE.search(row.entry.mime or ""):
+            orphans.add(found.entry.url)
+    if orphans:
+        yield from _users_of(reader, orphans, at)
+
+
+def _users_of(reader: Reader, urls: set[str], at: datetime) -> Iterator[Row]:
+    """A page that names each. What none names may be loaded by a script on any page."""
+    for row, links in Links(reader, at).of_all(urls):
+        if not urls.isdisjoint(links) and is_page(reader, row):
+            yield row
+            if not (urls := urls - links.keys()):
+                return
+    yield from (row for row in reader.index.state(at) if is_page(reader, row))
 
 
 def _first_part(reader: Reader, run: int) -> int:
@@ -49,13 +72,21 @@ def _first_part(reader: Reader, run: int) -> int:
     return run
 
 
-def _page_for(reader: Reader, url: str | None, at: datetime) -> Row | None:
+def _source_of(reader: Reader, url: str, at: datetime) -> Row | None:
+    """The page that led to it; or if that is gone, the file that it named."""
+    row = reader.index.at(url, at)
     for _ in range(_DEEPEST):
-        row = reader.index.at(url, at) if url else None
         if row is None or is_page(reader, row):
             return row
         notes = reader.index.notes(row.entry.url)
-        url = notes.of if notes and reader.category(row) is Category.ASSET else None
+        if not (notes and notes.of and reader.category(row) is Category.ASSET):
+            return None
+        parent = reader.index.at(notes.of, at)
+        if parent is None or parent.entry.kind == "deleted":
+            return row
+        if parent.entry.location and reader.category(parent) is not Category.ASSET:
+            return row
+        row = parent
     return None
 
 

@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from harvester.content.analytics import is_analytics
-from harvester.qa.sample import template_of
+from harvester.qa.sample import pages_of, template_of
 from harvester.reports.qa import findings
 from tests.support.browser import new_tab
 from tests.support.driver import QUICK_FLAGS, everything_in
@@ -185,3 +185,18 @@ def test_the_routes_of_an_app_are_missing_until_it_is_rendered(site, driver):
     assert causes(driver, driver.archive.qa(patch=True)) == {"/prices": "unfollowed", "/about": "unfollowed"}
     driver.crawl(render=True)
     assert driver.archive.qa(whole_site=True).is_whole
+
+
+@pytest.mark.parametrize("fate", [Reply("", 410), Reply("", 301, {"Location": "/"})])
+@pytest.mark.parametrize(("user", "expected"), [('<script src="/app.js"></script>', {"/b"}), ("", {"/", "/b"})])
+def test_a_changed_script_whose_first_page_is_gone_brings_in_others(site, driver, fate, user, expected):
+    site.update({"/": links("/a"), "/a": '<p>A<script src="/app.js"></script>'})
+    site["/app.js"] = Reply("one()", headers={"Content-Type": "text/javascript"})
+    driver.crawl()
+    site["/"], site["/b"] = links("/a", "/b"), f"<p>B{user}"
+    driver.crawl()
+    site["/a"], site["/app.js"] = fate, Reply("two()", headers={"Content-Type": "text/javascript"})
+    driver.crawl()
+    assert driver.kinds()["/app.js"] == "modified"
+    with driver.archive._reader() as reader:
+        assert {driver.short(row.entry.url) for row in pages_of(reader, 3, reader.time(None))} == expected

@@ -146,3 +146,11 @@ def test_a_patch_gives_material_its_search_though_an_order_came_between(site, dr
     with serving("-a", driver.path) as server, new_tab() as tab:
         tab.goto(f"{server.origin}/web/{digits(at)}/{site.home}")
         search_material(tab.frame_locator("iframe"))
+
+
+def test_an_address_with_the_time_in_seconds_is_patched_only_once(site, driver):
+    site["/"] = page(f"fetch({hidden('/now?t=')} + Math.floor(Date.now() / 1000))")
+    site.intercept = lambda hit: Reply("[]") if hit.path.startswith("/now?") else None
+    driver.crawl()
+    found = driver.archive.qa(patch=True)
+    assert (len(found.patches), list(causes(driver, found).values())) == (1, ["made up"])
