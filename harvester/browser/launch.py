@@ -12,7 +12,19 @@ from harvester.config.settings import Settings
 from harvester.errors import HarvesterError
 from harvester.harvest.extras import browser_of
 
+_UNWANTED_FEATURES = (
+    # Each window would load the address bar's pop-ups, which takes longer than most pages do.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup"),
+    # This list replaces Playwright's. These change what a page asks for, or upset its routing and closing.
+    *("HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "AvoidCorsURLLoaderRestartOnRedirect", "PaintHolding"),
+    *("ThirdPartyStoragePartitioning", "AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose"),
+    # These would look for other machines.
+    *("MediaRouter", "OptimizationHints", "NetworkTimeServiceQuerying", "AimEnabled", "PreconnectToSearch"),
+    "LensOverlay",
+)
+WITHOUT_FEATURES = f"--disable-features={','.join(_UNWANTED_FEATURES)}"
 _FLAGS = (
+    WITHOUT_FEATURES,
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 
 from playwright.sync_api import sync_playwright
 
+from harvester.browser.launch import WITHOUT_FEATURES
 from tests.support.driver import program
 
 
@@ -17,6 +18,7 @@ def rendered(url, profile):
             "--disable-component-update",
             "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
             "--no-proxy-server",
+            WITHOUT_FEATURES,
         ),
         *(["--no-sandbox"] if os.geteuid() == 0 else []),
     ]
@@ -27,7 +29,7 @@ def rendered(url, profile):
 @contextmanager
 def new_tab(host="127.0.0.1"):
     """Playwright keeps an event loop running in this thread, so no harvest can start while a tab is open."""
-    flags = [f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {host}", "--no-proxy-server"]
+    flags = [f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {host}", "--no-proxy-server", WITHOUT_FEATURES]
     with (
         sync_playwright() as playwright,
         closing(playwright.chromium.launch(executable_path=program("chromium"), args=flags)) as chromium,
