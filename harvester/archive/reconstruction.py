@@ -13,10 +13,9 @@ import xxhash
 from harvester.archive import log
 from harvester.archive.erasures import Erasures
 from harvester.archive.manifest import Manifest
-from harvester.archive.records import Entry
+from harvester.archive.records import ANSWER, Entry
 from harvester.archive.spares import read_spare
 from harvester.archive.warc_reading import ENTRY, NOT_FOUND, Record, open_warc, read_record, salvage
-from harvester.archive.warc_store import ANSWER
 from harvester.errors import DamageError
 from harvester.http.codings import decode
 from harvester.urls import join

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 
 from harvester.times import stamp
 
+ANSWER = "Harvester-Answer-To"
+"""A WARC field that names the method, in a response that belongs to a rendering and is no capture."""
+
 
 class Role(StrEnum):
     PAGE = "page"

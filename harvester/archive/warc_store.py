@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
-from harvester.archive.records import Entry, Place
+from harvester.archive.records import ANSWER, Entry, Place
 from harvester.archive.warc_reading import ENTRY as ENTRY
 from harvester.archive.warc_reading import NOT_FOUND as NOT_FOUND
 from harvester.archive.warc_writing import (
@@ -28,8 +28,6 @@ from harvester.times import stamp
 ROLL_AT = 10**9
 WITHHELD = "Harvester-Withheld"
 REBUILT = "Harvester-Rebuilt"
-ANSWER = "Harvester-Answer-To"
-"""Names the method, in a response that belongs to a rendering and is no capture."""
 _IN_MEMORY = 1 << 20
 
 

@@ -10,10 +10,10 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from harvester.archive.bodies import Stored
-from harvester.archive.records import Answer, Derived, Entry, Rendering
+from harvester.archive.records import ANSWER, Answer, Derived, Entry, Rendering
 from harvester.archive.renderings import Rendered, as_read, derived
 from harvester.archive.run import RunWriter
-from harvester.archive.warc_store import ANSWER, WITHHELD
+from harvester.archive.warc_store import WITHHELD
 from harvester.archive.warc_writing import Fields, new_record_id
 from harvester.config.settings import Limits
 from harvester.exchange.containers import Foreign
