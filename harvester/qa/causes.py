@@ -10,7 +10,7 @@ from harvester.archive.near_matches import hops, lost_parameters
 from harvester.archive.quality import ANALYTICS, BROKEN, Lack
 from harvester.archive.reader import Reader
 from harvester.archive.records import How, Notes, Role
-from harvester.archive.renderings import renderings_of
+from harvester.archive.renderings import renderings_of, unstamped
 from harvester.archive.views import Gap
 from harvester.content.analytics import is_analytics
 from harvester.content.links import links_of
@@ -35,14 +35,15 @@ class Causes:
     def lack(self, page: str, asked: Asked) -> Lack | None:
         """None if the page got it."""
         if asked.method != "GET":
-            url, found = asked.url, None if asked.is_answered else ("post", f"a {asked.method}")
+            url, found = unstamped(asked.url), None if asked.is_answered else ("post", f"a {asked.method}")
         else:
             url, row = hops(self._reader.index, asked.url, self._at)[-1]
+            url = unstamped(url)
             if row and asked.kind != "page" and _may_be_another(url, row):
                 row = None
             if row and row.entry.kind != "deleted":
                 failure = None if asked.is_answered and not asked.failure else self._damage(row) or asked.failure
-                return Lack(asked.url, asked.kind, "replay", failure) if failure else None
+                return Lack(unstamped(asked.url), asked.kind, "replay", failure) if failure else None
             if asked.kind == "page" and not self._scope.is_ours(url):
                 return None  # It sends its visitor to another site.
             found = (BROKEN, "") if row else self._never_held(url, Role.PAGE if asked.kind == "page" else Role.EMBED)

@@ -80,7 +80,7 @@ class Loader:
             kind, method = _KINDS.get(request.resource_type, "file"), request.method.replace("HEAD", "GET")
             kind = "page" if kind == "frame" and request.frame.parent_frame is None else kind
             headers = harmless(request.headers) if kind == "data" else {}
-            return load.asked.setdefault((method, its), Asked(its, method, kind, headers))
+            return load.asked.setdefault((method, unstamped(its)), Asked(its, method, kind, headers))
 
         def began(request: Request) -> None:
             asked(request)
@@ -158,5 +158,4 @@ class Loader:
             address = address[replayed.end() :]
         elif address.startswith(f"{self.to.origin}/"):
             address = origin_of(page) + address.removeprefix(self.to.origin)
-        url = normalise(address)
-        return url and unstamped(url)
+        return normalise(address)

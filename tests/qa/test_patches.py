@@ -61,6 +61,18 @@ def test_a_patch_reaches_every_page_that_has_needs_of_its_own(site, driver, monk
     assert driver.state() == site.truth()
 
 
+def test_a_cache_stamp_is_no_lack_once_its_file_is_rendered_or_patched(site, driver):
+    site["/"] = page(f"fetch({hidden('/a.json?_=')} + Date.now())")
+    site.intercept = lambda hit: (
+        Reply("{}", headers={"Content-Type": "application/json"}) if ".json" in hit.path else None
+    )
+    driver.crawl(render=True)
+    site["/"] += page(f"fetch({hidden('/b.json?_=')} + Date.now())")
+    driver.crawl(render=False)
+    site.asked()
+    assert (driver.archive.qa(patch=True).is_whole, site.asked()) == (True, ["/b.json"])
+
+
 def test_a_kept_archive_with_a_patch_opens(tmp_path):
     kept = Driver(shutil.copytree(CHECKOUT / "tests/fixtures/patch", tmp_path / "kept"), None)
     (price,) = (each.url for each in kept.archive.ls() if each.url.endswith("/price.json"))
