@@ -25,6 +25,7 @@ _MOST_SEGMENTS = 100_000
 SCANNER = markup.Scanner({*REFERRING_TAGS, "base"})
 DEEPEST_SRCDOC = 4
 _NOT_ASKED_FOR = (Use.FORM, Use.BEACON, Use.PREFIX)
+_IN_THE_FOLDER = re.compile(r"[\w.][^:]*+\Z")
 _FROM_THE_ROOT = ("/", "http://", "https://")
 # Most references are in a link as plain as this, which needs no closer look. Its groups leave out the fragment.
 _PLAIN_LINK = (
@@ -44,7 +45,7 @@ def _lazy_scanner() -> markup.Scanner:
 
 @cache
 def _links_and_tags(scanner: markup.Scanner) -> re.Pattern[str]:
-    return scanner.with_shortcut(_PLAIN_LINK)
+    return scanner.with_shortcut(_PLAIN_LINK, idle=("td", "tr", "th"))
 
 
 class Resolver:
@@ -83,11 +84,13 @@ class Resolver:
         return found
 
     def _resources_of_tag(self, name: str, source: str, raw_text: str, depth: int) -> Sequence[tuple[str, Use]]:
-        """Pages mostly repeat each other's tags, and a tag whose URLs start at the root means the same on all."""
+        """Pages mostly repeat each other's tags, which mostly mean the same on the whole site, or in a folder."""
         if len(source) > _CACHED:
             own, resolved = _in_tag(name, source), False
         else:
             own, resolved = _in_short_tag(self._root, name, source)
+            if not resolved:
+                own, resolved = _in_folder(self._folder, name, source)
         found = own if resolved else self.resources(own)
         if raw_text:
             return found + self.resources(_in_raw_text(name.lower(), source, raw_text))
@@ -105,6 +108,8 @@ class Resolver:
             reference = self._encoded(reference)
         if reference.startswith("data:"):
             return None
+        if len(reference) <= _CACHED and reference.startswith(_FROM_THE_ROOT):
+            return _joined(self._root, reference)
         if len(reference) > _CACHED or reference[:1] <= " " or reference[0] in "?#":
             return join(self._base, reference)
         return join(self._base, reference) if ":" in reference[:6] else _joined(self._folder, reference)
@@ -226,4 +231,13 @@ def _in_short_tag(root: str, name: str, source: str) -> tuple[list[tuple[str, Us
     written = _in_tag(name, source)
     if all(url.isascii() and url.startswith(_FROM_THE_ROOT) for url, _ in written):
         return [(url, use) for reference, use in written if (url := resolve(root, reference))], True
+    return written, False
+
+
+@lru_cache(maxsize=5_000)
+def _in_folder(folder: str, name: str, source: str) -> tuple[list[tuple[str, Use]], bool]:
+    """As `_in_short_tag`, for the page's folder."""
+    written = _in_tag(name, source)
+    if all(url.isascii() and _IN_THE_FOLDER.match(url) for url, _ in written):
+        return Resolver(folder).resources(written), True
     return written, False

@@ -62,11 +62,14 @@ class Scanner:
         """Much faster where positions do not matter: name as written, a spare, attributes and raw text."""
         return self._tags.findall(text)
 
-    def with_shortcut(self, shortcut: str) -> re.Pattern[str]:
-        """The pattern behind `sources`, but a tag that `shortcut` matches after its < gives that one's groups."""
+    def with_shortcut(self, shortcut: str, idle: Iterable[str] = ()) -> re.Pattern[str]:
+        """The pattern behind `sources`, but a tag that `shortcut` matches after its < gives that one's groups.
+
+        The `idle` tags are passed over where they have no attribute but a class.
+        """
         unless = rf"(?![^>=(]*?{self._attribute}\s*+=)" if self._attribute else ""
         # Most tags are these. Python's engine passes over them twice as fast for having them spelled out in one case.
-        common = "|".join(name for name in _COMMON if not re.fullmatch(self._names, name)) or "(?!)"
+        common = "|".join([*(name for name in _COMMON if not re.fullmatch(self._names, name)), *idle]) or "(?!)"
         passed_over = (
             rf'/[^>]*+>?|(?:{common})(?:>| class="[^"]*+">)|!--(?:-?>|.*?(?:--!?>|\Z))|[!?][^>]*+>?|(?![a-zA-Z])'
             rf"|(?i:(?!(?:{self._names}|{_RAW})[\s/>])[a-z][^\s/>]*+(?:{unless}[^>=(]++|{_VALUE_WITHOUT_PARENTHESIS})*+>)"
