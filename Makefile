@@ -39,6 +39,8 @@ run: $(READY)
 
 # The tests wait more than they compute, so four processes suit two cores too.
 test: $(READY)
+	@# They start hundreds of commands, each of which would compile the source where Python writes no bytecode.
+	$(BIN)/python -m compileall -q harvester spiders pipelines sitemaps
 	$(BIN)/pytest -n 4 --dist worksteal $(PYTEST_FLAGS)
 
 lint: $(READY)
