@@ -46,7 +46,7 @@ class Rounds:
             if not (
                 await self.links.take_unread()
                 or schedule.send_again(visitor.validators.take_back())
-                or schedule.send(self.page_audit.next_round(stirred=bool(visitor.suspects)))
+                or schedule.send(self.page_audit.next_round(visitor.suspects))
                 or await visitor.judge_suspects()
                 or self.planner.plan_what_is_due()
                 or schedule.send(self.asset_audit.next_round())

@@ -68,8 +68,13 @@ def folders_above(url: str) -> list[str]:
     return [path[: at + 1] for at in range(start, len(path)) if path[at] == "/" and path[: at + 1] != own]
 
 
-def pages_for(folder: str) -> tuple[str, ...]:
+def _pages_for(folder: str) -> tuple[str, ...]:
     return folder, f"{folder}index.html", f"{folder}index.php", folder[:-1], f"{folder[:-1]}.html"
+
+
+def listings_above(url: str) -> list[str]:
+    """They show the page's title, so they change with it."""
+    return [page for folder in folders_above(url) for page in _pages_for(folder)]
 
 
 def sample_size(pages: int, *, stirred: bool) -> int:

@@ -1,7 +1,7 @@
 """Which alternates have to be asked for again, now that a page has changed or gone."""
 
 from harvester.archive.records import Role
-from harvester.changes.audit import folders_above, pages_for
+from harvester.changes.audit import listings_above
 from harvester.changes.versions import LAYOUT
 from harvester.content.text import HTML
 from harvester.harvest.captures import Captures
@@ -21,7 +21,7 @@ def mark_alternates(ledger: Ledger, captures: Captures, page: Known, observation
     due = [each for each in ledger.alternates_of(page.url) if is_edited or mime(each) in HTML] if is_changed else []
     # A feed quotes more than its page shows: the pages below it, and those on its further pages.
     if (is_edited or observation.has_news) and page.notes.role == Role.PAGE:
-        above = [each for folder in folders_above(page.url) for each in pages_for(folder)] * (not page.notes.category)
+        above = listings_above(page.url) * (not page.notes.category)
         near = (each for url in (page.url, page.url.partition("?")[0], *above) for each in ledger.alternates_of(url))
         due += [each for each in near if mime(each).endswith("xml")]
     for each in due:

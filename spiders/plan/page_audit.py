@@ -3,7 +3,7 @@
 from array import array
 from bisect import bisect
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
@@ -66,8 +66,7 @@ class PageAudit:
         changed = verdict is not None and verdict.is_change
         self._stirred |= changed
         if changed and self.ledger.count_on(Shelf.SKIPPED) and observation.extent in (CONTENT, None):
-            # The listings above a page show its title, so they change with it.
-            self._leads.update(page for folder in audit.folders_above(known.url) for page in audit.pages_for(folder))
+            self._leads.update(audit.listings_above(known.url))
             self._has_edits |= known.notes.role == Role.PAGE
         elif changed and self._is_on and known.date and observation.held:
             self._restyled.add(self._section_of(known.url))
@@ -109,9 +108,10 @@ class PageAudit:
                 self._alarming.append(miss)
                 self.ledger.note_site(UNFINISHED, self._inherited or stamp(self.run.started))
 
-    def next_round(self, *, stirred: bool) -> list[int]:
-        """The ids of the skipped pages that the evidence so far calls for."""
-        self._stirred |= stirred
+    def next_round(self, unjudged: Collection[str]) -> list[int]:
+        """The ids of the skipped pages that the evidence so far calls for. The `unjudged` may turn out as changes."""
+        self._stirred |= bool(unjudged)
+        self._followed.update(listing for url in unjudged for listing in audit.listings_above(url))
         if not self._is_on or not self.ledger.count_on(Shelf.SKIPPED):
             return []
         named = filter(None, map(self.ledger.get, sorted(self._leads, key=len)))

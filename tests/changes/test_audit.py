@@ -68,6 +68,17 @@ def test_a_listing_is_checked_with_its_pages_and_then_every_time(driver, site, p
     assert driver.archive.status().lastmod.always_asked == [site.origin + "/blog/"]
 
 
+def test_a_listing_that_is_sampled_before_its_new_page_is_judged_widens_nothing(driver, site):
+    pages = Publisher(site, [("blog", 60)])  # The only listing is in every sample.
+    driver.crawl()
+    pages.texts["/blog/new.html"] = pages.prose()
+    pages.texts["/blog/"] += "<p>One more post</p>"
+    pages.publish(honest=False)
+    driver.crawl()
+    assert driver.state() == site.truth()
+    assert len(set(site.asked())) < 15
+
+
 def test_an_audit_that_is_cut_short_is_taken_up_again(driver, site, pages):
     pages.footer = lambda path: "New owner"
     pages.publish(honest=False)
