@@ -27,7 +27,7 @@ class Exchanging(Databases):
         """Writes a folder that browses offline. A page's rendering takes its place, unless `rendered` is false."""
         from harvester.snapshot.writer import write_snapshot
 
-        with self._reader() as reader:
+        with self._listing() as reader:
             time = reader.time_held(at)
             self._warn_of_holes(reader, time, time)
             folder = self._layout.outside(out)

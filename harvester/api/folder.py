@@ -50,6 +50,14 @@ class Folder:
                     self.damage.append(message)
                     self._warn(message)
 
+    @contextmanager
+    def _listing(self) -> Iterator[Reader]:
+        """A reader for an answer that would pass for the whole site. It never says which URLs were left out."""
+        with self._reader() as reader:
+            yield reader
+            if orders := [f"the {order.kind} {order.id}" for order in reader.index.applied.values()]:
+                self._warn(f"what is withheld by {', '.join(orders)} is left out")
+
     def _warn_of_failure(self, reader: Reader, end: datetime) -> None:
         """Or a harvest that saw nothing would pass for one that found no change."""
         from harvester.reports.summary.runs import failure_of

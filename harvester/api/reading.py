@@ -46,7 +46,7 @@ class Reading(Folder):
         from harvester.pages.titles import Titles
 
         chosen = Filter.of(url, category, kind, extent)
-        with self._reader() as reader:
+        with self._listing() as reader:
             self._warn_of_holes(reader, *reader.period(start or BEGINNING, end))
             found = filter(chosen.has, reader.changes(start, end, run))
             yield from map(Titles(reader).change, found) if titles else found
@@ -65,7 +65,7 @@ class Reading(Folder):
         from harvester.reports.summary.teller import Teller
 
         chosen = Filter.of(**filters)
-        with self._reader() as reader:
+        with self._listing() as reader:
             self._warn_of_holes(reader, *reader.period(start or BEGINNING, end))
             self._warn_of_failure(reader, reader.run(run).finished if run else reader.time(end))
             found = filter(chosen.has, reader.changes(start, end, run))
@@ -86,7 +86,7 @@ class Reading(Folder):
         from harvester.pages.titles import Titles
 
         chosen = Filter.of(url, category)
-        with self._reader() as reader:
+        with self._listing() as reader:
             time, read = reader.time_held(at), Titles(reader)
             self._warn_of_holes(reader, time, time)
             for row in reader.index.state(time):
@@ -157,7 +157,7 @@ class Reading(Folder):
         from harvester.reports.diff_html import write_diff
         from harvester.reports.summary.runs import with_listings
 
-        with self._reader() as reader:
+        with self._listing() as reader:
             period = reader.period(start, end)
             differ = Differ(reader, noise_of(reader), *period)
             differences = list(differ.page(url)) if url else with_listings(reader, list(differ.site()), *period)

@@ -41,6 +41,22 @@ def test_a_restriction_hides_from_every_reader_and_can_be_lifted(held, site, tmp
     assert held.state() == before
 
 
+@pytest.mark.parametrize("act", [[], ["--erase", "--yes"]], ids=["restriction", "erasure"])
+def test_a_list_says_that_it_leaves_something_out_but_not_what(held, site, tmp_path, act):
+    held.command("redact", site.origin + "/person", "--reason", "Request", *act)
+    warning = f"what is withheld by the {'erasure' if act else 'restriction'} r000004 is left out"
+    for verb in (["ls"], ["changes"], ["changes", "--json"], ["diff", "--from", "r1"], ["snapshot", tmp_path / "s"]):
+        result = held.command(*verb)
+        assert (result.status, result.err.count(warning), "/person" in result.err) == (0, 1, False), verb
+    assert "withheld" not in held.command("diff", site.origin + "/other", "--from", "r1").err
+
+
+def test_a_list_of_a_time_with_nothing_withheld_has_no_warning(held):
+    held.archive.restrict("/pers*", "Request", end="r1")
+    asked = (["ls", "--at", "r2"], ["diff", "--from", "r2", "--to", "r3"], ["diff", "--from", "r1", "--to", "r2"])
+    assert ["withheld" in held.command(*verb).err for verb in asked] == [False, False, True]
+
+
 def test_a_span_hides_the_versions_that_stood_in_it(held):
     held.archive.restrict("/pers*", "Request", end="r1")
     assert ["/person" in held.state(run) for run in ("r1", "r2", "r3")] == [False, True, True]

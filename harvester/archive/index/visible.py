@@ -22,6 +22,8 @@ class VisibleIndex(Index):
         self.orders = in_force(super().site(), "restriction", "erasure")
         self.doubted: set[str] = set()
         """Why answers given so far may be wrong."""
+        self.applied: dict[str, Order] = {}
+        """The orders that have kept something out of a list or a comparison so far, by id."""
         self._doubts, self._unchecked = self.doubts(), self.unchecked()
 
     def unread(self) -> list[str]:
@@ -82,10 +84,15 @@ class VisibleIndex(Index):
         """The order that hides what stood at the URL then, or the hole that an import left in its place."""
         is_named = any(order.names(url) or url in order.twins for order in self.orders)
         row = Index(self._db).at(url, at) if is_named else None
-        return self._order_for(row) if row else self.hole_at(url, at)
+        return self._apply_orders(row) if row else self.hole_at(url, at)
 
     def _order_for(self, row: Row) -> Order | None:
         return self.order_hiding(row.entry.url, row.entry.time, row.until, row.entry.sha256, erased=row.erased)
+
+    def _apply_orders(self, row: Row) -> Order | None:
+        if order := self._order_for(row):
+            self.applied[order.id] = order
+        return order
 
     def order_hiding(
         self, url: str, time: datetime, until: datetime | None, sha256: str, *, erased: bool
@@ -114,7 +121,7 @@ class VisibleIndex(Index):
         return list(self._shown(super().with_body(digest)))
 
     def walk(self, *arguments: Any, **options: Any) -> Iterator[Row]:
-        return self._shown(super().walk(*arguments, **options))
+        return (row for row in super().walk(*arguments, **options) if not (self.orders and self._apply_orders(row)))
 
     def gaps(self, url: str) -> list[Gap]:
         return self._open(super().gaps(url))
