@@ -55,6 +55,18 @@ class Keeping(Folder):
         tell(self._layout, report.settings, report, self._warn)
         return report
 
+    @own_packages()
+    def save(
+        self,
+        url: str,
+        *,
+        progress: "Progress | None" = None,
+        supervisor: "Supervisor | None" = None,
+        **settings: object,
+    ) -> "Report":
+        """Saves one page of the site now, with all that it embeds, in a run of its own. Keywords are as for `crawl`."""
+        raise NotImplementedError
+
     def _with_quality(self, report: "Report") -> "Report":
         """The run is committed, so a check that fails is no more than trouble to be told."""
         from harvester.qa.check import Check

@@ -17,9 +17,9 @@ def _key(default: object, check: Callable[[object], object], about: str, example
     return field(default=default, metadata={"check": check, "about": about, "example": shown, **more})
 
 
-def _path(about: str, example: str) -> Any:
+def _path(about: str, example: str, **more: bool) -> Any:
     """In harvester.toml, a relative path starts at the archive."""
-    return _key(None, values.text, about, example, path=True)
+    return _key(None, values.text, about, example, path=True, **more)
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,16 @@ class Settings:
     contact: str | None = _key(None, values.contact, "Where site owners can reach you.", "archive@example.org")
     concurrency: int | None = _key(None, values.integer(1, 256), "Connections per host.", 2)
     delay: float | None = _key(None, values.duration, "Seconds between requests to a host. Unset, it adapts.", 1.0)
+    shared_pace: str | None = _path(
+        "A file through which harvests share each host's pace.", "../pace", saved=False, secret=True
+    )
+    private_hosts: tuple[str, ...] | None = _key(
+        None,
+        values.checked_hosts,
+        "Reach no private address but these, even for a seed.",
+        ["wiki.internal", "10.1.0.0/16"],
+        secret=True,
+    )
     retries: int = _key(2, values.integer(0, 100), "Further tries after a failure.")
     cookies: bool = _key(False, values.boolean, "Send a site's cookies back to it, within one run.")
     ca_file: str | None = _path("Also trust the certificates in this PEM file.", "company-ca.pem")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from harvester.errors import UsageError
+from harvester.networks import PrivateHosts
 from harvester.times import parse_duration
 from harvester.urls import Patterns, parse_url
 
@@ -87,6 +88,15 @@ def patterns(value: object) -> tuple[str, ...]:
     except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"a list of URL patterns: {error}") from None
     return texts(value)
+
+
+def checked_hosts(value: object) -> tuple[str, ...]:
+    items = texts(value)
+    try:
+        PrivateHosts(items)
+    except ValueError as error:
+        raise ValueError(f"a list of hosts or networks, such as wiki, 10.0.0.5:8080 or 10.0.0.0/8: {error}") from None
+    return tuple(dict.fromkeys(items))
 
 
 def categories(value: object) -> tuple[str, ...]:
