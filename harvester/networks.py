@@ -9,6 +9,8 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_add
 from harvester.errors import UsageError
 from harvester.urls import host_of, origin_of, parse_url, split_origin
 
+NOT_ALLOWED = "it leads to a private address that private_hosts does not allow"
+
 _Address = IPv4Address | IPv6Address
 
 _NAT64 = ip_network("64:ff9b::/96")

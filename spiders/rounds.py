@@ -33,9 +33,13 @@ class Rounds:
             await self._exhaust()
 
     async def run_patch(self) -> None:
-        """There are no pages to audit or render."""
+        """There are no pages to audit."""
         await self._drain()
-        while await self.visitor.judge_suspects():
+        while (
+            await self.visitor.judge_suspects()
+            or self.schedule.send_again(self.visitor.renewal.take_back())
+            or (self.render and await self.render())
+        ):
             await self._drain()
 
     async def _exhaust(self) -> None:

@@ -12,6 +12,7 @@ from harvester.archive.records import Notes
 from harvester.harvest.ledger import Known
 from harvester.harvest.observation import Observation
 from harvester.harvest.open_run import OpenRun
+from harvester.harvest.patch import Save, is_first_harvest
 from harvester.urls import normalise
 from spiders.empty_pages import TOLD, EmptyPages
 from spiders.errors import ends_the_run
@@ -24,6 +25,7 @@ from spiders.fetch.headers import BrowserHeaders
 from spiders.fetch.pace import Paces
 from spiders.fetch.robots import Robots
 from spiders.fetch.round_trips import RoundTrips
+from spiders.fetch.shared_pace import SharedPaces
 from spiders.fetch.wire import Wire
 from spiders.inspect.block_pages import BlockPages
 from spiders.inspect.classify import Classifier
@@ -50,6 +52,7 @@ from spiders.plan.links.traps import Traps
 from spiders.plan.page_audit import PageAudit
 from spiders.plan.patch import PatchPlanner, no_listings
 from spiders.plan.planner import Planner
+from spiders.plan.saving import SaveDiscovery, SavePlanner, Saver
 from spiders.plan.schedule import Schedule
 from spiders.plan.seeds import Seeds
 from spiders.recorder import Recorder
@@ -57,6 +60,7 @@ from spiders.rounds import Rounds
 from spiders.visitor import Visitor
 
 Parse = Callable[[Response], Awaitable[list[object]]]
+Render = Callable[[], Awaitable[bool]]
 Listener = Callable[[Known, Notes, Observation], None]
 
 
@@ -74,7 +78,9 @@ class Crawl:
         ledger, captures, scope, progress = harvest.ledger, harvest.captures, harvest.scope, harvest.tally.progress
         self._recorder = Recorder(crawler, ledger, harvest.tally, stop, warn)
         self._clients = Clients(settings, run.folder, stop)
-        paces, authentication = Paces(settings, stop), Authentication(settings, harvest.credentials)
+        authentication, shared = Authentication(settings, harvest.credentials), settings.shared_pace
+        paces = self._paces = SharedPaces(settings, stop, warn, shared) if shared else Paces(settings, stop)
+        self._is_first = is_first_harvest(captures.index, run.number)
         self._has_login = authentication.has_login
         stats = crawler.stats if crawler.get_extension(CoreStats) else None  # Otherwise nobody could read them.
         self.wire = Wire(settings, run, progress, stop, warn, stats, paces, authentication, self._clients.through)
@@ -107,6 +113,7 @@ class Crawl:
 
     def close(self) -> None:
         self._clients.close()
+        self._paces.close()
 
     async def _start_workers(self, stack: AsyncExitStack) -> None:
         harvest, clients = self._harvest, self._clients
@@ -129,7 +136,7 @@ class Crawl:
         upkeep.adapt_to_noise_rules(ledger, settings)
         with closing(Listed(run.folder)) as pages:
             sitemaps = Sitemaps(
-                settings, ledger, captures, scope, tally, warn, observer, self.robots, record, pages, run.number == 1
+                settings, ledger, captures, scope, tally, warn, observer, self.robots, record, pages, self._is_first
             )
             seeds = Seeds(
                 settings, ledger, captures, scope, platform, tally.progress, sitemaps, self._wants, self._has_login
@@ -160,20 +167,22 @@ class Crawl:
         traps = Traps(settings.limits, ledger, scope, tally, categoriser, warn)
         draw = visitor.validators.draw
         schedule = Schedule(settings, ledger, survey, budget, frontier, categoriser, draw, traps.leave_out)
-        planning = PatchPlanner if harvest.patch else Planner
+        save = harvest.patch if isinstance(harvest.patch, Save) else None
+        planning = SavePlanner if save else PatchPlanner if harvest.patch else Planner
         planner = planning(settings, run, index, ledger, scope, tally, warn, survey.hints, schedule, traps.leave_out)
         answers = AnswerCategories(ledger, captures, harvest.platform, categoriser)
-        self._discovery = Discovery(
+        self._discovery = (SaveDiscovery if save else Discovery)(
             settings, stop, ledger, scope, harvest.platform, planner, categoriser, answers, traps, has_login
         )
         parse = partial(self._parsed, self._parse) if self._parse else None
         links = self._links = Links(settings, run, stop, ledger, captures, scope, self._discovery, warn, parse)
         audits = PageAudit(settings, run, index, ledger, scope, tally, survey), AssetAudit(ledger, tally.evidence)
         if isinstance(planner, PatchPlanner):
+            render = self._saving(stack, visitor, save.url) if save else None
             stack.push_async_callback(frontier.drain)
-            tally.progress.phase = "patching"
+            tally.progress.phase = "saving" if save else "patching"
             planner.take_patch(harvest.patch or {}, self._discovery)
-            await Rounds(stop, frontier, schedule, planner, visitor, links, *audits, None).run_patch()
+            await Rounds(stop, frontier, schedule, planner, visitor, links, *audits, render).run_patch()
             return
         self._listeners += [audit.saw for audit in audits]
         stack.callback(lambda: None if stop.error else answers.judge_copies())
@@ -194,8 +203,8 @@ class Crawl:
         settings, run, scope = harvest.settings, harvest.run, harvest.scope
         ledger, captures = harvest.ledger, harvest.captures
         second_look = SecondLook(settings, harvest.stop, ledger, captures, observer, harvest.warn)
-        probes = Probes(settings, ledger, captures, scope, observer, run.number == 1)
-        block_pages = BlockPages(ledger, captures, scope, observer, probes, run.started)
+        probes = Probes(settings, ledger, captures, scope, observer, self._is_first)
+        block_pages = BlockPages(ledger, captures, scope, observer, probes, run.started, bool(harvest.patch))
         classifier = Classifier(settings, captures, scope, second_look, block_pages, self._has_login)
         is_contradicted = survey.is_redated if settings.lastmod == "audit" else lambda known: False
         evidence, salt = harvest.tally.evidence, str(run.number)
@@ -204,7 +213,16 @@ class Crawl:
         inspecting, hooks = (self.robots, observer, classifier, validators, renewal), (self._wants, self._recorded)
         return Visitor(ledger, captures, survey, budget, *inspecting, self._recorder, *hooks)
 
-    def _renderer(self, stack: AsyncExitStack, visitor: Visitor) -> Callable[[], Awaitable[bool]]:
+    def _saving(self, stack: AsyncExitStack, visitor: Visitor, url: str) -> Render | None:
+        harvest = self._harvest
+        saver = Saver(url, harvest.ledger, harvest.captures, harvest.tally.progress, self._links)
+        self._listeners.append(saver.saw)
+        stack.callback(lambda: None if harvest.stop else saver.tell_of_a_lack())
+        return self._renderer(stack, visitor, saver.landing) if harvest.settings.render else None
+
+    def _renderer(
+        self, stack: AsyncExitStack, visitor: Visitor, only: Callable[[], list[Known]] | None = None
+    ) -> Render:
         from spiders.rendering.renderer import Renderer
         from spiders.rendering.resources import Resources
 
@@ -212,7 +230,7 @@ class Crawl:
         shared = harvest.settings, harvest.stop, harvest.ledger, harvest.captures, harvest.scope
         resources = Resources(*shared, discovery, visitor, self._fetcher)
         parts = *shared, harvest.run, harvest.writing, harvest.tally, harvest.warn, discovery, self.robots, resources
-        renderer = Renderer(*parts, self._has_login)
+        renderer = Renderer(*parts, self._has_login, only)
         self._listeners.append(resources.saw)
         stack.push_async_callback(renderer.close)
         return renderer.render_due

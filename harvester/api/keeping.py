@@ -13,6 +13,7 @@ from harvester.archive.views import Run
 from harvester.arguments import OnProgress
 from harvester.errors import Exit, HarvesterError, UsageError, one_line
 from harvester.packages import own_packages
+from harvester.urls import parse_url
 
 if TYPE_CHECKING:
     from harvester.archive.quality import Quality
@@ -65,7 +66,14 @@ class Keeping(Folder):
         **settings: object,
     ) -> "Report":
         """Saves one page of the site now, with all that it embeds, in a run of its own. Keywords are as for `crawl`."""
-        raise NotImplementedError
+        from harvester.harvest.patch import Save
+        from harvester.harvest.progress import Progress
+        from harvester.harvest.session import harvest_site
+
+        # Without conditions, since one page is too few to audit a server's 304s by.
+        given = {"full": True} | _given((), settings) | {"workers": 1}
+        save = Save(parse_url(url))
+        return harvest_site(self._layout, given, progress or Progress(), self._warn, supervisor=supervisor, patch=save)
 
     def _with_quality(self, report: "Report") -> "Report":
         """The run is committed, so a check that fails is no more than trouble to be told."""

@@ -9,10 +9,12 @@ from harvester.errors import DamageError, Exit, HarvesterError, Remark
 from harvester.harvest.alarms import Alarms
 from harvester.harvest.moves import Moves
 from harvester.harvest.open_run import OpenRun
+from harvester.harvest.patch import Save, is_first_harvest
 from harvester.harvest.progress import Report
 from harvester.harvest.scope import Scope
 from harvester.harvest.stop import OverdueError, Stop
 from harvester.harvest.tally import Tally
+from harvester.networks import NOT_ALLOWED
 
 _LONE = 3
 
@@ -40,8 +42,14 @@ async def commit(harvest: OpenRun) -> Report:
         except OverdueError:
             moved, (outcome, status, error) = set(), _judge(tally, stop, seed)
         fired = Alarms(harvest.settings, ledger, captures, harvest.scope, tally, harvest.warn).fired(run.number, moved)
+        # A few saved pages are nothing to compare a site with.
+        fired = [] if is_first_harvest(captures.index, run.number) else fired
         status = Exit.ALARM if fired and status != Exit.FAILED else status
         counts["backlog"] = len(tally.backlog)
+    if isinstance(harvest.patch, Save):
+        outcome, status, error = _judge_a_save(tally, stop, harvest.patch.url)
+    elif refused := [each for each in harvest.settings.seeds if NOT_ALLOWED in progress.failures.get(each, "")]:
+        status, error = Exit.FAILED, f"cannot harvest {refused[0]}: {progress.failures[refused[0]]}"
     run.end(outcome, counts | +tally.evidence, fired)
     ledger.close()
     captures.close()
@@ -66,6 +74,19 @@ def _fail_unless_lone(tally: Tally, index: Index, scope: Scope) -> None:
         tally.progress.counts.update(failed, refused=-len(refusals))
         for url, reason in refusals.items():
             tally.progress.fail(url, reason)
+
+
+def _judge_a_save(tally: Tally, stop: Stop, url: str) -> tuple[str, Exit, str | None]:
+    failures, has_failed = tally.progress.failures, tally.progress.counts["failed"]
+    if stop:
+        outcome = "interrupted" if stop.by_signal else "stopped"
+        return outcome, Exit.PARTIAL, f"stopped by {stop.reason} before all of {url} was saved"
+    if url in failures:
+        return "partial" if has_failed else "complete", Exit.FAILED, f"cannot save {url}: {failures[url]}"
+    if has_failed:
+        lacking, reason = next(iter(failures.items()))
+        return "partial", Exit.PARTIAL, f"{url} was saved without {lacking}: {reason}"
+    return "complete", Exit.DONE, None
 
 
 def _judge(tally: Tally, stop: Stop, seed: str) -> tuple[str, Exit, str | None]:

@@ -89,7 +89,7 @@ def preview(
         # Another site's settings, and above all its credentials, are not for this one.
         if seeds and not all(any(same_host(parse_url(typed), each) for each in seeds) for typed in typed_seeds(given)):
             warn(Remark(f"{layout.root} is the archive of {seeds[0]}, so its settings are not used"))
-            layout = scratch
+            layout, given = scratch, {**_restraints(layout), **given}
         settings = settings_for(
             layout, {name: value for name, value in given.items() if not name.startswith(_UNUSED)} | {"workers": 1}
         )
@@ -102,6 +102,14 @@ def preview(
     notes += [f"could not fetch {url}: {reason}" for url, reason in list(report.failures.items())[:_EXAMPLES]]
     notes += ["rendering is not counted"] * bool(given.get("render", settings.render))
     return replace(found, notes=notes)
+
+
+def _restraints(layout: Layout) -> dict[str, object]:
+    """What holds for any site that is asked from here."""
+    saved = saved_settings(layout)
+    pace = saved.shared_pace and str(layout.root / Path(saved.shared_pace).expanduser())
+    both = {"private_hosts": saved.private_hosts, "shared_pace": pace}
+    return {name: value for name, value in both.items() if value is not None}
 
 
 def _for_a_sample(settings: Settings) -> dict[str, object]:

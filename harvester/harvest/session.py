@@ -30,7 +30,7 @@ from harvester.harvest.ledger import Ledger
 from harvester.harvest.loop import run_loop
 from harvester.harvest.open_run import OpenRun, Summon
 from harvester.harvest.outcome import UnreachableError, commit
-from harvester.harvest.patch import Patch
+from harvester.harvest.patch import Patch, Save
 from harvester.harvest.platform import Platform
 from harvester.harvest.progress import Progress, Report, Warn
 from harvester.harvest.scope import Scope
@@ -122,6 +122,8 @@ async def open_run(
         for manifest in recover(layout):
             warn(f"kept the finished work of an interrupted harvest as run {run_id(manifest.number)}")
         _check_files(layout, index := enter(closing(open_index(layout))), warn)
+        if isinstance(patch, Save):
+            patch.require_allowed(settings, index)
         described = described or settings.public() | {"authenticated": bool(credentials)}
         run = enter(_begun(layout, "patch" if patch else "crawl", described, progress, warn))
         await redis.attach(run.archive_id, index)

@@ -13,7 +13,7 @@ class Clients:
     def __init__(self, settings: Settings, folder: Path, stop: Stop) -> None:
         self._settings, self._folder, self._stop = settings, folder, stop
         self._by_proxy: dict[str | None, Client] = {}
-        self.guard = Guard(settings.seeds)
+        self.guard = Guard(settings.seeds, allowed=settings.private_hosts)
         self.own = self._client(settings.proxy)
         self.usual: Transport = self.own
         """Workers take its place."""

@@ -3,7 +3,6 @@
 import asyncio
 import socket
 import ssl
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -91,9 +90,7 @@ class Connections:
         return Connection(reader, writer, address)
 
     async def _through(self, proxy: Proxy, scheme: str, host: str, port: int) -> Connection:
-        # Behind a proxy, outside names often do not resolve here. One that does must pass the guard.
-        with suppress(socket.gaierror):
-            await self._guard.addresses(host, port)
+        await self._guard.check_for_a_proxy(host, port)
         if proxy.socks:
             return await self._over(await _by_socks(proxy, host, port), host if scheme == "https" else None, None)
         try:

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from email.utils import parsedate_to_datetime
@@ -14,6 +13,7 @@ from harvester.urls import site_of
 from spiders.fetch.failure import FetchError
 
 DEFAULT_CONCURRENCY = 2
+TOO_LONG_A_PAUSE = "the host asked for a longer pause than limits.retry_after allows"
 _LEAST_DELAY = 0.1
 _MOST_DELAY = 5.0
 
@@ -71,13 +71,26 @@ class Pace:
     def pause(self, seconds: float) -> None:
         self._paused_until = max(self._paused_until, time.monotonic() + seconds)
 
+    def give_up(self, seconds: float) -> None:
+        """For a pause that is too long to wait for."""
+        self.given_up = TOO_LONG_A_PAUSE
+
 
 class Paces:
     def __init__(self, settings: Settings, stop: Stop) -> None:
-        self._paces: dict[str, Pace] = defaultdict(lambda: Pace(settings.concurrency, settings.delay, stop))
+        self._settings, self._stop = settings, stop
+        self._paces: dict[str, Pace] = {}
 
     def of(self, url: str) -> Pace:
-        return self._paces[site_of(url)]
+        if (site := site_of(url)) not in self._paces:
+            self._paces[site] = self._new(site)
+        return self._paces[site]
+
+    def _new(self, site: str) -> Pace:
+        return Pace(self._settings.concurrency, self._settings.delay, self._stop)
+
+    def close(self) -> None:
+        pass
 
 
 def retry_after(head: Head) -> float:

@@ -72,7 +72,7 @@ class Wire:
             request.meta["download_latency"] = seconds = time.monotonic() - started
             pace.answered(seconds, struggling=exchange.head.status in (429, 502, 503, 504))
             if (wait := retry_after(exchange.head)) > self.settings.limits.retry_after:
-                pace.given_up = "the host asked for a longer pause than limits.retry_after allows"
+                pace.give_up(wait)
             elif wait:
                 self._wait(url, exchange.head.status, wait)
         self.progress.downloaded += (size := len(exchange.head.raw) + exchange.length)

@@ -38,6 +38,8 @@ class BlockPages:
     observer: Observer
     probes: Probes
     started: datetime
+    is_alone: bool = False
+    """The run does not ask for the seed, whose answer tells a deletion from trouble with the whole site."""
 
     def __post_init__(self) -> None:
         self.answered: Counter[str] = Counter()
@@ -131,6 +133,8 @@ class BlockPages:
                 if signature.certain_kind
                 else "many pages now give one and the same answer"
             )
+        if not_found and self.is_alone and first.old and (not_found.is_new or not signature.says_not_found):
+            return "it answers as an unknown URL does, and only a harvest can tell whether the whole site does"
         if not_found and signature.says_not_found:
             return "the seed answers with the not-found page" if self._has_entrance(group) else None
         is_sudden = (

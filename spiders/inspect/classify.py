@@ -42,6 +42,8 @@ class Classifier:
         is_ours, held = self.scope.is_ours(observation.url), observation.held
         if is_ours and (lapse := self._lapse_of_login(observation)):
             return observation.refused(f"{lapse}, so the login seems to have lapsed")
+        if is_ours and held and observation.is_gone and self.block_pages.is_alone and self._may_lapse():
+            return observation.refused("it is not found, and only a harvest can tell whether the login has lapsed")
         if (received := observation.received) is None or observation.is_gone:
             return observation
         if held and held.mime == "text/html":
@@ -59,12 +61,15 @@ class Classifier:
             return await self._examine_new(observation) if may_lie else observation
         return await self._examine_change(observation, may_lie=may_lie)
 
+    def _may_lapse(self) -> bool:
+        return bool(self.has_login() or self.settings.logged_in_text)
+
     def _lapse_of_login(self, observation: Observation) -> str | None:
         text = self.settings.logged_in_text
         version = self.captures.received(observation) if text and observation.mime == "text/html" else None
         page = version and version.page
         lacks_text = bool(text and page and text not in page.source and text not in " ".join(page.all_blocks))
-        if observation.url in self.scope.entrances and observation.held and (self.has_login() or text):
+        if observation.url in self.scope.entrances and observation.held and self._may_lapse():
             self._is_locked_out |= lacks_text or observation.is_gone or observation.problem is not None
         if lacks_text:
             return "the page lacks logged_in_text"

@@ -19,17 +19,25 @@ class PatchPlanner(Planner):
     """Other URLs that turn up become known, and wait for the next harvest."""
 
     def take_patch(self, patch: Patch, discovery: Discovery) -> None:
-        self._is_released, self._wanted = True, patch.keys()
-        # The site's pages are not asked for, so nothing is to be learned of it, or of whether it is up.
-        discovery.platform.home, self.tally.reached = self.scope.seeds[0], True
+        self._wanted = set(patch)
+        self._begin(discovery)
         for url, (page, headers, role) in patch.items():
             asker = self.ledger.get(page)
             if known := discovery.take_loaded(url, Notes(role, asker.notes.depth if asker else 0)):
                 of = known.notes.of or (page if role == Role.EMBED else None)
                 self.ledger.note(known, of=of, headers=dict(headers) or known.notes.headers)
 
+    def _begin(self, discovery: Discovery) -> None:
+        self._is_released = True
+        # The site's pages are not asked for, so nothing is to be learned of it, or of whether it is up.
+        discovery.platform.home, self.tally.reached = self.scope.seeds[0], True
+
+    def _is_wanted(self, known: Known) -> bool:
+        is_new_embed = known.notes.role == Role.EMBED and not (known.standing or known.last_asked)
+        return known.url in self._wanted or is_new_embed
+
     def plan(self, known: Known, now: datetime | None = None, *, is_new: bool = False) -> None:
-        if known.url in self._wanted or (known.notes.role == Role.EMBED and not (known.standing or known.last_asked)):
+        if self._is_wanted(known):
             super().plan(known, now, is_new=True)
 
     def _decide(self, known: Known, now: datetime) -> None:

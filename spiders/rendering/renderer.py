@@ -56,6 +56,8 @@ class Renderer:
     robots: Robots
     resources: Resources
     has_login: Callable[[], bool]
+    only: Callable[[], list[Known]] | None = None
+    """The pages to render in place of those that are due, however fresh their last renderings."""
 
     def __post_init__(self) -> None:
         self._browsers, self._chosen = Browsers(self.settings), Patterns(self.settings.render_urls)
@@ -92,7 +94,7 @@ class Renderer:
         return datetime.fromisoformat(noted["since"])
 
     def _due(self) -> Iterator[Known]:
-        for known in self.ledger:
+        for known in self.only() if self.only else self.ledger:
             if (
                 known.live
                 and self._tries[known.url] < _MOST_IN_A_RUN
@@ -115,7 +117,7 @@ class Renderer:
         if not recent or (last := recent[-1]).edition < _EDITION or last.time < (self._rules_changed or EPOCH):
             return True
         lacks_picture = self.settings.screenshots and not last.screenshot
-        if not self._tries[page.url] and (last.unchecked or lacks_picture or self._may_mend(recent)):
+        if not self._tries[page.url] and (self.only or last.unchecked or lacks_picture or self._may_mend(recent)):
             return True
         sources = filter(None, map(self.ledger.get, (page.url, *last.loaded)))
         return any(each.standing and each.standing.captured > to_micros(last.time) for each in sources)

@@ -40,6 +40,7 @@ class Terms(NamedTuple):
     syncs: bool
     """Another machine sees only what has been synced."""
     private_seeds: dict[str, bool]
+    private_hosts: tuple[str, ...] | None = None
 
 
 class Channel:

@@ -80,6 +80,7 @@ class WorkerClient:
             about=dict(self.run.warcs.about),
             syncs=self.summon is not None,
             private_seeds=await self.guard.verdicts(),
+            private_hosts=settings.private_hosts,
         )
         try:
             await self._roster.open(terms)

@@ -58,7 +58,7 @@ async def _join(folder: Path, url: str) -> bool:
 class _Worker:
     def __init__(self, folder: Path, channel: Channel, redis: Any, terms: Terms, number: int) -> None:
         self._folder, self._channel, self._redis, self._terms, self._number = folder, channel, redis, terms, number
-        guard = Guard(terms.seeds, verdicts=terms.private_seeds)
+        guard = Guard(terms.seeds, verdicts=terms.private_seeds, allowed=terms.private_hosts)
         self._client = Client(Connections(guard, terms.ca_file, terms.proxy), terms.limits, folder)
         self._warcs = WarcStore(folder, terms.about, worker=number)
         self._held: dict[int, tuple[Exchange, str]] = {}

@@ -81,6 +81,15 @@ class Links:
             self.ledger.note(known, unread=False)
         return bool(unread)
 
+    def take_held(self, known: Known) -> None:
+        """For a capture that has just been confirmed, where what it names has to be checked as well."""
+        stored = self.captures.live(known.url)
+        try:
+            if stored and stored.body_place:
+                self._take(known, stored.entry, partial(self.captures.bodies.response, stored))
+        except DamageError as error:
+            self.warn(f"the links of {known.url} cannot be read: {error}")
+
     async def _take_stored(self, known: Known, stored: Stored) -> None:
         entry, read = stored.entry, partial(self.captures.bodies.response, stored)
         has_body = known.live and not entry.location and known.notes.role != Role.PLUMBING
