@@ -1,5 +1,6 @@
 """Errors whose message is meant for the user, each with its exit status."""
 
+from collections.abc import Iterable
 from enum import IntEnum
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,6 +15,11 @@ class Exit(IntEnum):
     BUSY = 5
 
 
+def worst(statuses: Iterable[int]) -> Exit:
+    order = (Exit.USAGE, Exit.FAILED, Exit.BUSY, Exit.ALARM, Exit.PARTIAL, Exit.DONE)
+    return min(map(Exit, statuses), key=order.index, default=Exit.DONE)
+
+
 class HarvesterError(Exception):
     status = Exit.FAILED
 
@@ -26,6 +32,14 @@ class UsageError(HarvesterError):
 
 class NotHeldError(HarvesterError):
     """The archive holds no such capture at that time."""
+
+
+class UnknownError(UsageError):
+    """There is no such site, account or job; or none that this user may know of."""
+
+
+class ForbiddenError(HarvesterError):
+    """The user's role does not allow it."""
 
 
 class DamageError(HarvesterError):

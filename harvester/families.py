@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 
-from harvester.urls import Patterns, target_of
+from harvester.urls import Patterns, site_of, target_of
 
 _SCRIPT = re.compile(r"\.(?:php|aspx?|jsp|cgi|cfm|pl|do)$", re.IGNORECASE)
 _EXTENSION = re.compile(r"\.[a-zA-Z]\w{1,4}$")
 _MOST_NAMES = 3
+FAMILY = "family:"
 
 
 def parameters(url: str) -> list[tuple[str, str]]:
@@ -35,6 +36,23 @@ def _shape(path: str, *, keep_last: bool) -> str:
         extension = _EXTENSION.search(segments[-1])
         last = "*" + (extension[0] if extension else "")
     return "/".join([*folders, last]) + "/" * path.endswith("/")
+
+
+def family_pattern(url: str) -> str:
+    """Excludes exactly its family on its host. As a plain pattern, `/*` would take every deeper URL too."""
+    return FAMILY + site_of(url) + family_of(url)
+
+
+class Excludes(Patterns):
+    def __init__(self, patterns: Collection[str]) -> None:
+        self._families = {each for each in patterns if each.startswith(FAMILY)}
+        super().__init__(each for each in patterns if each not in self._families)
+
+    def __bool__(self) -> bool:
+        return bool(self._families) or super().__bool__()
+
+    def match(self, url: str) -> bool:
+        return super().match(url) or (bool(self._families) and family_pattern(url) in self._families)
 
 
 def suggest_excludes(unwanted: Iterable[str], wanted: Collection[str], most: int = 3) -> list[tuple[str, int]]:

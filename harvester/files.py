@@ -109,7 +109,10 @@ def as_text(file: IO[bytes]) -> IO[str]:
 
 
 def read_users_text(path: Path) -> str:
-    text = as_text(io.BytesIO(path.read_bytes())).read()  # It may be a pipe, in which one cannot go back.
-    if "\0" in text:
-        raise UsageError(f"{path} is not a text file; save it as UTF-8")
+    return users_text(path.read_bytes(), str(path))  # It may be a pipe, in which one cannot go back.
+
+
+def users_text(data: bytes, name: str) -> str:
+    if "\0" in (text := as_text(io.BytesIO(data)).read()):
+        raise UsageError(f"{name} is not a text file; save it as {'CSV' if data.startswith(b'PK') else 'UTF-8'}")
     return text.lstrip("\ufeff").rstrip("\x1a")

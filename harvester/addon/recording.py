@@ -15,6 +15,7 @@ from harvester.archive.layout import Layout
 from harvester.archive.lock import writer_lock
 from harvester.archive.records import How, Notes
 from harvester.config.settings import Settings
+from harvester.families import Excludes
 from harvester.harvest.observation import Observation, Problem
 from harvester.harvest.open_run import OpenRun
 from harvester.harvest.outcome import commit
@@ -22,7 +23,6 @@ from harvester.harvest.progress import Progress, Report, Warn
 from harvester.harvest.session import open_run
 from harvester.harvest.setup import saved_settings, settings_for
 from harvester.reports.after_run import tell, tell_failure
-from harvester.urls import Patterns
 from pipelines.detect import DetectChange
 from pipelines.log import WriteLog
 from pipelines.warc import WriteWarc
@@ -51,7 +51,7 @@ class Recording:
         self._stack = AsyncExitStack()
         self._run: OpenRun | None = None
         self._rebuilder = Rebuilder(self._saved.limits.page_size)
-        self._excluded = Patterns(self._saved.exclude)
+        self._excluded = Excludes(self._saved.exclude)
         self._told_of_echo = False
         self.seed: str | None = None
 

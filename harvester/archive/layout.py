@@ -9,7 +9,7 @@ from harvester.errors import UsageError
 
 _MANIFEST = re.compile(r"r(\d{6,})\.manifest\.json")
 _RUN_ID = re.compile(r"r(\d{1,12})", re.ASCII)
-_LITTER = {"lost+found", ".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep", ".keep"}
+LITTER = {"lost+found", ".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep", ".keep"}
 _OURS = {"work", "cache", "harvester.partial"}
 
 
@@ -81,6 +81,7 @@ class Layout:
 
     def require(self) -> None:
         if not self.exists():
+            self._refuse_folder_of_sites()
             state = "is not a Harvester archive" if self.root.exists() else "does not exist"
             raise UsageError(
                 f"{self.root} {state}; name an archive with --archive, or start one with `harvester crawl URL`"
@@ -96,7 +97,16 @@ class Layout:
         """A new archive starts only where it cannot mix with other files."""
         if self.exists() or not self.root.exists():
             return
-        if not self.root.is_dir() or {path.name for path in self.root.iterdir()} - _LITTER - _OURS:
+        self._refuse_folder_of_sites()
+        if not self.root.is_dir() or {path.name for path in self.root.iterdir()} - LITTER - _OURS:
             raise UsageError(
                 f"{self.root} is not a Harvester archive and is not empty; name a new folder with --archive"
+            )
+
+    def _refuse_folder_of_sites(self) -> None:
+        from harvester.config.folder import FILE
+
+        if (self.root / FILE).is_file():
+            raise UsageError(
+                f"{self.root} is a folder of sites; name one of them, as in --archive {self.root / 'NAME'}"
             )

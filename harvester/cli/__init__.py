@@ -13,6 +13,8 @@ import typer
 
 from harvester.cli.database import database
 from harvester.cli.output import guarded
+from harvester.cli.sites import sites
+from harvester.cli.users import users
 from harvester.errors import UsageError
 from harvester.packages import own_packages
 from harvester.version import VERSION
@@ -58,6 +60,8 @@ app = typer.Typer(
 for _verb in _VERBS:
     app.command(_verb.rstrip("_"))(getattr(import_module(f"harvester.cli.{_verb}"), _verb))
 app.add_typer(database, name="database")
+app.add_typer(sites, name="sites")
+app.add_typer(users, name="users")
 
 
 @app.callback(invoke_without_command=True)

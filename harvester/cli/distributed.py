@@ -6,9 +6,8 @@ from typing import Any
 from harvester.archive.views import KINDS
 from harvester.cli.options import open_archive
 from harvester.cli.output import emit, say, warn
-from harvester.errors import Exit, UsageError, require
+from harvester.errors import UsageError, require, worst
 
-_WORST_FIRST = (Exit.USAGE, Exit.FAILED, Exit.BUSY, Exit.ALARM, Exit.PARTIAL, Exit.DONE)
 _TOLD = (*KINDS, "failed", "deferred")
 
 
@@ -24,15 +23,19 @@ def distributed(archive: Path | None, sites: Path | None, given: dict[str, Any],
         statuses.append(outcome.status)
         if quiet and not outcome.status:
             continue
-        run = outcome.run or {}
-        for message in filter(
-            None, (*outcome.warnings, *(f"alarm: {each}" for each in run.get("alarms", ())), outcome.error)
-        ):
-            warn(f"{outcome.archive}: {message}")
+        tell_outcome(outcome.archive, outcome.run, outcome.warnings, outcome.error, json=json)
         if json:
-            emit([run], archive=str(outcome.archive), status=outcome.status, error=outcome.error)
-        elif run:
-            told = ", ".join(f"{run.get(name, 0):,} {name}" for name in _TOLD if run.get(name))
-            told = told or ("no change" if run["unchanged"] and run["outcome"] == "complete" else "not all was checked")
-            say(f"{outcome.archive}: run {run['run']}, {run['outcome']}: {told}")
-    return min(statuses, key=_WORST_FIRST.index)
+            emit([outcome.run or {}], archive=str(outcome.archive), status=outcome.status, error=outcome.error)
+    return worst(statuses)
+
+
+def tell_outcome(
+    site: object, run: dict[str, Any] | None, warnings: list[str], error: str | None, *, json: bool
+) -> None:
+    alarms = (f"alarm: {each}" for each in (run or {}).get("alarms", ()))
+    for message in filter(None, (*warnings, *alarms, error)):
+        warn(f"{site}: {message}")
+    if run and not json:
+        told = ", ".join(f"{run.get(name, 0):,} {name}" for name in _TOLD if run.get(name))
+        told = told or ("no change" if run["unchanged"] and run["outcome"] == "complete" else "not all was checked")
+        say(f"{site}: run {run['run']}, {run['outcome']}: {told}")

@@ -10,10 +10,17 @@ from harvester.errors import Exit, Remark
 
 if TYPE_CHECKING:
     from harvester.api import Archive
+    from harvester.sites import Sites
 
 ArchiveOption = Annotated[
     Path | None,
     typer.Option("--archive", "-a", metavar="DIR", help="The archive. Default: $HARVESTER_ARCHIVE, else ./archive."),
+]
+SitesOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--archive", "-a", metavar="DIR", help="The folder of sites. Default: $HARVESTER_ARCHIVE, else ./archive."
+    ),
 ]
 IgnoredArchive = Annotated[Path | None, typer.Option("--archive", "-a", hidden=True)]
 """For a verb that needs no archive, so that a script can give the flag to every verb."""
@@ -45,6 +52,12 @@ def open_archive(path: Path | None, *, quiet: bool = False) -> "Archive":
     from harvester.api import Archive
 
     return Archive(path, warn=lambda message: None if quiet and isinstance(message, Remark) else warn(message))
+
+
+def open_sites(path: Path | None) -> "Sites":
+    from harvester.sites import Sites
+
+    return Sites(path, warn=warn)
 
 
 def read_status(archive: "Archive") -> Exit:

@@ -1,11 +1,12 @@
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from harvester.cli.options import ArchiveOption, Json, open_archive
+from harvester.cli.options import ArchiveOption, Json, open_archive, open_sites
 from harvester.cli.output import emit, say
+from harvester.errors import UsageError
 
 if TYPE_CHECKING:
     from harvester.web.options import Options
@@ -35,11 +36,23 @@ def serve(
     standby: Annotated[bool, typer.Option("--standby", help="Never ask the origin: a proxy in front does.")] = False,
     archive: ArchiveOption = None,
     json: Json = False,
+    manage: Annotated[
+        bool, typer.Option("--manage", help="On a folder of sites: run its schedule, and let accounts act.")
+    ] = False,
+    user_header: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The header in which a trusted proxy names the user.")
+    ] = None,
+    trusted_proxy: Annotated[
+        list[str] | None, typer.Option(metavar="ADDRESS", help="That proxy's address or network. Repeatable.")
+    ] = None,
 ) -> None:
-    """Browse the archive in a browser; also Memento, the CDX API, and a fallback for the live site."""
+    """Browse an archive or a folder of sites; also Memento, the CDX API, and a fallback for the live site."""
     from harvester.config.secrets import read_secret
+    from harvester.sites.layout import SitesLayout
 
-    usual = None if fallback_for else os.environ.get("HARVESTER_SERVE_TOKEN")
+    opened = open_archive(archive)
+    is_folder = manage or bool(user_header or trusted_proxy) or SitesLayout(opened.path).exists()
+    usual = None if fallback_for or manage else os.environ.get("HARVESTER_SERVE_TOKEN")
     token = read_secret(str(token_file), "") if token_file else usual
 
     def ready(url: str, options: "Options") -> None:
@@ -47,21 +60,18 @@ def serve(
         if json:
             emit([{"url": url, "token": made}])
             return
-        say(f"Serving {f'a fallback for {options.fallback_for}' if fallback_for else 'the archive'} at {url}")
+        what = "the console" if manage else "the sites" if is_folder else "the archive"
+        say(f"Serving {f'a fallback for {options.fallback_for}' if fallback_for else what} at {url}")
         if made:
             say(f"It asks for this token, until it stops: {made}")
 
-    open_archive(archive).serve(
-        host=host,
-        port=port,
-        public_url=public_url,
-        allowed_hosts=allow_host or (),
-        token=token or None,
-        no_token=no_token,
-        memento=memento,
-        fallback_for=fallback_for,
-        fallback_site=fallback_site,
-        fallback_timeout=fallback_timeout,
-        standby=standby,
-        ready=ready,
-    )
+    shared: dict[str, Any] = {"host": host, "port": port, "public_url": public_url, "allowed_hosts": allow_host or ()}
+    shared |= {"token": token or None, "no_token": no_token, "memento": memento, "ready": ready}
+    if not is_folder:
+        fallback: dict[str, Any] = {"fallback_for": fallback_for, "fallback_site": fallback_site, "standby": standby}
+        opened.serve(fallback_timeout=fallback_timeout, **fallback, **shared)
+    elif fallback_for or fallback_site or standby:
+        raise UsageError("a fallback stands in for one site; name that site's archive with --archive")
+    else:
+        sites = open_sites(archive)
+        sites.serve(manage=manage, user_header=user_header, trusted_proxies=trusted_proxy or (), **shared)

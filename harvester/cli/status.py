@@ -46,7 +46,7 @@ def status(
 
 
 def _sections(found: "Status") -> dict[str, list[str]]:
-    from harvester.reports.health import LEVELS
+    from harvester.reports.verdict import LEVELS
 
     last, good, validators, assets = found.last_run, found.last_good_run, found.validators, found.assets
     return {

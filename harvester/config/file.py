@@ -1,6 +1,7 @@
 """harvester.toml: written once by the first crawl, and the user's from then on."""
 
 import re
+import shutil
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, fields, is_dataclass
@@ -9,7 +10,7 @@ from typing import Any
 
 import tomlkit
 
-from harvester.config.settings import SettingError, Settings, overridden
+from harvester.config.settings import Section, SettingError, Settings, overridden
 from harvester.config.values import without_password
 from harvester.errors import UsageError
 from harvester.files import read_users_text, sync
@@ -18,9 +19,13 @@ _HEADING = "# Settings of this archive. Edit them freely; a flag of `harvester c
 
 
 def read_settings(path: Path) -> Settings:
+    return read_section(path, Settings())
+
+
+def read_section(path: Path, defaults: Section) -> Section:
     text = read_users_text(path)
     try:
-        return overridden(Settings(), tomllib.loads(text))
+        return overridden(defaults, tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from None
     except SettingError as error:
@@ -31,17 +36,30 @@ def read_settings(path: Path) -> Settings:
         raise UsageError(f"{path}{f' line {line}' if line else ''}: {error}") from None
 
 
-def write_settings(path: Path, settings: Settings, given: Mapping[str, object]) -> None:
+def write_settings(path: Path, settings: object, given: Mapping[str, object], heading: str = _HEADING) -> None:
     """Sets the keys that were given, and shows the others as comments."""
-    _replace(path, _HEADING + "".join(_lines(settings, given)))
+    _replace(path, heading + "".join(_lines(settings, given)))
 
 
 def add_settings(path: Path, settings: Settings, given: Mapping[str, object]) -> None:
-    """Sets the keys that were given in a file that the user wrote, keeping the rest."""
-    document = tomlkit.parse(read_users_text(path))
-    for name, value in tomllib.loads("".join(_lines(settings, given))).items():
-        document.pop(name.replace("_", "-"), None)
-        document[name] = value
+    """Sets those of the given keys that a first crawl saves, in a file that the user wrote."""
+    edit_settings(path, tomllib.loads("".join(_lines(settings, given))))
+
+
+def edit_settings(path: Path, changes: Mapping[str, object]) -> None:
+    """Keeps the other keys and the comments. None takes a key out."""
+    text = read_users_text(path) if path.exists() else ""
+    held = {name.replace("-", "_") for name in tomllib.loads(text)}
+    top, *tables = re.split(r"(?m)^(?=[ \t]*\[)", text, maxsplit=1)
+    for name in (name for name, value in changes.items() if name not in held and value is not None):
+        # It takes the place of its example, which would otherwise be a second one when its # is taken off.
+        top = re.sub(rf"(?m)^# {re.escape(name)} = .*", f"{name} = 0", top, count=1)
+    document = tomlkit.parse(top + "".join(tables))
+    for name, value in changes.items():
+        for spelled in {name, name.replace("_", "-")} - ({name} if value is not None else set()):
+            document.pop(spelled, None)
+        if value is not None:
+            document[name] = tomllib.loads(f"value = {to_toml(value)}")["value"]
     _replace(path, tomlkit.dumps(document))
 
 
@@ -49,6 +67,8 @@ def _replace(path: Path, text: str) -> None:
     draft = path.with_suffix(".partial")
     draft.write_text(text, encoding="utf-8")
     sync(draft)
+    if path.exists():
+        shutil.copymode(path, draft)
     draft.replace(path)
 
 
@@ -71,5 +91,9 @@ def to_toml(value: Any) -> str:
     """On one line, so that a single # comments it out."""
     value = asdict(value) if is_dataclass(value) and not isinstance(value, type) else value
     if isinstance(value, Mapping):
-        return "{ " + ", ".join(f"{name} = {to_toml(each)}" for name, each in value.items() if each) + " }"
+        return "{ " + ", ".join(f"{name} = {to_toml(each)}" for name, each in _set(value)) + " }"
     return f"[{', '.join(map(to_toml, value))}]" if isinstance(value, list | tuple) else tomlkit.item(value).as_string()
+
+
+def _set(table: Mapping[str, object]) -> list[tuple[str, object]]:
+    return [(name, value) for name, value in table.items() if value not in (None, (), [])]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from harvester.errors import UsageError
+from harvester.families import FAMILY
 from harvester.networks import PrivateHosts
 from harvester.times import parse_duration
 from harvester.urls import Patterns, parse_url
@@ -87,6 +88,11 @@ def patterns(value: object) -> tuple[str, ...]:
         Patterns(texts(value))
     except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"a list of URL patterns: {error}") from None
+    return texts(value)
+
+
+def excludes(value: object) -> tuple[str, ...]:
+    patterns([each for each in texts(value) if not each.startswith(FAMILY)])
     return texts(value)
 
 

@@ -13,6 +13,7 @@ from harvester.archive.records import How
 from harvester.archive.renderings import Rendered
 from harvester.archive.sightings import Hole
 from harvester.archive.warc_writing import SOFTWARE, Fields
+from harvester.config.site import read_record
 from harvester.exchange.selection import Selection
 from harvester.times import shown
 
@@ -29,6 +30,7 @@ class Cover:
 
     def __init__(self, selection: Selection, given: Credits, progress: Callable[[int], None]) -> None:
         self._selection, self._given, self._progress = selection, given, progress
+        self._site = read_record(selection.reader.layout.root)
         self._lines = tempfile.TemporaryFile()  # noqa: SIM115 - until `close`
         self._checks: Counter[str] = Counter()
         self._flaws: list[str] = []
@@ -43,10 +45,13 @@ class Cover:
         """The short form, for a warcinfo record or a package's own metadata."""
         index = self._selection.reader.index
         return {
-            "title": self._given.title or f"Archive of {', '.join(index.site().get('seeds', [])) or 'a website'}",
+            "title": self._given.title
+            or self._site.title
+            or f"Archive of {', '.join(index.site().get('seeds', [])) or 'a website'}",
             "description": str(self._selection.request),
-            "creator": self._given.creator,
-            "rights": self._given.rights,
+            "creator": self._given.creator or self._site.owner,
+            "rights": self._given.rights or self._site.rights,
+            "subject": ", ".join(self._site.tags) or None,
             "archive-head": f"sha256:{index.head()}",
         }
 

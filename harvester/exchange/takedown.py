@@ -50,6 +50,11 @@ class Reach:
     strays: list[str] = field(default_factory=list)
     """Files among the WARCs that are no part of the archive. An erasure leaves them, whatever they hold."""
 
+    @property
+    def others(self) -> list[str]:
+        """Addresses of the same page or body that it does not cover."""
+        return [url for url in dict.fromkeys((*self.addresses, *self.sharing)) if url not in self.captures]
+
 
 @dataclass(frozen=True)
 class RowReach:

@@ -12,6 +12,7 @@ import redis
 from celery.exceptions import OperationalError  # type: ignore[import-untyped]
 
 from harvester.archive.layout import Layout
+from harvester.config.site_lists import listed_urls
 from harvester.config.values import without_password
 from harvester.errors import Exit, HarvesterError, Remark, UsageError
 from harvester.files import read_users_text
@@ -40,32 +41,15 @@ class Outcome:
 def sites_in(path: Path, root: Path) -> dict[Path, list[str]]:
     """A URL on each line. Each site gets the archive named for it in `root`."""
     try:
-        lines = read_users_text(path).splitlines()
+        text = read_users_text(path)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
     sites: dict[Path, list[str]] = {}
-    for number, line in enumerate(lines, 1):
-        if cell := re.sub(r"(?:^|\s)#.*", "", line).strip(",; \t").strip():
-            try:
-                text = _url_in(cell)
-                name = re.sub(r"[^\w.-]", "_", site_of(parse_url(text)))
-            except UsageError as error:
-                raise UsageError(f"{path} line {number}: {error}") from None
-            sites.setdefault(root / name, []).append(text)
+    for each in listed_urls(text, str(path)):
+        sites.setdefault(root / re.sub(r"[^\w.-]", "_", site_of(parse_url(each.url))), []).append(each.url)
     if not sites:
         raise UsageError(f"{path} names no site")
     return sites
-
-
-def _url_in(cell: str) -> str:
-    """A spreadsheet's second column or its heading would pass for part of a URL, or for a host."""
-    is_quoted = cell.startswith('"') and cell.endswith('"')
-    text = cell[1:-1].strip() if is_quoted else cell
-    if re.search(r'[\s"]' if is_quoted else r'[\s",;]', text):
-        raise UsageError("give one URL on each line, in double quotes if it has a comma or semicolon")
-    if not re.search(r"[.:]", text):
-        raise UsageError(f'"{text}" is not a URL; if it is a heading, put # before it')
-    return text
 
 
 def distribute(

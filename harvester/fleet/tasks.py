@@ -15,8 +15,8 @@ from harvester.archive.views import to_json
 from harvester.config.settings import Limits
 from harvester.errors import BusyError, Exit, HarvesterError, one_line
 from harvester.fleet.jobs import Job
-from harvester.fleet.watchdog import ending_if_hung
 from harvester.process.supervisor import supervise
+from harvester.process.watchdog import ending_if_hung
 
 HARVEST, ASSIST = "harvester.harvest", "harvester.assist"
 _MOST_DEATHS = 5

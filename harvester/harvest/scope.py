@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from harvester.archive.records import Notes, Role
 from harvester.config.settings import Settings
+from harvester.families import Excludes
 from harvester.urls import Patterns, folder_of, site_of, target_of
 
 
@@ -12,7 +13,7 @@ class Scope:
 
     def __init__(self, settings: Settings, learned: Mapping[str, list[str]]) -> None:
         self._settings, self.seeds = settings, settings.seeds
-        self._exclude = Patterns(settings.exclude)
+        self._exclude = Excludes(settings.exclude)
         self._include = Patterns(settings.include)
         self._include_elsewhere = Patterns(
             each for each in settings.include if each.startswith(("http://", "https://"))

@@ -6,7 +6,8 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 from harvester.archive.layout import Layout
-from harvester.config.file import add_settings, read_settings, write_settings
+from harvester.config.file import add_settings, read_section, write_settings
+from harvester.config.folder import FolderSettings, folder_around
 from harvester.config.settings import SettingError, Settings, overridden
 from harvester.config.values import texts
 from harvester.errors import UsageError
@@ -14,7 +15,13 @@ from harvester.urls import has_scheme, parse_url, same_host
 
 
 def saved_settings(layout: Layout) -> Settings:
-    return read_settings(layout.config) if layout.config.is_file() else Settings()
+    """In a folder of sites, on top of the folder's defaults."""
+    root, folder = folder_around(layout.root) or (None, FolderSettings())
+    settings = folder.for_a_site(root) if root else Settings()
+    settings = read_section(layout.config, settings) if layout.config.is_file() else settings
+    if settings.private_hosts is None:
+        return settings
+    return replace(settings, private_hosts=(*settings.private_hosts, *folder.allow_private))
 
 
 def checked(settings: Settings, given: Mapping[str, object]) -> Settings:

@@ -22,7 +22,7 @@ def write_file(out: Path, data: bytes) -> None:
 
 
 @contextmanager
-def _harmless(what: str, warn: Warn) -> Iterator[None]:
+def harmless(what: str, warn: Warn) -> Iterator[None]:
     try:
         yield
     except Exception as error:
@@ -34,30 +34,30 @@ def tell(layout: Layout, settings: Settings, report: Report, warn: Warn) -> None
     if settings.feed:
         from harvester.reports.feed import feed
 
-        with _harmless("writing the feed", warn), closing(Reader(layout)) as reader:
+        with harmless("writing the feed", warn), closing(Reader(layout)) as reader:
             write_file(layout.outside(settings.feed), feed(reader))
     if settings.metrics:
         from harvester.reports.metrics import metrics
 
-        with _harmless("writing the metrics", warn), closing(Reader(layout)) as reader:
+        with harmless("writing the metrics", warn), closing(Reader(layout)) as reader:
             write_file(layout.outside(settings.metrics), metrics(reader))
     if settings.report:
         from harvester.reports.run_report import write_report
 
-        with _harmless("writing the report", warn), closing(Reader(layout)) as reader:
+        with harmless("writing the report", warn), closing(Reader(layout)) as reader:
             write_report(
                 reader, report.run, layout.outside(settings.report.replace("{run}", report.run.run)), replace=True
             )
-    with _harmless("the notification", warn):
+    with harmless("the notification", warn):
         if (urls := notifications.targets(settings)) and (report.status or settings.notify_on != "trouble"):
             summary = None
-            with _harmless("the summary", warn), closing(Reader(layout)) as reader:
+            with harmless("the summary", warn), closing(Reader(layout)) as reader:
                 summary = summary_of(Teller(reader), report.run, notifications.MOST_LINES)
             if notifications.is_news(report, settings, summary):
                 notifications.send(urls, settings.seeds[0], report.status, notifications.describe(report, summary))
 
 
 def tell_failure(settings: Settings, error: Exception, warn: Warn) -> None:
-    with _harmless("the notification", warn):
+    with harmless("the notification", warn):
         if urls := notifications.targets(settings):
             notifications.send(urls, settings.seeds[0], Exit.FAILED, [one_line(error)])

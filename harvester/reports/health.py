@@ -1,26 +1,16 @@
-"""Whether the archive is being kept, in a word and a sentence."""
+"""What an archive's runs say of its health."""
 
 from datetime import datetime, timedelta
 from itertools import pairwise
-from typing import NamedTuple
 
 from harvester.archive.reader import Reader
 from harvester.archive.views import Run
+from harvester.config.site import schedule_of
 from harvester.reports.summary.runs import Summary, failure_of
-from harvester.reports.wording import counted, rough
-from harvester.times import CLOCK_SLACK, shown
+from harvester.reports.verdict import Condition, Health, verdict
+from harvester.reports.wording import counted
 
-LEVELS = {"good": "Good", "doubtful": "Worth a look", "bad": "Needs attention"}
-_LEAST_OVERDUE = timedelta(hours=26)
-_LATENESS = 1.1
-_LONG_OVERDUE = 3
 _PAUSES = 10
-
-
-class Health(NamedTuple):
-    level: str
-    """One of `LEVELS`."""
-    reason: str
 
 
 def last_good_run(reader: Reader) -> Run | None:
@@ -29,28 +19,23 @@ def last_good_run(reader: Reader) -> Run | None:
 
 
 def health(reader: Reader, summary: Summary | None, good: Run | None, now: datetime) -> Health:
+    return verdict(condition(reader, summary, good), schedule_of(reader.layout.root), now)
+
+
+def condition(reader: Reader, summary: Summary | None, good: Run | None) -> Condition:
     """`summary` is of the last harvest, if there has been one, and `good` is the `last_good_run`."""
     runs = reader.index.runs()
-    if reader.index.damage():
-        return Health("bad", "The log is damaged. Run “harvester verify”.")
+    found = Condition(bool(reader.index.damage()), bool(runs))
     if summary is None:
-        return Health("good", "All captures were imported.") if runs else Health("doubtful", "There is no run yet.")
-    last = summary.run
-    if summary.failure:
-        since = f"The last good one was {rough(now - good.finished)} ago." if good else "There has been no good one."
-        return Health("bad", f"The last harvest {summary.failure}. {since}")
-    age, usual = now - last.finished, usual_pause([run.finished for run in runs if run.is_good])
-    if age < -CLOCK_SLACK:
-        return Health("doubtful", f"The last harvest is dated {shown(last.finished)}: a clock is or was wrong.")
-    told = f"The last harvest was {rough(age)} ago"
-    if last.alarms:
-        return Health("bad", f"{told}, and raised an alarm.")
-    if age > (due := max(_LEAST_OVERDUE, usual * _LATENESS)):
-        level = "bad" if age > due * _LONG_OVERDUE else "doubtful"
-        rhythm = f", though they used to come every {rough(usual)}" if usual >= timedelta(hours=1) else ""
-        return Health(level, f"No harvest for {rough(age)}{rhythm}. What the site did since is not on record.")
-    lack = _lack(summary)
-    return Health("doubtful", f"{told}, and {lack}.") if lack else Health("good", f"{told}, and was complete.")
+        return found
+    return found._replace(
+        last=summary.run.finished,
+        good=good.finished if good else None,
+        failure=summary.failure,
+        has_alarms=bool(summary.run.alarms),
+        lack=_lack(summary),
+        usual=usual_pause([run.finished for run in runs if run.is_good]),
+    )
 
 
 def usual_pause(ends: list[datetime]) -> timedelta:

@@ -1,40 +1,70 @@
 """Metrics in the text format of Prometheus."""
 
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
 from harvester.archive.reader import Reader
 from harvester.reports.health import last_good_run
 
+Figures = Mapping[str, float]
+"""By a gauge's name, and after a space any `result` label."""
+
 _COUNTS = ("added", "modified", "deleted", "moved", "unchanged", "skipped", "failed", "failed_external", "deferred")
+_GAUGES = {
+    "runs": "Committed harvests.",
+    "warc_bytes": "Size of the WARC files.",
+    "last_good_run_timestamp_seconds": "End of the last good run.",
+    "last_run_timestamp_seconds": "End of the last run.",
+    "last_run_duration_seconds": "Length of the last run.",
+    "last_run_good": "1 if the last run reached the site and ended in order.",
+    "last_run_requests": "Requests of the last run.",
+    "last_run_alarms": "Alarms of the last run.",
+    "last_run_urls": "URLs of the last run, by result.",
+    "site_needs_attention": "1 if the site needs attention.",
+    "site_paused": "1 if the site is paused.",
+    "next_run_timestamp_seconds": "When the next harvest is due.",
+}
 
 
 def metrics(reader: Reader) -> bytes:
-    runs = [run for run in reader.index.runs() if run.kind == "crawl"]
-    good = last_good_run(reader)
-    path = str(reader.layout.root.resolve()).replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n")
-    lines: list[str] = []
+    return exposition([({"archive": reader.layout.root.resolve()}, figures(reader))])
 
-    def gauge(name: str, about: str, values: dict[str, float]) -> None:
-        lines.extend([f"# HELP harvester_{name} {about}", f"# TYPE harvester_{name} gauge"])
-        lines.extend(f'harvester_{name}{{archive="{path}"{label}}} {value}' for label, value in values.items())
 
-    gauge("runs", "Committed harvests.", {"": len(runs)})
-    gauge("warc_bytes", "Size of the WARC files.", {"": sum(run.warc_bytes for run in runs)})
-    gauge(
-        "last_good_run_timestamp_seconds",
-        "End of the last good run.",
-        {"": good.finished.timestamp() if good else 0},
+def figures(reader: Reader) -> Figures:
+    runs, good = [run for run in reader.index.runs() if run.kind == "crawl"], last_good_run(reader)
+    found = {
+        "runs": len(runs),
+        "warc_bytes": sum(run.warc_bytes for run in runs),
+        "last_good_run_timestamp_seconds": good.finished.timestamp() if good else 0,
+    }
+    if not runs:
+        return found
+    last = runs[-1]
+    return found | {
+        "last_run_timestamp_seconds": last.finished.timestamp(),
+        "last_run_duration_seconds": (last.finished - last.started).total_seconds(),
+        "last_run_good": int(last == good),
+        "last_run_requests": last.requests,
+        "last_run_alarms": len(last.alarms),
+        **{f"last_run_urls {name}": getattr(last, name) for name in _COUNTS},
+    }
+
+
+def exposition(archives: Iterable[tuple[Mapping[str, str | Path], Figures]]) -> bytes:
+    """Takes each archive's labels and figures."""
+    samples: dict[str, list[str]] = {name: [] for name in _GAUGES}
+    for labels, found in archives:
+        own = ",".join(f'{name}="{_escaped(str(text))}"' for name, text in labels.items())
+        for key, value in found.items():
+            name, _, result = key.partition(" ")
+            samples[name].append(f"harvester_{name}{{{own}" + f',result="{result}"' * bool(result) + f"}} {value}\n")
+    parts = (
+        f"# HELP harvester_{name} {_GAUGES[name]}\n# TYPE harvester_{name} gauge\n{''.join(lines)}"
+        for name, lines in samples.items()
+        if lines
     )
-    if runs:
-        last = runs[-1]
-        gauge("last_run_timestamp_seconds", "End of the last run.", {"": last.finished.timestamp()})
-        gauge(
-            "last_run_duration_seconds", "Length of the last run.", {"": (last.finished - last.started).total_seconds()}
-        )
-        gauge("last_run_good", "1 if the last run reached the site and ended in order.", {"": int(last == good)})
-        gauge("last_run_requests", "Requests of the last run.", {"": last.requests})
-        gauge("last_run_alarms", "Alarms of the last run.", {"": len(last.alarms)})
-        gauge(
-            "last_run_urls",
-            "URLs of the last run, by result.",
-            {f',result="{name}"': getattr(last, name) for name in _COUNTS},
-        )
-    return "".join(f"{line}\n" for line in lines).encode(errors="replace")
+    return "".join(parts).encode(errors="replace")
+
+
+def _escaped(text: str) -> str:
+    return text.replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n")

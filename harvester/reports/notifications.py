@@ -48,14 +48,14 @@ def describe(report: Report, summary: Summary | None) -> list[str]:
     ]
 
 
-def send(urls: list[str], site: str, status: Exit, lines: list[str]) -> None:
+def send(urls: list[str], site: str, status: Exit, lines: list[str], word: str | None = None) -> None:
     """Raises HarvesterError unless every target took it."""
     try:
         import apprise
     except ImportError:
         raise HarvesterError(f'notifications need the extra "notify": {how_to_install("notify")}') from None
     logging.getLogger("apprise").disabled = True
-    word, kind = {
+    usual, kind = {
         Exit.DONE: ("harvested", apprise.NotifyType.SUCCESS),
         Exit.PARTIAL: ("partly harvested", apprise.NotifyType.WARNING),
         Exit.ALARM: ("alarm", apprise.NotifyType.WARNING),
@@ -64,7 +64,7 @@ def send(urls: list[str], site: str, status: Exit, lines: list[str]) -> None:
     failed = []
     for number, url in enumerate(urls, 1):
         sender = apprise.Apprise()
-        if not (sender.add(url) and sender.notify(body, f"{site}: {word}", kind, apprise.NotifyFormat.TEXT)):
+        if not (sender.add(url) and sender.notify(body, f"{site}: {word or usual}", kind, apprise.NotifyFormat.TEXT)):
             failed.append(str(number))
     if failed:
         raise HarvesterError(f"target number {', '.join(failed)} is not valid or did not answer")

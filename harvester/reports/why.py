@@ -13,12 +13,11 @@ from harvester.archive.sightings import Hole
 from harvester.archive.views import Gap
 from harvester.config.settings import Settings
 from harvester.content.references import Use
-from harvester.families import family_of
+from harvester.families import Excludes, family_of
 from harvester.harvest.scope import Scope
 from harvester.pages.links import Links
 from harvester.pages.titles import Titles
 from harvester.times import shown
-from harvester.urls import Patterns
 
 _OF_THE_SCOPE = ("seeds", "include", "exclude", "depth", "external", "follow_actions")
 _OF_TRAPS = ("limits.trap_urls", "limits.path_", "differs from a known URL", "options combine")
@@ -135,7 +134,7 @@ def _of_gap(gap: Gap, notes: Notes | None) -> _Answer:
 
 def _outside(scope: Scope, settings: Settings, url: str, role: str) -> str:
     if scope.excludes(url):
-        pattern = next(each for each in settings.exclude if Patterns([each]).match(url))
+        pattern = next(each for each in settings.exclude if Excludes([each]).match(url))
         return f"It is outside the harvest: it matches the exclude {pattern}"
     if role == Role.EMBED:
         return "It is on another host, and --no-external leaves those out."

@@ -38,13 +38,7 @@ class Gate:
     def admits(self, request: Request) -> bool:
         if not self._token or same(request.cookies.get(self._cookie, ""), self._pass):
             return True
-        scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "basic":
-            try:
-                given = base64.b64decode(given).decode().partition(":")[2]
-            except ValueError:
-                return False
-        return self.is_token(given.strip())
+        return self.is_token(token_in(request))
 
     def is_token(self, given: str) -> bool:
         return bool(self._token) and same(given, self._token or "")
@@ -58,6 +52,15 @@ class Gate:
 
     def _derived(self, purpose: str) -> str:
         return hmac.new((self._token or "").encode(), purpose.encode(), "sha256").hexdigest()
+
+
+def token_in(request: Request) -> str:
+    """A bearer token, or the password of basic authentication."""
+    scheme, _, given = request.headers.get("authorization", "").partition(" ")
+    try:
+        return (base64.b64decode(given).decode().partition(":")[2] if scheme.lower() == "basic" else given).strip()
+    except ValueError:
+        return ""
 
 
 def same(one: str, other: str) -> bool:

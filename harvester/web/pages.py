@@ -66,28 +66,31 @@ def is_date(text: str) -> bool:
         return False
 
 
-_TEMPLATES = Environment(
+TEMPLATES = Environment(
     loader=PackageLoader("harvester.web"),
     autoescape=True,
     undefined=StrictUndefined,
     auto_reload=False,
 )
-_TEMPLATES.filters |= {"when": when, "size": size, "counted": counted, "digits": digits, "number": "{:,}".format}
-_TEMPLATES.filters |= {"by_category": by_category, "category_name": category_name, "platform_name": platform_name}
-_TEMPLATES.filters |= {"readable": readable}
-_TEMPLATES.tests |= {"date": is_date}
-_TEMPLATES.globals |= {"choices": CHOICES, "meanings": MEANINGS}
+TEMPLATES.filters |= {"when": when, "size": size, "counted": counted, "digits": digits, "number": "{:,}".format}
+TEMPLATES.filters |= {"by_category": by_category, "category_name": category_name, "platform_name": platform_name}
+TEMPLATES.filters |= {"readable": readable}
+TEMPLATES.tests |= {"date": is_date}
+TEMPLATES.globals |= {"choices": CHOICES, "meanings": MEANINGS}
 
 
 def filled(name: str, **values: Any) -> bytes:
-    return _TEMPLATES.get_template(f"{name}.html").render(values).encode(errors="replace")
+    return TEMPLATES.get_template(f"{name}.html").render(values).encode(errors="replace")
 
 
 def bare_page(to: Addresses, name: str, status: int = 200, /, **values: Any) -> Response:
     """Frames are allowed only for replay, which also stops a replayed page from going anywhere else."""
     frames = " ".join(filter(None, (sources(to, f"{to.keyed}/"), sources(to, f"{to.prefix}/web/"))))
-    headers = PRIVATE | {"Content-Security-Policy": _POLICY.format(frames=frames)}
-    return Response(filled(name, to=to, **values), status, headers, "text/html")
+    return as_screen(filled(name, to=to, **values), status, frames)
+
+
+def as_screen(body: bytes, status: int, frames: str = "'none'") -> Response:
+    return Response(body, status, PRIVATE | {"Content-Security-Policy": _POLICY.format(frames=frames)}, "text/html")
 
 
 def page(visit: Visit, name: str, status: int = 200, /, **values: Any) -> Response:
@@ -98,6 +101,7 @@ def page(visit: Visit, name: str, status: int = 200, /, **values: Any) -> Respon
         "damage": reader.index.damage(),
         "span": visit.once(reach),
         "has_token": bool(visit.options.token),
+        "console": getattr(visit.request.state, "console", None),
     }
     return bare_page(visit.to, name, status, given=visit.given, **shared, **values)
 
@@ -109,12 +113,12 @@ def sources(to: Addresses, path: str) -> str:
 
 
 @cache
-def _static() -> dict[str, bytes]:
-    return {path.name: path.read_bytes() for path in files("harvester.web").joinpath("static").iterdir()}
+def _static(package: str) -> dict[str, bytes]:
+    return {path.name: path.read_bytes() for path in files(package).joinpath("static").iterdir()}
 
 
-def static(name: str) -> Response:
-    if name not in _static():
+def static(name: str, package: str = "harvester.web") -> Response:
+    if name not in _static(package):
         return plain("There is no such file.", 404)
     headers = {"Cache-Control": "max-age=600", "X-Content-Type-Options": "nosniff"}
-    return Response(_static()[name], 200, headers, _TYPES[name.rpartition(".")[2]])
+    return Response(_static(package)[name], 200, headers, _TYPES[name.rpartition(".")[2]])

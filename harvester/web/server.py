@@ -4,7 +4,7 @@ import asyncio
 import signal
 import socket
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
@@ -27,19 +27,29 @@ def serve(layout: Layout, options: Options, ready: Callable[[str, Options], None
     layout.require()
     pattern = checked(saved_settings(layout), {"memento": options.memento} if options.memento else {}).memento
     options = replace(options.checked(), memento=pattern)
-    with _closing_before_sigterm(), closing(Readers(layout)) as readers:
+    with closing_before_sigterm(), closing(Readers(layout)) as readers:
         with readers.borrowed():
             pass  # Makes the index now, and not while the first visitor waits.
         app = Fallback(readers, options) if options.fallback_for else Viewer(readers, options)
-        config = configured(app, date_header=not options.fallback_for)
         with listening(options.host, options.port) as listener:
-            host = f"[{options.host.strip('[]')}]" if ":" in options.host else options.host
-            ready(options.public_url or f"http://{host}:{listener.getsockname()[1]}/", options)
-            with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
-                try:
-                    runner.run(uvicorn.Server(config).serve([listener]))
-                finally:
-                    runner.run(app.close())
+            run(app, app.close, listener, options, ready)
+
+
+def run(
+    app: ASGIApp,
+    close: Callable[[], Coroutine[None, None, None]],
+    listener: socket.socket,
+    options: Options,
+    ready: Callable[[str, Options], None],
+) -> None:
+    config = configured(app, date_header=not options.fallback_for)
+    host = f"[{options.host.strip('[]')}]" if ":" in options.host else options.host
+    ready(options.public_url or f"http://{host}:{listener.getsockname()[1]}/", options)
+    with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
+        try:
+            runner.run(uvicorn.Server(config).serve([listener]))
+        finally:
+            runner.run(close())
 
 
 def configured(app: ASGIApp, *, date_header: bool = True) -> uvicorn.Config:
@@ -58,7 +68,7 @@ def configured(app: ASGIApp, *, date_header: bool = True) -> uvicorn.Config:
 
 
 @contextmanager
-def _closing_before_sigterm() -> Iterator[None]:
+def closing_before_sigterm() -> Iterator[None]:
     """Once uvicorn has stopped it raises the signal again, which would end the process with everything still open."""
     if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
         yield

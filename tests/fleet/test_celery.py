@@ -288,7 +288,7 @@ def test_a_frozen_worker_is_given_up(join, driver, site, redis_server, places, t
 
 HANGING = """
 import asyncio, re
-from harvester.fleet.watchdog import ending_if_hung
+from harvester.process.watchdog import ending_if_hung
 from harvester.harvest import loop
 loop._BEAT_SECONDS = 0.05
 with ending_if_hung(1):

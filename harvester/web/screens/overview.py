@@ -7,10 +7,11 @@ from starlette.responses import Response
 from harvester.archive.layout import run_number
 from harvester.errors import NotHeldError, UsageError
 from harvester.reports.gaps import gaps_of
-from harvester.reports.health import LEVELS, health, last_good_run
+from harvester.reports.health import health, last_good_run
 from harvester.reports.overview import bars_of, counts_of, overview_of, told_alarms, with_counts
 from harvester.reports.run_report import COUNTS
 from harvester.reports.summary.runs import counts_by_label, failure_of
+from harvester.reports.verdict import LEVELS
 from harvester.web.pages import page
 from harvester.web.screens.lines import told_of
 from harvester.web.visit import Visit

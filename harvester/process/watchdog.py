@@ -1,8 +1,8 @@
-"""Ends a worker's process when its task hangs, which frees its place and the archive's lock for another."""
+"""Ends a process when its task hangs, which frees its place and the archive's lock for another."""
 
 import faulthandler
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -13,15 +13,15 @@ _STDERR = 2
 
 
 @contextmanager
-def ending_if_hung(seconds: float, *folders: Path) -> Iterator[None]:
-    """A task lives while its event loop turns, or it writes in these folders, as when it rebuilds an index."""
+def ending_if_hung(seconds: float, *folders: Path, count: Callable[[], int] = int) -> Iterator[None]:
+    """A task lives while its event loop turns, its `count` moves, or it writes in these folders, as in a rebuild."""
     is_over = threading.Event()
 
     def watch() -> None:
         before = None
         while not is_over.is_set():
-            if before != (before := (loop.last_turn, _files_in(folders))):
-                # Its timer needs nothing of the interpreter, and writes where each thread hung to the worker's log.
+            if before != (before := (loop.last_turn, count(), _files_in(folders))):
+                # Its timer needs nothing of the interpreter, and writes where each thread hung to the log.
                 faulthandler.dump_traceback_later(seconds, file=_STDERR, exit=True)
             is_over.wait(min(_LONGEST_BEAT, seconds / 4))
 

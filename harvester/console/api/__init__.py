@@ -1,0 +1,1 @@
+"""The JSON API, from which its OpenAPI description is made."""

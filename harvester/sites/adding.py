@@ -1,0 +1,207 @@
+"""Adding sites, and taking in archives that exist."""
+
+import re
+import shutil
+import unicodedata
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from urllib.parse import unquote
+
+from harvester.archive.layout import Layout
+from harvester.arguments import PathLike
+from harvester.config.file import edit_settings, write_settings
+from harvester.config.folder import FILE as FOLDER_FILE
+from harvester.config.settings import Settings
+from harvester.config.site import FILE, SiteRecord, read_record
+from harvester.config.site_lists import listed_sites
+from harvester.errors import ForbiddenError, UsageError
+from harvester.harvest.setup import absolute
+from harvester.sites.editing import Editing, in_words
+from harvester.sites.locks import locked
+from harvester.sites.roles import ADMIN, CURATOR
+from harvester.sites.standing import Standing, standings
+from harvester.urls import parse_url, site_of, target_of
+
+_MOST_AT_ONCE = 10_000
+
+
+@dataclass(frozen=True)
+class Added:
+    name: str
+    url: str | None
+    is_new: bool
+    """Otherwise it was there already, and has taken only the settings that were given."""
+
+
+@dataclass(frozen=True)
+class _Wanted:
+    seeds: tuple[str, ...]
+    name: str | None
+    given: Mapping[str, object]
+    place: str = ""
+
+
+@dataclass(frozen=True)
+class _Plan:
+    added: Added
+    layout: Layout
+    of_record: dict[str, object]
+    of_settings: dict[str, object]
+
+
+class Adding(Editing):
+    def add(self, *urls: str, name: str | None = None, **settings: object) -> list[Added]:
+        """Each URL is a site; with a `name`, all are the seeds of one. Keywords are as for `edit`."""
+        if not urls:
+            raise UsageError("give the address of a site")
+        self.require(CURATOR, "add")
+        given, seeds = _given(settings), tuple(dict.fromkeys(map(parse_url, urls)))
+        groups = [seeds] if name is not None else [(seed,) for seed in seeds]
+        return self._add([_Wanted(group, name, given) for group in groups])
+
+    def add_list(self, text: str, source: str = "the list", /, **settings: object) -> list[Added]:
+        """From a URL on each line, or CSV with headings. Keywords hold where a row is silent. It adds all or none."""
+        self.require(CURATOR, "add")
+        wanted: dict[object, _Wanted] = {}
+        for row in listed_sites(text, source, self._warn):
+            cells: dict[str, object] = dict(row.cells)
+            typed = str(cells.pop("name", ""))
+            name = _slug(typed) or None
+            if typed and typed != name:
+                cells.setdefault("title", typed)
+            if re.search(r"[*@]|\S \S+ \S", str(cells.get("every", ""))):
+                cells["cron"] = cells.pop("every")
+            usual = _given(settings) | ({"every": None, "cron": None} if cells.keys() & {"every", "cron"} else {})
+            seed, place = parse_url(row.url), f"{source} line {row.line}: "
+            if (
+                (twin := wanted.get(name or seed))
+                and seed not in twin.seeds
+                and site_of(seed) != site_of(twin.seeds[0])
+            ):
+                raise UsageError(f'{place}the name "{name}" is already given to {twin.seeds[0]}')
+            seeds = tuple(dict.fromkeys((*twin.seeds, seed))) if twin else (seed,)
+            wanted[name or seed] = _Wanted(seeds, name, usual | cells | dict(twin.given if twin else {}), place)
+        return self._add(list(wanted.values()))
+
+    def take_in(self, archive: PathLike, name: str | None = None, **settings: object) -> Added:
+        """An archive that lies elsewhere stays there, and the folder gets a link to it."""
+        if self.user:
+            self._refuse("add", None, "only a shell can name a folder")
+        (outside := Layout(Path(archive).absolute())).require()
+        self._layout.require_usable()
+        is_inside = outside.root.parent.resolve() == self._layout.root.resolve() and name in (None, outside.root.name)
+        layout = outside if is_inside else self._layout.new_archive(name or _slug(outside.root.resolve().name))
+        if not (is_there := layout.root.resolve() == outside.root.resolve()) and layout.root.exists():
+            raise UsageError(f'there is already a site "{layout.root.name}"; give another --name')
+        for other in set(self._layout.names()) - {layout.root.name}:
+            if (self._layout.root / other).resolve() == outside.root.resolve():
+                raise UsageError(f'that archive is already the site "{other}"')
+        of_record, of_settings = self._checked(layout.root.name, outside, _given(settings))
+        self._layout.create()
+        if not is_there:
+            layout.root.symlink_to(outside.root.resolve())
+        with locked(self._layout.locks / "settings"):
+            self._log("add", layout.root.name, self._write(layout, of_record | {"removed": None}, of_settings))
+        seeds = standings(self._layout, [layout.root.name])[layout.root.name].seeds
+        return Added(layout.root.name, next(iter(seeds), None), is_new=False)
+
+    def _add(self, wanted: list[_Wanted]) -> list[Added]:
+        if len(wanted) > _MOST_AT_ONCE:
+            raise UsageError(f"at most {_MOST_AT_ONCE:,} sites can be added at once")
+        self._layout.require_usable()
+        if not self._layout.exists():  # A slip should leave no folder behind.
+            list(self._plans(wanted))
+        self._layout.create()
+        with locked(self._layout.locks / "settings"):
+            plans = list(self._plans(wanted))
+            for plan in plans:
+                (self._make if plan.added.is_new else self._take_back)(plan)
+        return [plan.added for plan in plans]
+
+    def _plans(self, wanted: list[_Wanted]) -> Iterator[_Plan]:
+        held = standings(self._layout, self._layout.names()) if self._layout.exists() else {}
+        # A removed site that was never harvested leaves its name free.
+        held = {name: each for name, each in held.items() if each.runs or each.problem or not each.record.removed}
+        by_seed = {seed: name for name, each in held.items() if self._sees(each.record.tags) for seed in each.seeds}
+        taken = {name.lower() for name in (*held, FOLDER_FILE)}
+        given_names = {each.name.lower() for each in wanted if each.name}
+        for each in wanted:
+            try:
+                name = each.name if each.name is not None else by_seed.get(each.seeds[0])
+                if name is not None and name in held:
+                    yield self._plan_for_held(each, name, held[name])
+                    continue
+                name = _free_name(each.seeds[0], taken | given_names) if name is None else name
+                if name.lower() in taken:
+                    raise UsageError(f'the name "{name}" is taken; give another')
+                taken.add(name.lower())
+                yield self._plan_for_new(each, name)
+            except (UsageError, ForbiddenError) as error:
+                raise type(error)(f"{each.place}{error}") from None
+
+    def _plan_for_new(self, each: _Wanted, name: str) -> _Plan:
+        (layout := self._layout.new_archive(name)).require_usable()
+        given = {"tags": self.user.tags if self.user else (), **each.given, "seeds": each.seeds}
+        return _Plan(Added(name, each.seeds[0], True), layout, *self._checked(name, layout, given, is_new=True))
+
+    def _plan_for_held(self, each: _Wanted, name: str, held: Standing) -> _Plan:
+        if not self._sees(held.record.tags) or not set(each.seeds) <= set(held.seeds or each.seeds):
+            of = f" by {held.seeds[0]}" if held.seeds and self._sees(held.record.tags) else ""
+            raise UsageError(f'the name "{name}" is taken{of}; give another')
+        if held.record.removed:
+            self.require(ADMIN, "add again", name)
+        layout = Layout(self._layout.root / name)
+        given = {key: value for key, value in each.given.items() if key != "paused" or not self.user}
+        changes = self._checked(name, layout, given | ({} if held.seeds else {"seeds": each.seeds}))
+        return _Plan(Added(name, each.seeds[0], False), layout, *changes)
+
+    def _make(self, plan: _Plan) -> None:
+        """It is a site from the moment that harvester.toml appears, so that comes last and whole."""
+        root = plan.layout.root
+        shutil.rmtree(root / "secrets", ignore_errors=True)
+        draft = Layout(self._layout.own / "new-site")
+        shutil.rmtree(draft.root, ignore_errors=True)
+        draft.root.mkdir()
+        write_settings(draft.root / FILE, SiteRecord(), {}, "# What this site is, and when it is harvested.\n")
+        write_settings(draft.config, Settings(), {})
+        self._write(draft, plan.of_record, plan.of_settings)
+        if root.exists():
+            for name in (FILE, draft.config.name):
+                shutil.move(draft.root / name, root / name)
+        else:
+            draft.root.rename(root)
+        self._forget_jobs(plan.added.name)
+        self._log("add", plan.added.name, in_words(plan.of_settings | plan.of_record))
+
+    def _take_back(self, plan: _Plan) -> None:
+        written = self._write(plan.layout, plan.of_record, plan.of_settings)
+        if was_removed := read_record(plan.layout.root).removed:
+            edit_settings(plan.layout.root / FILE, {"removed": None})
+        if written or was_removed:
+            self._log("add again" if was_removed else "edit", plan.added.name, written)
+
+    def _forget_jobs(self, name: str) -> None:
+        """Those of an earlier site of that name."""
+        with self._store.writing() as db:
+            for table in ("jobs", "marks", "reviews"):
+                db.execute(f"DELETE FROM {table} WHERE site = ?", (name,))
+
+
+def _given(settings: Mapping[str, object]) -> dict[str, object]:
+    return {name: absolute(name, value) for name, value in settings.items() if value is not None}
+
+
+def _slug(text: str) -> str:
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    slug = re.sub(r"[^\w.-]+", "-", plain)[:90].strip("._-")
+    return slug if slug == text else slug.lower()
+
+
+def _free_name(url: str, taken: set[str]) -> str:
+    """The host, as a fleet names it, and then the section."""
+    section = re.sub(r"/[^/]*\.\w+$", "", unquote(target_of(url).partition("?")[0])).rstrip("/")
+    stem = _slug(site_of(url).replace(":", "_") + section).lower() or "site"
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(name for name in names if name not in taken)

@@ -1,0 +1,179 @@
+"""What follows a batch of harvests: one message and one metrics file for all sites. Neither can fail the batch."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from harvester.archive.reader import Reader
+from harvester.config.folder import FolderSettings, read_folder
+from harvester.config.schedule import Schedule
+from harvester.config.settings import Settings
+from harvester.errors import Exit, HarvesterError, one_line, worst
+from harvester.reports import notifications
+from harvester.reports.after_run import harmless, write_file
+from harvester.reports.metrics import exposition
+from harvester.reports.overview import told_alarms
+from harvester.reports.summary.runs import summary_of
+from harvester.reports.summary.teller import Teller
+from harvester.reports.wording import counted
+from harvester.sites.jobs import Job, Jobs
+from harvester.sites.layout import SitesLayout
+from harvester.sites.listing import HEALTH, Listing, Site
+from harvester.sites.locks import locked
+from harvester.sites.outputs import discard_output
+from harvester.sites.standing import standings
+from harvester.sites.store import work_store
+from harvester.times import stamp
+
+_LINES_OF_A_RUN = 5
+_RUNS_WITH_LINES = 30
+_LONGEST_WAIT = timedelta(hours=3)
+_KEPT = timedelta(days=7)
+
+
+def after_harvests(folder: SitesLayout, warn: Callable[[str], None]) -> None:
+    settings = read_folder(folder.root)
+    with locked(folder.locks / "digest"):
+        if settings.metrics:
+            with harmless("writing the metrics", warn):
+                write_file(folder.root / Path(settings.metrics).expanduser(), metrics(folder))
+        with harmless("the digest", warn):
+            _send_digest(folder, settings)
+        with harmless("forgetting old jobs", warn):
+            _forget_old_jobs(folder)
+
+
+def metrics(folder: SitesLayout) -> bytes:
+    sites = Listing(folder.root).sites()
+    found = standings(folder, (site.name for site in sites))
+    return exposition(
+        (
+            {"archive": (folder.root / site.name).resolve(), "site": site.name},
+            found[site.name].figures
+            | {"site_needs_attention": int(site.health == "bad"), "site_paused": int(site.paused)}
+            | ({"next_run_timestamp_seconds": site.next_run.timestamp()} if site.next_run else {}),
+        )
+        for site in sites
+    )
+
+
+def _send_digest(folder: SitesLayout, settings: FolderSettings) -> None:
+    """If it cannot be sent, its harvests wait for the next."""
+    untold, now = (
+        Jobs(folder).where("kind = 'harvest' AND state = 'done' AND NOT is_told ORDER BY id"),
+        datetime.now(UTC),
+    )
+    file = settings.notify_file and str(folder.root / Path(settings.notify_file).expanduser())
+    urls = notifications.targets(Settings(notify_file=file))
+    if not (_is_time(folder, settings, now) if urls and settings.digest else _has_batch_ended(folder, untold, now)):
+        return
+    if urls:
+        digest = Digest(folder, untold)
+        if settings.notify_on == "always" or digest.has_trouble or (settings.notify_on == "change" and digest.changed):
+            notifications.send(urls, f"Harvester, {folder.root.name}", digest.status, digest.lines(), digest.headline)
+    with work_store(folder).writing() as db:
+        db.executemany("UPDATE jobs SET is_told = 1 WHERE id = ?", [(job.id,) for job in untold])
+        db.execute("REPLACE INTO times VALUES ('digest', ?)", (stamp(now),))
+
+
+def _has_batch_ended(folder: SitesLayout, untold: list[Job], now: datetime) -> bool:
+    """One long harvest holds up the news of the others only so long."""
+    if not untold:
+        return False
+    return not Jobs(folder).sites_in_hand() or now - (untold[0].finished or now) > _LONGEST_WAIT
+
+
+def _is_time(folder: SitesLayout, settings: FolderSettings, now: datetime) -> bool:
+    with work_store(folder).reading() as db:
+        row = db.execute("SELECT time FROM times WHERE name = 'digest'").fetchone()
+    last = datetime.fromisoformat(row[0]) if row else None
+    return not last or last > now or Schedule(cron=settings.digest, timezone=settings.timezone).after(last) <= now
+
+
+class Digest:
+    def __init__(self, folder: SitesLayout, harvests: list[Job]) -> None:
+        self._folder, self._sites = folder, {site.name: site for site in Listing(folder.root).sites()}
+        self._harvests = [job for job in harvests if job.site in self._sites]
+        self._trouble: dict[str, list[str]] = {
+            site.name: [f"{HEALTH[site.health]}. {site.health_reason}"]
+            for level in ("bad", "doubtful")
+            for site in self._sites.values()
+            if site.health == level
+        }
+        self.changed: dict[str, list[str]] = {}
+        for job in self._harvests:
+            self._take(job)
+        self.status = worst(job.status or 0 for job in self._harvests) or (Exit.ALARM if self._trouble else Exit.DONE)
+
+    @property
+    def has_trouble(self) -> bool:
+        """A site that goes on needing attention is in every digest, but is no reason for one after each batch."""
+        is_bad = any(self._sites[name].health == "bad" for name in self._trouble)
+        return any(job.status for job in self._harvests) or (is_bad and not self._harvests)
+
+    @property
+    def headline(self) -> str:
+        parts = [f"{counted(len(self._trouble), 'site')} to look at"] * bool(self._trouble)
+        return ", ".join([*parts, f"{len(self.changed):,} changed", f"{len(self._harvested):,} harvested"])
+
+    @property
+    def _harvested(self) -> set[str]:
+        return {job.site for job in self._harvests}
+
+    def lines(self) -> list[str]:
+        quiet = len(self._harvested - self._trouble.keys() - self.changed.keys())
+        rest = [f"No change on {counted(quiet, 'other site' if self._trouble or self.changed else 'site')}."]
+        parts = [*self._part("Needs attention", self._trouble), *self._part("Changed", self.changed)]
+        return parts + rest * bool(quiet) or ["No site was harvested."]
+
+    def _part(self, heading: str, sites: dict[str, list[str]]) -> Iterator[str]:
+        if sites:
+            yield heading
+            for name, lines in sites.items():
+                yield f"- {_named(self._sites[name])}"
+                yield from (f"  {line}" for line in dict.fromkeys(lines))
+            yield ""
+
+    def _take(self, job: Job) -> None:
+        """The summary is read now, so that what has been restricted since is not told."""
+        told = " ".join(self._trouble.get(job.site, ()))
+        problems = [job.error] if job.error and job.error not in told else []
+        if (run := job.result.get("run")) and (layout := self._folder.archive(job.site)):
+            try:
+                with closing(Reader(layout)) as reader:
+                    found = reader.run(run["run"])
+                    is_brief = found.run == "r000001" or len(self.changed) >= _RUNS_WITH_LINES
+                    summary = summary_of(Teller(reader), found, 0 if is_brief else _LINES_OF_A_RUN)
+                    problems += [f"Alarm: {alarm}" for alarm in told_alarms(reader, found)]
+            except (HarvesterError, OSError, sqlite3.DatabaseError) as error:
+                problems.append(f"Its changes could not be read: {one_line(error)}")
+            else:
+                sentence = f"Run {found.run}. {summary.sentence}"
+                if summary.is_news:
+                    lines = (f"  {label} {text}".rstrip() for label, text in summary.lines)
+                    self.changed.setdefault(job.site, []).extend([sentence, *lines])
+                elif job.status and not problems:
+                    problems.append(sentence)
+        if problems:
+            self._trouble.setdefault(job.site, []).extend(problems)
+
+
+def _named(site: Site) -> str:
+    return f"{site.name} ({site.title})" if site.title else site.name
+
+
+def _forget_old_jobs(folder: SitesLayout) -> None:
+    """The schedule goes by each site's last harvest, so that stays."""
+    jobs = Jobs(folder)
+    old = jobs.where(
+        "state = 'done' AND finished < ? AND (is_told OR kind != 'harvest')", stamp(datetime.now(UTC) - _KEPT)
+    )
+    kept = {job.id for job in jobs.last_harvests().values()} if old else set()
+    if gone := [job for job in old if job.id not in kept]:
+        for job in gone:
+            if job.kind in ("export", "noise") and (layout := folder.archive(job.site)):
+                discard_output(layout, job.id)
+        with work_store(folder).writing() as db:
+            db.executemany("DELETE FROM jobs WHERE id = ?", [(job.id,) for job in gone])

@@ -1,0 +1,188 @@
+"""Changing a site: its description, schedule, settings and secrets."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+from typing import Any
+
+from harvester.archive.layout import Layout
+from harvester.arguments import listed
+from harvester.config.file import edit_settings, to_toml
+from harvester.config.folder import read_folder
+from harvester.config.settings import Section, SettingError, Settings, overridden
+from harvester.config.site import FILE, SiteRecord, read_record
+from harvester.errors import ForbiddenError, UsageError
+from harvester.families import family_pattern
+from harvester.files import sync
+from harvester.harvest.setup import saved_settings
+from harvester.sites import rules
+from harvester.sites.acting import Acting
+from harvester.sites.jobs import Jobs
+from harvester.sites.locks import locked
+from harvester.sites.roles import ADMIN, CURATOR
+from harvester.urls import origin_of, parse_url, same_host
+
+SECRETS = {"login": "auth_file", "token": "token_file", "headers": "headers_file", "cookies": "cookies_file"}
+_LONGEST_SECRET = 200_000
+
+
+class Editing(Acting):
+    def settings(self, name: str) -> dict[str, Any]:
+        """Those that `edit` takes from an account, as they now hold. Of `secrets`, it tells only which are set."""
+        layout = self._site(name, CURATOR, "read settings")
+        record, settings = asdict(read_record(layout.root)), saved_settings(layout)
+        shown = {key: record[key] for key in rules.OF_THE_RECORD}
+        shown |= {key: getattr(settings, key) for key in rules.EDITABLE}
+        shown["noise"] = [{key: each for key, each in asdict(rule).items() if each} for rule in settings.noise]
+        return shown | {"secrets": [kind for kind, key in SECRETS.items() if getattr(settings, key)]}
+
+    def edit(self, name: str, /, **changes: object) -> None:
+        """Keywords are the keys of site.toml and harvester.toml. None gives a key back to the folder's default."""
+        layout = self._site(name, CURATOR, "edit")
+        self._layout.create()
+        with locked(self._layout.locks / "settings"):
+            if written := self._write(layout, *self._checked(name, layout, changes)):
+                self._log("edit", name, written)
+
+    def pause(self, name: str) -> None:
+        """The schedule passes it over. A harvest that is running goes on."""
+        self._set_flag(name, "pause", paused=True)
+        Jobs(self._layout).stop("site = ? AND state = 'queued' AND is_scheduled", name, counts=False)
+
+    def resume(self, name: str) -> None:
+        self._set_flag(name, "resume", paused=None)
+
+    def remove(self, name: str) -> None:
+        """Takes it off the list. Its archive stays where it is, and adding it again brings it back."""
+        # Whoever may add a site may take back a slip.
+        self.require(ADMIN if self._site(name).last_number() else CURATOR, "remove", name)
+        self._set_flag(name, "remove", removed=True)
+        Jobs(self._layout).stop("site = ?", name, counts=False)
+
+    def exclude_families(self, name: str, examples: Iterable[str]) -> None:
+        """Leaves out exactly the families to which these URLs belong, as a preview lists them."""
+        self._append(name, "exclude", [family_pattern(parse_url(url)) for url in listed(examples)])
+
+    def adopt_noise(self, name: str, rule: Mapping[str, object]) -> None:
+        self._append(name, "noise", [{key: value for key, value in rule.items() if value}])
+
+    def set_secret(self, name: str, kind: str, value: str | None) -> None:
+        """A login, token, headers or cookies, for the site's first address as it is now. None takes it away."""
+        from harvester.config.secrets import read_credentials
+
+        layout = self._site(name, CURATOR, "set a secret")
+        if kind not in SECRETS or len(value or "") > _LONGEST_SECRET:
+            raise UsageError(f"a secret is one of {', '.join(SECRETS)}, of at most {_LONGEST_SECRET:,} characters")
+        self._layout.create()
+        with locked(self._layout.locks / "settings"):
+            old, key, path = saved_settings(layout), SECRETS[kind], layout.root / "secrets" / kind
+            changes: dict[str, Any] = {key: None}
+            if value is None:
+                path.unlink(missing_ok=True)
+            else:
+                changes = {key: f"secrets/{kind}", "auth_origin": _origin_for(old, key)}
+                draft = _written_privately(path.with_suffix(".partial"), value)
+                try:
+                    only: dict[str, Any] = {key: str(draft), "auth_origin": changes["auth_origin"]}
+                    read_credentials(Settings(seeds=old.seeds, **only))
+                    draft.replace(path)
+                except UsageError as error:
+                    raise UsageError(str(error).replace(str(draft), f"the {kind}")) from None
+                finally:
+                    draft.unlink(missing_ok=True)
+            edit_settings(layout.config, changes)
+        self._log("clear a secret" if value is None else "set a secret", name, kind)
+
+    def _set_flag(self, name: str, action: str, **flag: bool | None) -> None:
+        layout = self._site(name, CURATOR, action)
+        self._layout.create()
+        with locked(self._layout.locks / "settings"):
+            read_record(layout.root)
+            edit_settings(layout.root / FILE, flag)
+        self._log(action, name)
+
+    def _append(self, name: str, key: str, items: list[Any]) -> None:
+        layout = self._site(name, CURATOR, "edit")
+        self._layout.create()
+        with locked(self._layout.locks / "settings"):
+            held = list(self.settings(name)[key])
+            changes = {key: held + [each for each in items if each not in held]}
+            if written := self._write(layout, *self._checked(name, layout, changes)):
+                self._log("edit", name, written)
+
+    def _checked(
+        self, name: str, layout: Layout, given: Mapping[str, object], *, is_new: bool = False
+    ) -> tuple[dict[str, object], dict[str, object]]:
+        """What is to be written to site.toml and to harvester.toml: only what differs."""
+        folder = read_folder(self._layout.root)
+        usual = folder.for_a_site(self._layout.root)
+        old_record, old = (SiteRecord(), usual) if is_new else (read_record(layout.root), saved_settings(layout))
+        described = {key: value for key, value in given.items() if key in rules.OF_THE_RECORD}
+        if described.get("every") and described.get("cron"):
+            raise UsageError("give either an interval or a cron expression")
+        if described.get("every") or described.get("cron"):
+            described = {"every": None, "cron": None} | described
+        try:
+            rules.refuse_keys(given, self.user)
+            record, of_record = _changed(old_record, SiteRecord(), described)
+            new, of_settings = _changed(old, usual, {key: given[key] for key in given if key not in described})
+            rules.checked_tags(record.tags, old_record.tags, self.user)
+        except ForbiddenError as error:
+            self._refuse("add" if is_new else "edit", None if is_new else name, str(error))
+        if (is_new or old.seeds) and not new.seeds:
+            raise UsageError("a site needs an address")
+        if old.seeds and layout.last_number() and not any(same_host(a, b) for a in new.seeds for b in old.seeds):
+            raise UsageError(f"this is the archive of {old.seeds[0]}; keep that address beside a new one")
+        if self.user:
+            of_settings |= rules.confined(old, new, folder.allow_private)
+        return of_record, of_settings
+
+    def _write(self, layout: Layout, of_record: dict[str, object], of_settings: dict[str, object]) -> str:
+        """Returns the changes in words."""
+        for path, changes in ((layout.root / FILE, of_record), (layout.config, of_settings)):
+            if changes:
+                edit_settings(path, changes)
+        return in_words(of_record | of_settings)
+
+
+def in_words(changes: Mapping[str, object]) -> str:
+    return "; ".join(f"{key} = {'(default)' if each is None else to_toml(each)}" for key, each in changes.items())
+
+
+def _changed(old: Section, usual: Section, given: Mapping[str, object]) -> tuple[Section, dict[str, object]]:
+    known = {each.name for each in fields(old)}
+    try:
+        new = overridden(old, {key: value for key, value in given.items() if value is not None or key not in known})
+    except SettingError as error:
+        raise UsageError(str(error)) from None
+    new = replace(new, **{key: getattr(usual, key) for key, value in given.items() if value is None})
+    differing = (key for key in given if getattr(new, key.replace("-", "_")) != getattr(old, key.replace("-", "_")))
+    return new, {key: _as_saved(given[key], getattr(new, key.replace("-", "_"))) for key in differing}
+
+
+def _as_saved(given: object, checked: object) -> object:
+    """An age or a size stays as it was typed, and a table of limits keeps only its own keys."""
+    has_unit = (
+        isinstance(given, str) and isinstance(checked, int | float) and given[:1].isdigit() and given[-1].isalpha()
+    )
+    return given if given is None or has_unit or isinstance(given, Mapping) else checked
+
+
+def _origin_for(settings: Settings, key: str) -> str:
+    """The other secrets must not follow this one to a new address."""
+    if not settings.seeds:
+        raise UsageError("the site has no address yet")
+    origin, others = origin_of(settings.seeds[0]) + "/", replace(settings, **{key: None})  # type: ignore[arg-type]
+    if rules.has_secrets(others) and origin_of(settings.auth_origin or origin) + "/" != origin:
+        raise UsageError(f"its other secrets are for {settings.auth_origin}; take those away first")
+    if key in ("auth_file", "token_file") and (others.auth_file or others.token_file):
+        raise UsageError("a site takes either a login or a token; take the other away first")
+    return origin
+
+
+def _written_privately(path: Path, text: str) -> Path:
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    path.touch(0o600)
+    path.write_text(text, encoding="utf-8", errors="replace")
+    sync(path)
+    return path

@@ -1,0 +1,148 @@
+"""Asking for work in the background. `serve --manage` does it, and a job waits for that if none is running."""
+
+import json
+from collections.abc import Iterable, Mapping
+from contextlib import closing, suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from harvester.arguments import checking, listed
+from harvester.config import values
+from harvester.config.rules import noise_rules
+from harvester.errors import BusyError, UnknownError, UsageError
+from harvester.harvest.setup import saved_settings
+from harvester.sites.jobs import CONSOLE, DONE, Job, Jobs, Wish
+from harvester.sites.listing import Listing
+from harvester.sites.outputs import EXPORTS, output_of
+from harvester.sites.roles import CURATOR, VIEWER
+from harvester.times import BEGINNING
+from harvester.urls import join, parse_url, site_of
+
+if TYPE_CHECKING:
+    from harvester.reports.noise_candidates import Candidate
+
+_MOST_WAITING = 20
+
+
+class Requesting(Listing):
+    def start_harvest(self, name: str) -> Job:
+        """If one is waiting or running already, that is returned."""
+        return self._start(name, "harvest", "harvest")
+
+    def start_preview(self, name: str) -> Job:
+        return self._start(name, "preview", "preview")
+
+    def start_save(self, name: str, url: str) -> Job:
+        """Saves one page. A path is taken to be on the site."""
+        seeds = saved_settings(self._site(name, CURATOR, "save a page")).seeds
+        whole = join(seeds[0], url.strip()) if seeds and url.strip().startswith("/") else url
+        return self._start(name, "save", "save a page", url=parse_url(whole or url))
+
+    def start_qa(self, name: str, run: str | None = None, *, patch: bool = False) -> Job:
+        self._site(name, CURATOR, action := "patch" if patch else "check quality")
+        if run:
+            run = self.archive(name).summary(run, most=0).run.run
+        return self._start(name, "qa", action, run=run or None, patch=patch)
+
+    def start_export(
+        self,
+        name: str,
+        form: str = "wacz",
+        *,
+        at: str | None = None,
+        start: str | None = None,
+        urls: Iterable[str] = (),
+    ) -> Job:
+        """Arguments are those of `Archive.export`. The file is kept for a week."""
+        self._site(name, CURATOR, "export")
+        if form not in EXPORTS:
+            raise UsageError(f"the format must be one of {', '.join(EXPORTS)}")
+        with checking():
+            patterns = list(values.patterns(listed(urls)))
+        start = start or (BEGINNING if form == "changes-csv" else None)
+        return self._start(name, "export", "export", form=form, at=at or None, start=start, urls=patterns)
+
+    def noise_candidates(self, name: str, old: int, new: int) -> "list[Candidate]":
+        """Selectors for the parts that differ between two entries of a page."""
+        from harvester.archive.reader import Reader
+        from harvester.reports.noise_candidates import candidates
+
+        with closing(Reader(self._site(name, CURATOR, "try a noise rule"))) as reader:
+            return candidates(reader, old, new)
+
+    def start_noise_trial(self, name: str, rule: Mapping[str, object]) -> Job:
+        """`rule` is as a [[noise]] table."""
+        self._site(name, CURATOR, "try a noise rule")
+        given = {key: value for key, value in rule.items() if value}
+        with checking("a noise rule is one of"):
+            noise_rules(given)
+        return self._start(name, "noise", "try a noise rule", **given)
+
+    def jobs(self, name: str | None = None, *, most: int = 50) -> list[Job]:
+        """Those that are running or next, and then the newest."""
+        order = "ORDER BY state != 'running', state != 'queued' OR is_scheduled, state != 'queued', -id"
+        if name is not None:
+            self._site(name)
+        names = json.dumps(list(self._standings()) if name is None else [name])
+        found = Jobs(self._layout).where(f"site IN (SELECT value FROM json_each(?)) {order} LIMIT ?", names, most)
+        return list(map(self._shown, found))
+
+    def job(self, number: int) -> Job:
+        return self._job(number, VIEWER, "")
+
+    def stop(self, number: int) -> Job:
+        """A harvest commits what it has."""
+        job = self._job(number, CURATOR, "stop")
+        if job.progress.get("can_stop") is False:
+            raise BusyError("a harvest that has been handed to the fleet cannot be stopped from here")
+        if job.state != DONE:
+            Jobs(self._layout).stop("id = ?", number)
+            self._log("stop", job.site, f"{job.kind}, job {number}")
+        return self.job(number)
+
+    def download(self, number: int) -> Path:
+        """An export's file."""
+        if (job := self.job(number)).kind != "export":
+            raise UnknownError(f"job {number} is no export")
+        path = output_of(self._site(job.site), job)
+        self._log("download", job.site, path.name)
+        return path
+
+    def noise_effects(self, number: int) -> list[dict[str, Any]]:
+        """What a tried rule would do to each page, those that it would silence most first."""
+        if (job := self.job(number)).kind != "noise":
+            raise UnknownError(f"job {number} is no trial of a noise rule")
+        return list(json.loads(output_of(self._site(job.site), job).read_bytes()))
+
+    def _job(self, number: int, role: str, action: str) -> Job:
+        with suppress(UnknownError):
+            if job := Jobs(self._layout).get(number):
+                self._site(job.site, role, action)
+                return self._shown(job)
+        raise UnknownError(f"there is no job {number}; each is forgotten after a week")
+
+    def _shown(self, job: Job) -> Job:
+        """A viewer is not told the URLs in its notes, some of which may have been restricted since."""
+        if self.user and not self.user.is_at_least(CURATOR):
+            run = {"run": job.result["run"] | {"alarms": []}} if job.result.get("run") else {}
+            kept = {key: value for key, value in job.result.items() if key not in ("warnings", "preview")}
+            job = replace(job, arguments={}, result=kept | run)
+        warnings = [self.without_place(each) for each in job.result.get("warnings", ())]
+        return replace(
+            job, error=job.error and self.without_place(job.error), result=job.result | {"warnings": warnings}
+        )
+
+    def _start(self, name: str, kind: str, action: str, /, **arguments: object) -> Job:
+        seeds, jobs = saved_settings(self._site(name, CURATOR, action)).seeds, Jobs(self._layout)
+        if not seeds and kind in ("harvest", "preview", "save"):
+            raise UsageError("this archive has no address to harvest; give it one in its settings")
+        if len(jobs.where("site = ? AND state = 'queued'", name)) >= _MOST_WAITING:
+            raise BusyError(f"{_MOST_WAITING} jobs are waiting for this site; try again when some are done")
+        self._layout.create()
+        wish = Wish(name, kind, arguments, datetime.now(UTC), site_of(seeds[0]) if seeds else name)
+        [(number, _)] = jobs.add([wish], self._who, CONSOLE)
+        told = (f"{key} {json.dumps(value, ensure_ascii=False)}" for key, value in arguments.items() if value)
+        self._log(action, name, ", ".join([f"job {number}", *told]))
+        return self.job(number)
