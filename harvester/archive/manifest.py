@@ -4,6 +4,7 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass, field, fields
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from harvester.archive.layout import Layout, run_id
@@ -61,6 +62,12 @@ def _unsealed(data: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in data.items() if key != "seal"}
 
 
+@lru_cache(maxsize=16)
+def _is_whole(raw: bytes) -> bool:
+    """Every command reads the newest manifest several times, and sealing costs far more than reading."""
+    return _sealed(_unsealed(json.loads(raw))) == raw
+
+
 def _is_flipped(version: int, data: dict[str, Any]) -> bool:
     """One flipped bit can make our format's number look like a later one. The seal then fits ours."""
     sealed = json.loads(_sealed(_unsealed(data) | {"format": FORMAT}))
@@ -72,7 +79,7 @@ def read_manifest(layout: Layout, number: int) -> Manifest:
     try:
         raw = path.read_bytes()
         data = json.loads(raw)
-        whole = _sealed(_unsealed(data)) == raw
+        whole = _is_whole(raw)
         version = int(data["format"])
     except FileNotFoundError:
         raise DamageError(f"{path} is missing", path) from None
