@@ -9,7 +9,7 @@ from scrapy.utils.misc import load_object
 
 from harvester.errors import UsageError, one_line
 from harvester.harvest.extending.counterparts import COMPONENTS, refusal
-from harvester.harvest.extending.defaults import OURS, PIPELINES, chosen, defaults
+from harvester.harvest.extending.defaults import OURS, PIPELINES, chosen, default_values
 from harvester.packages import PACKAGES
 
 _OUR_WORK = ("cookies", "httpcompression", "httpproxy", "redirect", "retry", "robotstxt")
@@ -65,7 +65,7 @@ def join_components(scrapy: BaseSettings, *, is_subclassed: bool) -> None:
     stock = [path for path, starts in _STOCK.items() if any(name.startswith(starts) for name in names)]
     # Counting costs time, and in a plain harvest nobody could read the counts.
     stock[:0] = ["corestats.CoreStats"] * bool(names or is_subclassed)
-    extensions = dict(defaults()["EXTENSIONS_BASE"]) | {f"scrapy.extensions.{path}": 0 for path in stock}
+    extensions = default_values()["EXTENSIONS_BASE"] | {f"scrapy.extensions.{path}": 0 for path in stock}
     if scrapy["FEEDS"] or scrapy["FEED_URI"]:
         extensions["pipelines.feeds.FeedCheck"] = 1000
         scrapy["FEED_EXPORTERS_BASE"].set("csv", "pipelines.feeds.TextCsvExporter", "default")

@@ -13,7 +13,7 @@ from harvester.config import values
 from harvester.config.secrets import is_secret_header
 from harvester.config.settings import SettingError, Settings, overridden
 from harvester.errors import UsageError
-from harvester.harvest.extending.defaults import chosen, defaults, plain
+from harvester.harvest.extending.defaults import chosen, default_values, plain
 from harvester.urls import host_of
 
 _NO_LIMIT = 10**15
@@ -75,12 +75,13 @@ _SWITCHES = tuple(name for name in _REASONS if name.endswith("_ENABLED"))
 
 
 def refuse_the_rest(scrapy: BaseSettings) -> None:
-    usual = defaults()
     names = chosen(scrapy) | ({"CONCURRENT_REQUESTS_PER_IP"} if scrapy["CONCURRENT_REQUESTS_PER_IP"] else set())
     if not str(scrapy["CONCURRENT_REQUESTS"]).isdecimal():
         raise UsageError("the Scrapy setting CONCURRENT_REQUESTS must be a whole number")
     for name in sorted(names - _TRANSLATED - {*COMPONENTS, "CONCURRENT_REQUESTS"}):
-        if (name in _SWITCHES or not name.startswith(_LEFT_TO_SCRAPY)) and not _holds(scrapy, name, usual[name]):
+        if (name in _SWITCHES or not name.startswith(_LEFT_TO_SCRAPY)) and not _holds(
+            scrapy, name, default_values().get(name)
+        ):
             reasons = (reason for start, reason in _REASONS.items() if name.startswith(start))
             raise refusal(name, next(reasons, "Harvester does not use that part of Scrapy"))
 

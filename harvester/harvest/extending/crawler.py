@@ -16,7 +16,7 @@ from harvester.config.settings import Settings
 from harvester.errors import UsageError
 from harvester.harvest.extending.components import join_components, load, loaded
 from harvester.harvest.extending.counterparts import refusal, refuse_the_rest, with_counterparts
-from harvester.harvest.extending.defaults import OURS, defaults, plain, without_ours
+from harvester.harvest.extending.defaults import OURS, default_values, defaults, plain, without_ours
 from harvester.harvest.extending.failures import StrictPipelines, StrictSignals
 from harvester.harvest.extending.logs import scrapy_log
 
@@ -97,7 +97,7 @@ def _placed(table: Mapping[str, Any], root: Path) -> dict[str, object]:
 
 def _late_check(scrapy: BaseSettings) -> type:
     """An extension, since those are made when the spider's from_crawler has had its turn at the settings."""
-    before = {name: plain(scrapy[name]) for name in defaults() if not name.endswith("_BASE")}
+    before = {name: plain(scrapy[name]) for name in default_values() if not name.endswith("_BASE")}
 
     class SettingsCheck:
         def __init__(self) -> None:

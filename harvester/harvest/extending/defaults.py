@@ -2,6 +2,8 @@
 
 import runpy
 from collections.abc import Mapping
+from functools import cache
+from types import MappingProxyType
 from typing import Any
 
 from scrapy.settings import BaseSettings, Settings
@@ -26,6 +28,12 @@ def defaults() -> Settings:
     return Settings(OURS | _TRUE_HERE | {"ITEM_PIPELINES": {}, "ITEM_PIPELINES_BASE": PIPELINES}, "default")
 
 
+@cache
+def default_values() -> Mapping[str, Any]:
+    """The defaults as plain values, only to compare with. Making Scrapy's settings anew takes milliseconds."""
+    return MappingProxyType({name: plain(value) for name, value in defaults().items()})
+
+
 def without_ours(project: BaseSettings) -> Settings:
     """A project's settings, less what it took from our settings module."""
     theirs = Settings()
@@ -44,9 +52,7 @@ def without_ours(project: BaseSettings) -> Settings:
 def chosen(settings: BaseSettings) -> set[str]:
     """The names of Scrapy's own settings that the user has set. An add-on may change a dictionary in place."""
     return {
-        name
-        for name, value in defaults().items()
-        if settings.getpriority(name) or plain(settings[name]) != plain(value)
+        name for name, value in default_values().items() if settings.getpriority(name) or plain(settings[name]) != value
     }
 
 
