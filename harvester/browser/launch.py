@@ -15,6 +15,8 @@ from harvester.harvest.extras import browser_of
 _UNWANTED_FEATURES = (
     # Each window would load the address bar's pop-ups, which takes longer than most pages do.
     *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup"),
+    # Each page has a context of its own, so a process that is started for the next one is never used.
+    "SpareRendererForSitePerProcess",
     # This list replaces Playwright's. These change what a page asks for, or upset its routing and closing.
     *("HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "AvoidCorsURLLoaderRestartOnRedirect", "PaintHolding"),
     *("ThirdPartyStoragePartitioning", "AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose"),
