@@ -1,8 +1,10 @@
 """A real Chromium that can reach no host by name."""
 
+import asyncio
+import atexit
 import os
 import subprocess
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
@@ -26,12 +28,53 @@ def rendered(url, profile):
     return subprocess.run(line, capture_output=True, text=True, timeout=120, check=True).stdout
 
 
+class _Browsers:
+    """A start costs more than most tests do, so a process keeps its Chromium. No context outlasts its test."""
+
+    def __init__(self):
+        self._playwright, self._loop, self._by_host = None, None, {}
+
+    @contextmanager
+    def reaching(self, host):
+        with self._awake():
+            if host not in self._by_host or not self._by_host[host].is_connected():
+                only = f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {host}"
+                flags = [only, "--no-proxy-server", WITHOUT_FEATURES]
+                self._by_host[host] = self._playwright.chromium.launch(executable_path=program("chromium"), args=flags)
+            chromium = self._by_host[host]
+            earlier = chromium.contexts
+            try:
+                yield chromium
+            finally:
+                for context in chromium.contexts:
+                    if context not in earlier:
+                        context.close()
+
+    @contextmanager
+    def _awake(self):
+        """Playwright's loop counts as running until it is stopped. Between tabs it has to give way to a harvest's."""
+        outer = asyncio._get_running_loop()
+        if not self._playwright:
+            self._playwright, self._loop = sync_playwright().start(), asyncio.get_running_loop()
+            atexit.register(self._close)
+        asyncio._set_running_loop(self._loop)
+        try:
+            yield
+        finally:
+            asyncio._set_running_loop(outer)
+
+    def _close(self):
+        with self._awake():
+            for chromium in self._by_host.values():
+                chromium.close()
+            self._playwright.stop()
+
+
+_BROWSERS = _Browsers()
+
+
 @contextmanager
 def new_tab(host="127.0.0.1"):
     """Playwright keeps an event loop running in this thread, so no harvest can start while a tab is open."""
-    flags = [f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {host}", "--no-proxy-server", WITHOUT_FEATURES]
-    with (
-        sync_playwright() as playwright,
-        closing(playwright.chromium.launch(executable_path=program("chromium"), args=flags)) as chromium,
-    ):
+    with _BROWSERS.reaching(host) as chromium:
         yield chromium.new_page()
