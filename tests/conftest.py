@@ -1,11 +1,14 @@
+import gc
 import os
 import socket
 import ssl
 import subprocess
 from contextlib import ExitStack, closing, contextmanager
+from functools import cache
 
 import pytest
 import trustme
+import typer.main
 from hypothesis import HealthCheck, settings
 
 from tests.support.driver import Driver, program
@@ -22,6 +25,11 @@ def pytest_addoption(parser):
     parser.addoption("--fail-on-skip", action="store_true", help="treat a missing outside program as a failure")
 
 
+def pytest_configure():
+    # At its default pace the collector keeps walking the modules and the collected tests. The commands slow it too.
+    gc.set_threshold(50_000, 10, 10)
+
+
 def pytest_collection_modifyitems(items):
     """The longest go first, or one process would still be at them when the others are done."""
     items.sort(key=lambda item: item.path.name != "test_real_platforms.py")
@@ -33,6 +41,15 @@ def pytest_runtest_makereport(item):
     if report.skipped and item.config.getoption("--fail-on-skip"):
         report.outcome, report.longrepr = "failed", str(report.longrepr)
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_starts(tmp_path_factory):
+    """What each command and each browser would make anew is made once."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(typer.main, "get_command", cache(typer.main.get_command))  # The parser of all the verbs.
+        patch.setenv("NODE_COMPILE_CACHE", str(tmp_path_factory.mktemp("node")))  # Playwright's driver, compiled.
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -114,8 +114,9 @@ def test_many_processes_give_the_rows_of_one(archive, monkeypatch):
     assert many == one
 
 
-def test_spark_gives_the_same_rows(archive):
+def test_spark_gives_the_same_rows(archive, monkeypatch):
     program("java", "default-jre-headless")
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")  # Too short a job to optimise.
     line = ["extract", "-a", archive.path, "--to", "latest", "--no-cache", "--enrich", *EVERYTHING]
     spark = subprocess.run([sys.executable, "-m", "harvester", *line, "--engine", "spark"], capture_output=True)
     assert (spark.returncode, spark.stdout) == (3, command(*line).bytes), spark.stderr
