@@ -37,11 +37,16 @@ run: export HARVEST_URL := $(value URL)
 run: $(READY)
 	@if [ -n "$$HARVEST_URL" ]; then $(BIN)/harvester crawl "$$HARVEST_URL"; else $(BIN)/python -m harvester.demo demo; fi
 
-# The tests wait more than they compute, so four processes suit two cores too.
+# Temporary files cost less in memory. It needs 4 GB free there, and a mount that lets programs run.
+IN_MEMORY = $(shell grep -s ' /dev/shm ' /proc/mounts | grep -qv noexec && df -Pk /dev/shm | awk 'NR == 2 && $$4 > 4e6 { print $$6 }')
+
+# Some tests mostly wait, so it takes four processes to keep two cores busy.
+test: export TMPDIR ?= $(or $(IN_MEMORY),/tmp)
 test: $(READY)
 	@# They start hundreds of commands, each of which would compile the source where Python writes no bytecode.
 	$(BIN)/python -m compileall -q harvester spiders pipelines sitemaps
-	$(BIN)/pytest -n 4 --dist worksteal $(PYTEST_FLAGS)
+	@# Likewise each test process would rewrite the assertions of every test file.
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 4 --dist worksteal -o tmp_path_retention_count=1 $(PYTEST_FLAGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
