@@ -124,7 +124,7 @@ def test_each_run_stores_only_what_changed_and_every_reader_works(run, driver, s
     for line in ("verify", "changes", f"report {tmp_path}/report.html", f"snapshot {tmp_path}/then --at r1"):
         assert driver.command(*line.split()).status == 0, line
     assert "never been asked for" in driver.command("why", site.origin + "/nowhere").out
-    assert "Page b" in next((tmp_path / "then").rglob("b*")).read_text()
+    assert "Page b" in (tmp_path / "then/b.html").read_text()
     assert driver.command("export", out).status == command("import", out, "-a", tmp_path / "copy").status == 0
     for paths in (driver.warcs(), [out], (tmp_path / "copy/warcs").iterdir()):
         captures = [each for each, _ in warc_records(*paths) if each["WARC-Type"] in ("response", "request")]
