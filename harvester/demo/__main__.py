@@ -1,4 +1,5 @@
 import mimetypes
+import secrets
 import shlex
 import sys
 import threading
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from harvester.cli import run
 from harvester.demo.site import files
+from harvester.sites import Sites
 
 _served: dict[str, str] = {}
 
@@ -44,6 +46,23 @@ def main(parent: Path) -> None:
         server.shutdown()
     _harvester("changes", *archive)
     _harvester("snapshot", str(folder / "day-1"), "--at", "r000001", *archive)
+    _open_to_the_console(folder, origin)
+
+
+def _open_to_the_console(folder: Path, origin: str) -> None:
+    """The archive becomes one of a folder of sites. A fourth day waits, for whoever wants to press Harvest now."""
+    sites, password = Sites(folder), secrets.token_urlsafe(9)
+    sites.take_in(folder / "archive", title="Corner Bakery", tags="demo")
+    sites.add_user("demo", "admin", password=password)
+    (later := folder / "day-4").mkdir()
+    for path, text in files(4, origin).items():
+        (later / (path.lstrip("/") or "index.html")).write_text(text, encoding="utf-8")
+    program, python = (shlex.quote(str(Path(sys.executable).with_name(name))) for name in ("harvester", "python"))
+    port, place = origin.rpartition(":")[2], shlex.quote(str(folder))
+    print("\nThe bakery is offline now. To harvest it once more, first bring it back:")
+    print(f"  {python} -m http.server {port} --bind 127.0.0.1 --directory {place}/day-4")
+    print(f"To open the console, run this, go to http://127.0.0.1:8080/ and sign in as demo, password {password}")
+    print(f"  {program} serve --manage --archive {place}")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from harvester.archive.reader import Reader
 from harvester.changes.noise.rules import Noise, apply_rule
 from harvester.changes.versions import NOISE, Version, extent
 from harvester.config.rules import NoiseRule
+from harvester.content.page import blocks_of, parse
 from harvester.content.text import LARGEST_PARSED, decode_text, is_text, syntax_of
 from harvester.urls import Patterns
 
@@ -25,6 +26,8 @@ class Effect:
     """Modifications among the last ten versions."""
     changes_silenced: int
     """How many of them would have been noise."""
+    text: str = ""
+    """The example as a visitor reads it."""
 
 
 def try_rule(reader: Reader, noise: Noise, rule: NoiseRule) -> Iterator[Effect]:
@@ -54,4 +57,10 @@ def try_rule(reader: Reader, noise: Noise, rule: NoiseRule) -> Iterator[Effect]:
                 min(1, sum(map(len, dropped)) / max(len(text), 1)),
                 len(real),
                 silenced,
+                _visible(dropped[0]) if dropped and not rule.pattern else "",
             )
+
+
+def _visible(markup: str) -> str:
+    root = parse(markup)
+    return "" if root is None else " ".join(blocks_of(root))[:200]
