@@ -12,6 +12,7 @@ from harvester.times import EPOCH
 
 _DAY = 86_400
 _LONGEST_SLACK = 60
+_NIGHTLY, _CLOCK_CHANGE = timedelta(hours=22), timedelta(hours=1)
 _NICKNAMES = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -22,6 +23,7 @@ _NICKNAMES = {
     "@annually": "0 0 1 1 *",
 }
 _WORDS = {"hourly": "1h", "daily": "1d", "nightly": "1d", "weekly": "1w", "fortnightly": "2w", "monthly": "30d"}
+_WORDS |= {"quarterly": "91d", "yearly": "365d", "annually": "365d"}
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,16 @@ class Schedule:
     def first(self, added: datetime) -> datetime:
         return self.after(added) if self.cron else added
 
-    @property
-    def slack(self) -> timedelta:
-        """How early a cron line may come for an interval, since no two start on the very second."""
-        seconds = 0 if self.cron else values.duration(self.every)
-        return timedelta(seconds=min(_LONGEST_SLACK, seconds / 20) if seconds % _DAY else 0)
+    def slack(self, pause: timedelta) -> timedelta:
+        """How early a cron line may come for an interval, if the one before it came `pause` ago.
+
+        No two start on the very second, and a clock change can move a nightly one to the hour before midnight.
+        """
+        if self.cron:
+            return timedelta()
+        if (seconds := values.duration(self.every)) % _DAY:
+            return timedelta(seconds=min(_LONGEST_SLACK, seconds / 20))
+        return _CLOCK_CHANGE if pause > _NIGHTLY else timedelta()
 
     @property
     def zone(self) -> ZoneInfo:
@@ -74,7 +81,7 @@ class Schedule:
 
 def interval(value: object) -> str:
     text = values.text(value).lower() if isinstance(value, str) else ""
-    text = _WORDS.get(text, text)
+    text = _WORDS.get(text, text).removeprefix("every ")  # As `sites list` shows it.
     try:
         # A bare 7 would pass for seconds.
         if text[-1:].isalpha() and 1 <= values.duration(text) <= 3660 * _DAY:

@@ -16,8 +16,10 @@ _LONGEST = 2000
 
 def _prose(value: object) -> str:
     """A spreadsheet's cell may hold line breaks, no-break spaces and the marks that some scripts need."""
-    if not isinstance(value, str) or len(value) > _LONGEST or re.search(r"[\0-\x08\x0e-\x1b\x7f\ud800-\udfff]", value):
+    if not isinstance(value, str) or len(value) > _LONGEST:
         raise ValueError(f"text of at most {_LONGEST:,} characters")
+    if re.search(r"[\0-\x08\x0e-\x1b\x7f\ud800-\udfff]", value):
+        raise ValueError("text without control characters")
     return " ".join(value.split())
 
 

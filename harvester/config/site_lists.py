@@ -71,8 +71,11 @@ def _heading(text: str, delimiter: str) -> tuple[int, list[str]]:
     for line, row in islice(_records(text, delimiter), _MOST_TITLE_ROWS):
         if any(re.match(r"https?://\S+$", cell) for cell in row):
             break
-        if "url" in _columns(row):
+        is_remark = len(row) == 1 and row[0].startswith("#")
+        if "url" in _columns(row) and not is_remark:
             return line, row
+        if any(re.fullmatch(r"(?i)[\w.-]+\.(?!(?:csv|txt|xlsx?)$)[a-z]{2,}(?:[/:]\S*)?", cell) for cell in row):
+            break
     return 0, []
 
 
@@ -85,15 +88,28 @@ def _rows(
         raise UsageError(f"{source} line {start}: the columns {names} mean the same; rename one")
     if unused := [cell for cell, column in zip(heading, columns, strict=True) if cell and not column]:
         warn(f"{source}: these columns are not used: {', '.join(unused)}")
-    for line, row in _records(text, delimiter):
-        if line <= start or not any(row) or row == heading or (row[0].startswith("#") and not any(row[1:])):
-            continue
-        if any(row[len(heading) :]):
+    rows = list(_without_remarks(text, source, delimiter, start, heading, warn))
+    # Every row may end in a delimiter. If only some do, a cell has been split and has pushed the others along.
+    width = max(len(heading), min((len(row) for _, row in rows), default=0))
+    for line, row in rows:
+        if any(row[len(heading) :]) or len(row) > width:
             raise UsageError(f"{source} line {line} has more cells than there are headings; is one not in quotes?")
         cells = {column: cell for column, cell in zip(columns, row, strict=False) if column and cell}
         if any(re.search(rf"\n(?:.*[{delimiter}])? *https?://\S+?[{delimiter}]", cell) for cell in row):
             raise UsageError(f"{source}: a quotation mark above line {line} is not closed, and takes in other rows")
         yield _checked(Listed(line, cells.pop("url", ""), cells), source, _url_in_cell)
+
+
+def _without_remarks(
+    text: str, source: str, delimiter: str, start: int, heading: list[str], warn: Callable[[str], None]
+) -> Iterator[tuple[int, list[str]]]:
+    for line, row in _records(text, delimiter):
+        if line <= start or not any(row) or row == heading:
+            continue
+        if not row[0].startswith("#"):
+            yield line, row
+        elif any(row[1:]):
+            warn(f"{source} line {line} starts with #, and is left out")
 
 
 def _checked(row: Listed, source: str, url_in: Callable[[str], str]) -> Listed:

@@ -106,6 +106,7 @@ def write_bag(out: Path, selection: Selection, cover: Cover, roll_at: int | None
         "Source-Organization": fields["creator"],
         "Title": fields["title"],
         "Rights": fields["rights"],
+        "Subject": fields["subject"],
         "External-Description": fields["description"],
         "Internal-Sender-Identifier": fields["archive-head"],
         "Bagging-Date": f"{datetime.now(UTC):%Y-%m-%d}",

@@ -33,7 +33,7 @@ def condition(reader: Reader, summary: Summary | None, good: Run | None) -> Cond
         good=good.finished if good else None,
         failure=summary.failure,
         has_alarms=bool(summary.run.alarms),
-        lack=_lack(summary),
+        lack=lack_of(summary),
         usual=usual_pause([run.finished for run in runs if run.is_good]),
     )
 
@@ -44,7 +44,8 @@ def usual_pause(ends: list[datetime]) -> timedelta:
     return pauses[-2] if len(pauses) > 1 else timedelta()
 
 
-def _lack(summary: Summary) -> str | None:
+def lack_of(summary: Summary) -> str | None:
+    """It reads on from "The harvest"."""
     run = summary.run
     if summary.unchecked:
         return f"could not check {counted(summary.unchecked, 'URL')}"

@@ -17,6 +17,12 @@ MOST_LINES = 15
 _ACTIVE = re.compile(r"<(?=\S)|@(?=[!@#]|everyone|here|channel)|(?<![\w/=])@(?=\w)|\](?=\()")
 
 
+class UnsentError(HarvesterError):
+    def __init__(self, failed: list[str], of: int) -> None:
+        super().__init__(f"target number {', '.join(failed)} is not valid or did not answer")
+        self.reached_some = len(failed) < of
+
+
 def targets(settings: Settings) -> list[str]:
     text = (
         read_users_text(Path(settings.notify_file)) if settings.notify_file else os.environ.get("HARVESTER_NOTIFY", "")
@@ -67,4 +73,4 @@ def send(urls: list[str], site: str, status: Exit, lines: list[str], word: str |
         if not (sender.add(url) and sender.notify(body, f"{site}: {word or usual}", kind, apprise.NotifyFormat.TEXT)):
             failed.append(str(number))
     if failed:
-        raise HarvesterError(f"target number {', '.join(failed)} is not valid or did not answer")
+        raise UnsentError(failed, len(urls))

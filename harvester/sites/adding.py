@@ -4,7 +4,7 @@ import re
 import shutil
 import unicodedata
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from urllib.parse import unquote
@@ -15,7 +15,7 @@ from harvester.config.file import edit_settings, write_settings
 from harvester.config.folder import FILE as FOLDER_FILE
 from harvester.config.settings import Settings
 from harvester.config.site import FILE, SiteRecord, read_record
-from harvester.config.site_lists import listed_sites
+from harvester.config.site_lists import Listed, listed_sites
 from harvester.errors import ForbiddenError, UsageError
 from harvester.harvest.setup import absolute
 from harvester.sites.editing import Editing, in_words
@@ -64,26 +64,19 @@ class Adding(Editing):
     def add_list(self, text: str, source: str = "the list", /, **settings: object) -> list[Added]:
         """From a URL on each line, or CSV with headings. Keywords hold where a row is silent. It adds all or none."""
         self.require(CURATOR, "add")
-        wanted: dict[object, _Wanted] = {}
-        for row in listed_sites(text, source, self._warn):
+        wanted, usual = [], _given(settings)
+        for row, seeds in _merged(listed_sites(text, source, self._warn), source):
             cells: dict[str, object] = dict(row.cells)
             typed = str(cells.pop("name", ""))
-            name = _slug(typed) or None
+            # Of a name in another script, only a stray digit would be left.
+            name = slug if (slug := _slug(typed)) and 2 * len(slug) > len(typed[:90]) else None
             if typed and typed != name:
                 cells.setdefault("title", typed)
             if re.search(r"[*@]|\S \S+ \S", str(cells.get("every", ""))):
                 cells["cron"] = cells.pop("every")
-            usual = _given(settings) | ({"every": None, "cron": None} if cells.keys() & {"every", "cron"} else {})
-            seed, place = parse_url(row.url), f"{source} line {row.line}: "
-            if (
-                (twin := wanted.get(name or seed))
-                and seed not in twin.seeds
-                and site_of(seed) != site_of(twin.seeds[0])
-            ):
-                raise UsageError(f'{place}the name "{name}" is already given to {twin.seeds[0]}')
-            seeds = tuple(dict.fromkeys((*twin.seeds, seed))) if twin else (seed,)
-            wanted[name or seed] = _Wanted(seeds, name, usual | cells | dict(twin.given if twin else {}), place)
-        return self._add(list(wanted.values()))
+            unset = {"every": None, "cron": None} if cells.keys() & {"every", "cron"} else {}
+            wanted.append(_Wanted(seeds, name, usual | unset | cells, f"{source} line {row.line}: "))
+        return self._add(wanted)
 
     def take_in(self, archive: PathLike, name: str | None = None, **settings: object) -> Added:
         """An archive that lies elsewhere stays there, and the folder gets a link to it."""
@@ -103,7 +96,8 @@ class Adding(Editing):
         if not is_there:
             layout.root.symlink_to(outside.root.resolve())
         with locked(self._layout.locks / "settings"):
-            self._log("add", layout.root.name, self._write(layout, of_record | {"removed": None}, of_settings))
+            back: dict[str, object] = {"removed": None} if read_record(layout.root).removed else {}
+            self._log("add", layout.root.name, self._write(layout, of_record | back, of_settings))
         seeds = standings(self._layout, [layout.root.name])[layout.root.name].seeds
         return Added(layout.root.name, next(iter(seeds), None), is_new=False)
 
@@ -133,7 +127,7 @@ class Adding(Editing):
                 if name is not None and name in held:
                     yield self._plan_for_held(each, name, held[name])
                     continue
-                name = _free_name(each.seeds[0], taken | given_names) if name is None else name
+                name = _free_name(each.seeds[0], taken, given_names) if name is None else name
                 if name.lower() in taken:
                     raise UsageError(f'the name "{name}" is taken; give another')
                 taken.add(name.lower())
@@ -185,8 +179,22 @@ class Adding(Editing):
     def _forget_jobs(self, name: str) -> None:
         """Those of an earlier site of that name."""
         with self._store.writing() as db:
-            for table in ("jobs", "marks", "reviews"):
+            for table in ("jobs", "marks", "reviews", "told"):
                 db.execute(f"DELETE FROM {table} WHERE site = ?", (name,))
+
+
+def _merged(rows: list[Listed], source: str) -> list[tuple[Listed, tuple[str, ...]]]:
+    """Each site's cells and seeds. Rows are of one site if they have the same name, or none and the same URL."""
+    sites: dict[str, tuple[Listed, tuple[str, ...]]] = {}
+    for row in rows:
+        seed, place = parse_url(row.url), f"{source} line {row.line}"
+        first, seeds = sites.get(key := row.cells.get("name", seed), (row, (seed,)))
+        if site_of(seed) != site_of(seeds[0]):
+            raise UsageError(f'{place}: the name "{key}" is already given to {seeds[0]}')
+        for column in (column for column, cell in row.cells.items() if first.cells.get(column, cell) != cell):
+            raise UsageError(f'{place}: line {first.line} gives this site another "{column}"; keep one of them')
+        sites[key] = replace(first, cells=first.cells | row.cells), tuple(dict.fromkeys((*seeds, seed)))
+    return list(sites.values())
 
 
 def _given(settings: Mapping[str, object]) -> dict[str, object]:
@@ -194,14 +202,14 @@ def _given(settings: Mapping[str, object]) -> dict[str, object]:
 
 
 def _slug(text: str) -> str:
-    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    plain = unicodedata.normalize("NFKD", text.replace("ß", "ss")).encode("ascii", "ignore").decode()
     slug = re.sub(r"[^\w.-]+", "-", plain)[:90].strip("._-")
     return slug if slug == text else slug.lower()
 
 
-def _free_name(url: str, taken: set[str]) -> str:
+def _free_name(url: str, *taken: set[str]) -> str:
     """The host, as a fleet names it, and then the section."""
     section = re.sub(r"/[^/]*\.\w+$", "", unquote(target_of(url).partition("?")[0])).rstrip("/")
     stem = _slug(site_of(url).replace(":", "_") + section).lower() or "site"
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-    return next(name for name in names if name not in taken)
+    return next(name for name in names if not any(name in each for each in taken))

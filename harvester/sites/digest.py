@@ -6,13 +6,16 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from harvester.archive.layout import run_id, run_number
 from harvester.archive.reader import Reader
+from harvester.archive.views import Run
 from harvester.config.folder import FolderSettings, read_folder
 from harvester.config.schedule import Schedule
 from harvester.config.settings import Settings
 from harvester.errors import Exit, HarvesterError, one_line, worst
 from harvester.reports import notifications
 from harvester.reports.after_run import harmless, write_file
+from harvester.reports.health import lack_of
 from harvester.reports.metrics import exposition
 from harvester.reports.overview import told_alarms
 from harvester.reports.summary.runs import summary_of
@@ -24,7 +27,7 @@ from harvester.sites.listing import HEALTH, Listing, Site
 from harvester.sites.locks import locked
 from harvester.sites.outputs import discard_output
 from harvester.sites.standing import standings
-from harvester.sites.store import work_store
+from harvester.sites.store import note_time, noted_time, work_store
 from harvester.times import stamp
 
 _LINES_OF_A_RUN = 5
@@ -69,13 +72,27 @@ def _send_digest(folder: SitesLayout, settings: FolderSettings) -> None:
     urls = notifications.targets(Settings(notify_file=file))
     if not (_is_time(folder, settings, now) if urls and settings.digest else _has_batch_ended(folder, untold, now)):
         return
-    if urls:
-        digest = Digest(folder, untold)
-        if settings.notify_on == "always" or digest.has_trouble or (settings.notify_on == "change" and digest.changed):
+    try:
+        if urls and (digest := Digest(folder, untold)).is_wanted(settings):
             notifications.send(urls, f"Harvester, {folder.root.name}", digest.status, digest.lines(), digest.headline)
+    except notifications.UnsentError as error:
+        if error.reached_some:  # Or one dead target would have the others sent the same at every cron line.
+            _note_told(folder, untold, now)
+        raise
+    _note_told(folder, untold, now)
+
+
+def _note_told(folder: SitesLayout, harvests: list[Job], now: datetime) -> None:
     with work_store(folder).writing() as db:
-        db.executemany("UPDATE jobs SET is_told = 1 WHERE id = ?", [(job.id,) for job in untold])
-        db.execute("REPLACE INTO times VALUES ('digest', ?)", (stamp(now),))
+        db.executemany("UPDATE jobs SET is_told = 1 WHERE id = ?", [(job.id,) for job in harvests])
+        db.executemany(
+            "REPLACE INTO told VALUES (?, ?)", [(job.site, run) for job in harvests if (run := _run_of(job))]
+        )
+        note_time(db, "digest", now)
+
+
+def _run_of(job: Job) -> int | None:
+    return run_number(job.result["run"]["run"]) if job.result.get("run") else None
 
 
 def _has_batch_ended(folder: SitesLayout, untold: list[Job], now: datetime) -> bool:
@@ -87,8 +104,7 @@ def _has_batch_ended(folder: SitesLayout, untold: list[Job], now: datetime) -> b
 
 def _is_time(folder: SitesLayout, settings: FolderSettings, now: datetime) -> bool:
     with work_store(folder).reading() as db:
-        row = db.execute("SELECT time FROM times WHERE name = 'digest'").fetchone()
-    last = datetime.fromisoformat(row[0]) if row else None
+        last = noted_time(db, "digest")
     return not last or last > now or Schedule(cron=settings.digest, timezone=settings.timezone).after(last) <= now
 
 
@@ -103,15 +119,19 @@ class Digest:
             if site.health == level
         }
         self.changed: dict[str, list[str]] = {}
+        self._assumed: set[str] = set()
+        with work_store(folder).reading() as db:
+            self._told: dict[str, int] = dict(db.execute("SELECT site, run FROM told"))
         for job in self._harvests:
             self._take(job)
         self.status = worst(job.status or 0 for job in self._harvests) or (Exit.ALARM if self._trouble else Exit.DONE)
 
-    @property
-    def has_trouble(self) -> bool:
+    def is_wanted(self, settings: FolderSettings) -> bool:
         """A site that goes on needing attention is in every digest, but is no reason for one after each batch."""
         is_bad = any(self._sites[name].health == "bad" for name in self._trouble)
-        return any(job.status for job in self._harvests) or (is_bad and not self._harvests)
+        if any(job.status for job in self._harvests) or (is_bad and settings.digest):
+            return True
+        return settings.notify_on == "always" or (settings.notify_on == "change" and bool(self.changed))
 
     @property
     def headline(self) -> str:
@@ -123,10 +143,12 @@ class Digest:
         return {job.site for job in self._harvests}
 
     def lines(self) -> list[str]:
-        quiet = len(self._harvested - self._trouble.keys() - self.changed.keys())
-        rest = [f"No change on {counted(quiet, 'other site' if self._trouble or self.changed else 'site')}."]
+        others = self._harvested - self._trouble.keys() - self.changed.keys()
+        noun = "other site" if self._trouble or self.changed else "site"
+        forms = {"No change on {}.": others - self._assumed, "No page was due on {}.": others & self._assumed}
+        rest = [form.format(counted(len(names), noun)) for form, names in forms.items() if names]
         parts = [*self._part("Needs attention", self._trouble), *self._part("Changed", self.changed)]
-        return parts + rest * bool(quiet) or ["No site was harvested."]
+        return parts + rest or ["No site was harvested."]
 
     def _part(self, heading: str, sites: dict[str, list[str]]) -> Iterator[str]:
         if sites:
@@ -140,24 +162,35 @@ class Digest:
         """The summary is read now, so that what has been restricted since is not told."""
         told = " ".join(self._trouble.get(job.site, ()))
         problems = [job.error] if job.error and job.error not in told else []
-        if (run := job.result.get("run")) and (layout := self._folder.archive(job.site)):
+        if (last := _run_of(job)) and (layout := self._folder.archive(job.site)):
+            # Runs that no job tells of, such as one that was cut off, hold changes that this harvest did not see.
+            first, self._told[job.site] = min(self._told.get(job.site, last) + 1, last), last
             try:
                 with closing(Reader(layout)) as reader:
-                    found = reader.run(run["run"])
-                    is_brief = found.run == "r000001" or len(self.changed) >= _RUNS_WITH_LINES
-                    summary = summary_of(Teller(reader), found, 0 if is_brief else _LINES_OF_A_RUN)
-                    problems += [f"Alarm: {alarm}" for alarm in told_alarms(reader, found)]
+                    for number in range(first, last + 1):
+                        problems += self._take_run(job, reader, reader.run(run_id(number)))
             except (HarvesterError, OSError, sqlite3.DatabaseError) as error:
                 problems.append(f"Its changes could not be read: {one_line(error)}")
-            else:
-                sentence = f"Run {found.run}. {summary.sentence}"
-                if summary.is_news:
-                    lines = (f"  {label} {text}".rstrip() for label, text in summary.lines)
-                    self.changed.setdefault(job.site, []).extend([sentence, *lines])
-                elif job.status and not problems:
-                    problems.append(sentence)
         if problems:
             self._trouble.setdefault(job.site, []).extend(problems)
+
+    def _take_run(self, job: Job, reader: Reader, run: Run) -> list[str]:
+        """Notes its changes, and returns its problems."""
+        if run.kind not in ("crawl", "patch"):
+            return []
+        is_brief = run.run == run_id(1) or len(self.changed) >= _RUNS_WITH_LINES
+        summary = summary_of(Teller(reader), run, 0 if is_brief else _LINES_OF_A_RUN)
+        problems = [f"Alarm: {alarm}" for alarm in told_alarms(reader, run)]
+        sentence = f"Run {run.run}. {summary.sentence}"
+        if summary.is_news:
+            lines = (f"  {label} {text}".rstrip() for label, text in summary.lines)
+            self.changed.setdefault(job.site, []).extend([sentence, *lines])
+        elif run_number(run.run) == _run_of(job) and not problems:
+            if job.status or lack_of(summary):
+                problems.append(sentence)
+            elif not summary.has_checked:
+                self._assumed.add(job.site)
+        return problems
 
 
 def _named(site: Site) -> str:

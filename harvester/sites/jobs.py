@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from harvester.errors import Exit
+from harvester.sites.launching import runner_lock
 from harvester.sites.layout import SitesLayout
 from harvester.sites.locks import is_held, take
 from harvester.sites.store import work_store
@@ -115,7 +116,9 @@ class Jobs:
                 self.lock_of(number).unlink(missing_ok=True)
 
     def again(self, number: int) -> None:
+        """After an orderly shutdown, which is not held against the job."""
         with self._store.writing() as db:
+            db.execute("UPDATE jobs SET tries = tries - 1 WHERE id = ? AND state = 'running'", (number,))
             self._again(db, number)
 
     def _again(self, db: sqlite3.Connection, number: int) -> None:
@@ -127,6 +130,8 @@ class Jobs:
         """The next job that may start, and its lock. People come first, and then hosts that are being left alone."""
         with self._store.writing() as db:
             running = db.execute("SELECT site, host, is_writer FROM jobs WHERE state = 'running'").fetchall()
+            if len(running) >= places + _FOR_PEOPLE * (owner == CONSOLE):
+                return None
             written, hosts = {row[0] for row in running if row[2]}, Counter(row[1] for row in running)
             query = "SELECT id, site, host, is_writer, is_scheduled FROM jobs WHERE state = 'queued' AND owner = ?"
             ready = [
@@ -134,12 +139,12 @@ class Jobs:
                 for number, site, host, is_writer, is_scheduled in db.execute(query, (owner,))
                 if not (is_writer and site in written)
                 and (
-                    len(running) < places + _FOR_PEOPLE
-                    if owner == CONSOLE and not is_scheduled
+                    (owner == CONSOLE and not is_scheduled)
                     # One slow host must not take every place.
-                    else len(running) < places and hosts[host] < max(1, places // 2)
+                    or (len(running) < places and hosts[host] < max(1, places // 2))
                 )
             ]
+            # A job that has just queued itself again holds its lock until its runner, which may be us, has buried it.
             if not ready or not (lock := take(self.lock_of(number := min(ready)[2]))):
                 return None
             lock.truncate(0)
@@ -159,6 +164,16 @@ class Jobs:
         alive = {owner for owner in {row["owner"] for row in rows} if is_held(self.lock_of(owner))}
         return {site for site, owner, state in rows if state == RUNNING or owner in alive}
 
+    def live_harvests(self) -> dict[str, Job]:
+        """By site. What a command that was killed has left is not among them; the console takes its own up again."""
+        with self._store.reading() as db:
+            owners = [owner for (owner,) in db.execute("SELECT DISTINCT owner FROM jobs WHERE state = 'queued'")]
+        locks = {owner: (self.lock_of(owner), runner_lock(self._folder, owner)) for owner in owners}
+        gone = json.dumps([owner for owner in owners if owner != CONSOLE and not any(map(is_held, locks[owner]))])
+        waiting = "state = 'queued' AND owner NOT IN (SELECT value FROM json_each(?))"
+        found = self.where(f"kind = 'harvest' AND (state = 'running' OR {waiting})", gone)
+        return {job.site: job for job in found if job.state == QUEUED or is_held(self.lock_of(job.id))}
+
     def has_queued(self, owner: str) -> bool:
         return bool(self.where("state = 'queued' AND owner = ? LIMIT 1", owner))
 
@@ -172,7 +187,8 @@ class Jobs:
     def stop(self, condition: str, *values: object, counts: bool = True) -> None:
         """If it `counts`, the schedule does not make up for it."""
         with self._store.writing() as db:
-            db.execute(f"UPDATE jobs SET is_stopping = 1 WHERE state = 'running' AND {condition}", values)
+            running = f"UPDATE jobs SET is_stopping = 1, is_cut = ? WHERE state = 'running' AND {condition}"
+            db.execute(running, (not counts, *values))
             db.execute(
                 "UPDATE jobs SET state = 'done', is_stopping = 1, is_told = 1, finished = ?, is_cut = ?, status = ?,"
                 f" error = 'it was stopped before it began' WHERE state = 'queued' AND {condition}",
@@ -200,7 +216,7 @@ def _finish(
 ) -> None:
     text = error and error.encode(errors="replace").decode()
     db.execute(
-        "UPDATE jobs SET state = 'done', finished = ?, status = ?, error = ?, result = ?, is_cut = ?"
+        "UPDATE jobs SET state = 'done', finished = ?, status = ?, error = ?, result = ?, is_cut = is_cut OR ?"
         " WHERE id = ? AND state = 'running'",
         (stamp(datetime.now(UTC)), int(status), text, json.dumps(result), is_cut, number),
     )

@@ -42,7 +42,8 @@ class SitesLayout:
             return None
         layout = Layout(self.root / name)
         try:
-            return layout if layout.exists() else None
+            # A link to storage that is not mounted is listed with its error.
+            return layout if layout.exists() or (layout.root.is_symlink() and not layout.root.exists()) else None
         except OSError:
             # One that cannot be read is listed with its error, and not left out.
             return layout if name not in LITTER and os.path.isdir(layout.root) else None  # noqa: PTH112 - never raises

@@ -8,8 +8,7 @@ from harvester.config.schedule import Schedule
 from harvester.errors import Exit
 from harvester.reports.verdict import LEVELS, Health, verdict
 from harvester.sites.acting import Acting
-from harvester.sites.jobs import QUEUED, RUNNING, Job, Jobs
-from harvester.sites.locks import is_held
+from harvester.sites.jobs import RUNNING, Job, Jobs
 from harvester.sites.standing import Standing, standings
 from harvester.times import CLOCK_SLACK
 
@@ -71,8 +70,7 @@ class Listing(Acting):
 
     def _rows(self, found: dict[str, Standing]) -> list[Site]:
         folder, jobs, now = read_folder(self._layout.root), Jobs(self._layout), datetime.now(UTC)
-        last, active = jobs.last_harvests(), jobs.where("kind = 'harvest' AND state != 'done'")
-        alive = {job.site: job for job in active if job.state == QUEUED or is_held(jobs.lock_of(job.id))}
+        last, alive = jobs.last_harvests(), jobs.live_harvests()
         rows = (_row(name, each, folder, last.get(name), alive.get(name), now) for name, each in found.items())
         return [
             replace(row, health_reason=self.without_place(row.health_reason)) if "/" in row.health_reason else row
@@ -120,7 +118,7 @@ def next_run(of: Standing, schedule: Schedule, job: Job | None, now: datetime) -
         return schedule.after(by_hand)
     if job and job.finished and job.status == Exit.BUSY:
         return min(job.finished + _AFTER_BUSY, schedule.after(job.asked))
-    return schedule.after(job.asked) if job else schedule.first(of.added) if of.added else now
+    return schedule.after(job.asked) if job else schedule.first(min(of.added, now)) if of.added else now
 
 
 def _health(of: Standing, schedule: Schedule, job: Job | None, due: datetime | None, now: datetime) -> Health:

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import IO
 
 
-def take(path: Path, *, wait: bool = True) -> IO[bytes] | None:
+def take(path: Path) -> IO[bytes] | None:
     """The lock lasts until the file is closed, in this process and in those forked from it."""
     file = path.open("ab", buffering=0)
     try:
-        fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         file.close()
         return None

@@ -21,7 +21,13 @@ from harvester.sites.launching import FLEET, runner_lock
 from harvester.sites.layout import SitesLayout
 from harvester.sites.locks import take
 
-_PRELOADED = ("harvester.sites.worker", "harvester.harvest.session", "spiders.site")
+_PRELOADED = (
+    *("harvester.sites.worker", "harvester.harvest.session", "harvester.harvest.alternates"),
+    *("harvester.archive.census", "harvester.reports.after_run", "harvester.reports.metrics"),
+    *("spiders.site", "spiders.fetch.handler", "spiders.fetch.shared_pace"),
+    *("pipelines.detect", "pipelines.log", "pipelines.warc"),
+    *("scrapy.core.downloader", "scrapy.dupefilters", "scrapy.pqueues", "scrapy.squeues", "burner_redis", "uvloop"),
+)
 _POLL_SECONDS = 0.25
 _GRACE_SECONDS = 5
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -129,16 +135,27 @@ class Runner:
         child.lock.close()
 
 
+def preload() -> None:
+    """What each job would otherwise load again. None of it starts a thread, which a fork would lose."""
+    from harvester.platforms.choice import built_in
+
+    gc.disable()
+    for name in (*_PRELOADED, *["harvester.fleet.dispatch"] * (FLEET in os.environ)):
+        with suppress(ImportError):  # It is an extra's, or else the job will say so.
+            import_module(name)
+    built_in()
+    gc.freeze()
+    gc.enable()
+
+
 @own_packages()
 def main(root: str, owner: str, places: str) -> int:
     folder = SitesLayout(Path(root))
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C while it loads needs no traceback.
     try:
-        if lock := take(runner_lock(folder, owner), wait=False):
-            gc.disable()
-            for name in _PRELOADED:
-                import_module(name)
-            gc.freeze()
-            gc.enable()
+        if lock := take(runner_lock(folder, owner)):
+            preload()
             Runner(folder, owner, int(places), lock).run()
     except (HarvesterError, OSError) as error:
         print(f"harvester: {one_line(error)}", file=sys.stderr)

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 
 from harvester.errors import BusyError, HarvesterError, one_line
 from harvester.sites.harvesting import Harvesting
@@ -35,7 +36,7 @@ class Scheduler(Harvesting):
         launcher_for(self._layout)  # A wrong setting is told now, and not at night.
         self._layout.create()
         for _ in range(_CLAIM_TRIES):  # Others take the lock for an instant, to see if we are alive.
-            if lock := take(self._jobs.lock_of(CONSOLE), wait=False):
+            if lock := take(self._jobs.lock_of(CONSOLE)):
                 break
             time.sleep(0.05)
         else:
@@ -52,9 +53,9 @@ class Scheduler(Harvesting):
                     with suppress(subprocess.TimeoutExpired):
                         self._runner.wait(_CLOSING_SECONDS)
 
-    def look_again(self) -> None:
+    def look_again(self, seconds: float = 1) -> None:
         """A site or its schedule may have changed."""
-        self._look_at = min(self._look_at, time.monotonic() + 1)
+        self._look_at = min(self._look_at, time.monotonic() + max(1, seconds))
 
     def _run(self) -> None:
         while not self._is_over.is_set():
@@ -66,6 +67,7 @@ class Scheduler(Harvesting):
                 if problem != self.problem:
                     self._warn(f"the schedule is not being kept: {problem}")
                 self.problem = problem
+                self.look_again()
                 self._is_over.wait(5)
             self._is_over.wait(_TICK_SECONDS)
 
@@ -73,8 +75,9 @@ class Scheduler(Harvesting):
         from harvester.sites.digest import after_harvests
 
         if time.monotonic() >= self._look_at:
-            self._queue_harvests([], CONSOLE, due=True, slack=False)
-            self._look_at = time.monotonic() + _LONGEST_SLEEP
+            self._look_at = time.monotonic() + _LONGEST_SLEEP  # First, or a `look_again` meanwhile would be lost.
+            if soonest := self._queue_harvests([], CONSOLE, due=True).soonest:
+                self.look_again((soonest - datetime.now(UTC)).total_seconds())
         if self._runner and (status := self._runner.poll()) is not None:
             self._runner = None
             if status > 0:
@@ -84,7 +87,7 @@ class Scheduler(Harvesting):
             # One that an earlier console started may still be at work.
             if self._jobs.has_queued(CONSOLE) and not is_held(runner_lock(self._layout, CONSOLE)):
                 self._runner = launcher_for(self._layout).start(CONSOLE)
-        is_busy = bool(self._jobs.where("kind = 'harvest' AND state IN ('queued', 'running') LIMIT 1"))
+        is_busy = bool(self._runner) or bool(self._jobs.where("state = 'running' LIMIT 1"))
         if (self._was_busy and not is_busy) or time.monotonic() >= self._digest_at:
             self._digest_at = time.monotonic() + _DIGEST_SECONDS
             after_harvests(self._layout, self._warn)

@@ -43,6 +43,8 @@ class Standing:
     verdict: str = ""
     size: int = 0
     figures: dict[str, float] = field(default_factory=dict)
+    head: str = ""
+    """The mark of the files by which any reader would notice damage."""
 
 
 def standings(folder: SitesLayout, names: Iterable[str]) -> dict[str, Standing]:
@@ -54,7 +56,7 @@ def standings(folder: SitesLayout, names: Iterable[str]) -> dict[str, Standing]:
             row = db.execute("SELECT standing FROM sites WHERE name = ? AND mark = ?", (name, mark)).fetchone()
             known = _from_json(row[0]) if row else None
             # A folder's time can be too coarse to show a commit.
-            if not known or _stat(f"{root}/log/r{known.runs + 1:06}.manifest.json"):
+            if not known or _stat(_manifest(root, known.runs + 1)) or known.head != _head(root, known.runs):
                 known = _renewed(db, name, Layout(folder.root / name), mark)
             found[name] = known
     return found
@@ -83,11 +85,21 @@ def _stat(path: str) -> tuple[int, int, int] | None:
     return found.st_ino, found.st_size, found.st_ctime_ns
 
 
+def _manifest(root: object, number: int) -> str:
+    return f"{root}/log/r{number:06}.manifest.json"
+
+
+def _head(root: object, last: int) -> str:
+    return repr([_stat(_manifest(root, last)), _stat(f"{root}/cache/index.sqlite")])
+
+
 def _renewed(db: sqlite3.Connection, name: str, layout: Layout, mark: str) -> Standing:
     from harvester.harvest.setup import saved_settings
 
     found = Standing(SiteRecord())
     try:
+        if layout.root.is_symlink() and not layout.root.exists():
+            raise HarvesterError(f"its archive is not there: {layout.root} is a link that leads nowhere")
         found = Standing(read_record(layout.root))
         made = layout.config if layout.config.exists() else layout.root
         added = datetime.fromtimestamp(made.stat().st_mtime, UTC)
@@ -100,6 +112,7 @@ def _renewed(db: sqlite3.Connection, name: str, layout: Layout, mark: str) -> St
                 found, news = _with_runs(found, reader), _news(db, name, reader)
     except (HarvesterError, OSError, sqlite3.DatabaseError) as error:
         return replace(found, problem=one_line(error))  # Not cached: it may pass with no change of a file.
+    found = replace(found, head=_head(layout.root, found.runs))
     with db:
         db.execute("DELETE FROM news WHERE site = ? AND run > ?", (name, f"r{found.runs:06}"))
         db.executemany("REPLACE INTO news VALUES (?, ?, ?, ?, ?)", news)

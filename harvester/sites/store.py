@@ -5,10 +5,12 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from harvester.errors import HarvesterError
 from harvester.sites.layout import SitesLayout
+from harvester.times import stamp
 
 _WAIT_SECONDS = 60
 
@@ -35,6 +37,7 @@ _WORK = (
     CREATE INDEX actions_by_site ON actions (site);
     CREATE TABLE times (name TEXT PRIMARY KEY, time TEXT NOT NULL)
     """,
+    "CREATE TABLE told (site TEXT PRIMARY KEY, run INTEGER NOT NULL)",
 )
 _ACCOUNTS = (
     """
@@ -97,6 +100,15 @@ class Store:
 
 def _version(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def noted_time(db: sqlite3.Connection, name: str) -> datetime | None:
+    row = db.execute("SELECT time FROM times WHERE name = ?", (name,)).fetchone()
+    return datetime.fromisoformat(row[0]) if row else None
+
+
+def note_time(db: sqlite3.Connection, name: str, time: datetime) -> None:
+    db.execute("REPLACE INTO times VALUES (?, ?)", (name, stamp(time)))
 
 
 def work_store(layout: SitesLayout) -> Store:
