@@ -37,12 +37,11 @@ def add(
 ) -> None:
     """Add an account, or change one. With --role or --tag, one that exists keeps its password."""
     from harvester.config.secrets import read_secret
-    from harvester.sites.layout import SitesLayout
 
     if (password_file and no_password) or (tags and all_sites):
         raise UsageError("give either --password-file or --no-password, and either --tag or --all-sites")
     opened, password, made = open_sites(archive), None, None
-    exists = SitesLayout(opened.path).exists() and name.lower() in (each.name.lower() for each in opened.users())
+    exists = opened.has_user(name)
     if password_file:
         password = read_secret(str(password_file), "", strip=False).strip("\r\n")
     elif not no_password and not (exists and (role or tags or all_sites)):

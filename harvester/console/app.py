@@ -1,5 +1,6 @@
 """The console as an ASGI application: lets a request in, and hands it to a site's routes or to the console's own."""
 
+from contextlib import suppress
 from urllib.parse import unquote
 
 from fastapi import FastAPI
@@ -26,7 +27,8 @@ from harvester.console.screens import (
     site,
     sites,
 )
-from harvester.errors import HarvesterError
+from harvester.errors import UnknownError
+from harvester.sites import Sites
 from harvester.sites.accounts import Accounts
 from harvester.sites.layout import SitesLayout
 from harvester.sites.roles import VIEWER, User
@@ -68,13 +70,15 @@ class Console:
         request.state.call = call = Call(request, to, path, self._shared)
         try:
             answer = await (self._for_a_site(call) if path.startswith("/sites/") else self._for_the_console(call))
-        except (HarvesterError, OSError) as error:
+        except refusals.EXPECTED as error:
             answer = refusals.refusal(call, error)
         await answer({**scope, "path": unquote(path)}, receive, send)
 
     async def _for_the_console(self, call: Call) -> ASGIApp:
         request, (first, _, rest) = call.request, call.path[1:].partition("/")
         is_sending = request.method not in ("GET", "HEAD")
+        if "%2f" in call.path.lower():  # The router would take it for a slash, and a name for another route.
+            raise UnknownError("this server has no such page")
         if first == "static" and not is_sending:
             return static(rest, "harvester.console" if rest.startswith("console.") else "harvester.web")
         if not self._guard and is_sending:
@@ -97,17 +101,19 @@ class Console:
             call.identity = holder
         elif not await self._admits(call):
             return self._ask_who(call)
-        # It also refuses a key whose holder has lost the site since.
         request.state.console = await run_in_threadpool(call.strip, name)
         with self._mounts.opened(name) as routes:
             return await routes.respond(request, call.addresses_of(name, self._mounts.key(name, call.user)), asked)
 
     def _holder(self, name: str, key: str) -> Identity | None:
+        """Nobody once the account has lost the site: a refusal's screen would give its forms' proof for a key."""
         if (number := self._mounts.holder_of(name, key)) is None:
             return None
-        if not self._guard:
-            return _VISITOR
-        return Identity(user) if (user := Accounts(self._shared.folder).numbered(number)) else None
+        if user := Accounts(self._shared.folder).numbered(number) if self._guard else _VISITOR.user:
+            with suppress(UnknownError):
+                Sites(self._shared.folder.root, user=user).record(name)
+                return Identity(user)
+        return None
 
     async def _admits(self, call: Call) -> bool:
         if self._guard:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Annotated, Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from fastapi import Depends
 from starlette.datastructures import FormData
@@ -93,7 +93,7 @@ class Call:
 
     @property
     def is_api(self) -> bool:
-        return self.path.startswith("/api/")
+        return unquote(self.path).startswith("/api/")  # As the router reads it.
 
     @property
     def may_act(self) -> bool:

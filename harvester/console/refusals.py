@@ -1,16 +1,19 @@
 """Turns errors into answers: a screen for people, and JSON for the API."""
 
+import sqlite3
 from typing import Any
 
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 
 from harvester.console.call import Call
 from harvester.errors import BusyError, ForbiddenError, HarvesterError, NotHeldError, UnknownError, UsageError, one_line
+from harvester.sites.acting import without_folder
 from harvester.web.pages import PRIVATE
 
+EXPECTED = (HarvesterError, OSError, sqlite3.DatabaseError, ClientDisconnect)
 _STATUSES = ((UnknownError, 404), (NotHeldError, 404), (UsageError, 400), (ForbiddenError, 403), (BusyError, 409))
 
 
@@ -19,7 +22,7 @@ def status_of(error: Exception) -> int:
 
 
 def message_of(call: Call, error: Exception) -> str:
-    return one_line(error).replace(f"{call.shared.folder.root}/", "")
+    return without_folder(one_line(error), call.shared.folder.root)
 
 
 def refusal(call: Call, error: Exception) -> Response:
@@ -55,8 +58,7 @@ def _of_validation(request: Request, error: RequestValidationError) -> Response:
 
 
 HANDLERS: dict[int | type[Exception], Any] = {
-    HarvesterError: _of_ours,
-    OSError: _of_ours,
+    **dict.fromkeys(EXPECTED, _of_ours),
     HTTPException: _of_http,
     RequestValidationError: _of_validation,
 }

@@ -51,7 +51,8 @@ def _parts(reader: Reader, number: int) -> dict[str, list[Element]]:
     found: dict[str, list[Element]] = defaultdict(list)
     if row.entry.mime == "text/html" and row.entry.size <= LARGEST_PARSED:
         root = parse(decode_text(reader.bodies.read(row), reader.bodies.head(row).charset).text)
-        for element in () if root is None else root.iterfind("body//*"):
+        # Where a page has no <body> tag, the parser leaves the elements of HTML5 in its head.
+        for element in () if root is None else root.iterfind("*//*"):
             for css in _selectors(element):
                 found[css].append(element)
     return found

@@ -74,7 +74,9 @@ class Accounts:
         from argon2 import PasswordHasher
         from argon2.exceptions import InvalidHashError, VerificationError
 
-        now, which = datetime.now(UTC), {"name": _storable(name), "address": address}
+        # What is typed as a name is sometimes a password, so an unknown one is counted under a stub of its hash.
+        counted = known.name if (known := self.named(name)) else f"? {_hashed(name.lower())[:4]}"
+        now, which = datetime.now(UTC), {"name": counted, "address": address}
         with self._store.writing() as db:
             db.execute("DELETE FROM attempts WHERE time < ? OR time > ?", (stamp(now - _WINDOW), stamp(now + _WINDOW)))
             for condition, most in _MOST_TRIES.items():
@@ -130,11 +132,16 @@ def _user(row: sqlite3.Row) -> User:
     return User(row["name"], row["role"], tuple(json.loads(row["tags"])), bool(row["password"]), row["id"])
 
 
+def check_password(password: str) -> None:
+    """No form could send a line break."""
+    if not SHORTEST_PASSWORD <= len(password) <= _LONGEST_PASSWORD or "\n" in password or "\r" in password:
+        raise UsageError(f"a password is one line of {SHORTEST_PASSWORD} to {_LONGEST_PASSWORD:,} characters")
+
+
 def _password_hash(password: str) -> str:
     from argon2 import PasswordHasher
 
-    if not SHORTEST_PASSWORD <= len(password) <= _LONGEST_PASSWORD:
-        raise UsageError(f"a password has from {SHORTEST_PASSWORD} to {_LONGEST_PASSWORD:,} characters")
+    check_password(password)
     with _HASHING:
         return PasswordHasher().hash(_bytes(password))
 

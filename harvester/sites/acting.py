@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import re
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,6 +23,11 @@ if TYPE_CHECKING:
     from harvester.api import Archive
 
 _LONGEST_DETAIL = 2000
+
+
+def without_folder(text: str, root: Path) -> str:
+    """Only where a path starts with it: a folder such as /data is also part of many URLs."""
+    return re.sub(rf"(?<![^\s\"'(]){re.escape(str(root))}/", "", text)
 
 
 def _python_warning(message: str) -> None:
@@ -64,7 +70,7 @@ class Acting:
 
     def without_place(self, text: str) -> str:
         """An account need not know where the folder lies."""
-        return text.replace(f"{self._layout.root}/", "") if self.user else text
+        return without_folder(text, self._layout.root) if self.user else text
 
     def _sees(self, tags: tuple[str, ...]) -> bool:
         return not self.user or self.user.sees(tags)

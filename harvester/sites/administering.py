@@ -10,7 +10,7 @@ from harvester.config import site, values
 from harvester.config.file import edit_settings
 from harvester.config.folder import read_folder
 from harvester.errors import ForbiddenError, UnknownError, UsageError
-from harvester.sites.accounts import API, SESSION, Accounts, Token
+from harvester.sites.accounts import API, SESSION, Accounts, Token, check_password
 from harvester.sites.acting import Acting
 from harvester.sites.locks import locked
 from harvester.sites.roles import CURATOR, ROLES, VIEWER, User
@@ -35,6 +35,10 @@ class Administering(Acting):
         self._layout.require()
         return self._accounts.all()
 
+    def has_user(self, name: str) -> bool:
+        self._require_whole_folder("list accounts")
+        return bool(self._accounts.named(name))
+
     def add_user(
         self, name: str, role: str | None = None, tags: Iterable[str] | None = None, password: str | None = None
     ) -> User:
@@ -44,12 +48,17 @@ class Administering(Acting):
             raise UsageError("an account's name has at most 100 letters, digits and . @ + \\ _ -")
         if role not in (None, *ROLES):
             raise UsageError(f"a role is one of {', '.join(ROLES)}")
-        self._layout.create()
+        if password is not None:
+            check_password(password)
         old = self._accounts.named(name) or User(name, VIEWER)
+        given = old.tags if tags is None else listed(tags)
         with checking("tags must be"):
-            new = User(old.name, role or old.role, old.tags if tags is None else site.tags(listed(tags)))
+            new = User(old.name, role or old.role, site.tags(given))
+        if given and not new.tags:  # It would open every site.
+            raise UsageError("a tag cannot be empty")
         if not new.runs_the_folder:
             self._refuse_own(old)
+        self._layout.create()
         self._accounts.put(new.name, new.role, new.tags, password)
         told = [new.name, new.role, *([f"limited to {', '.join(new.tags)}"] if new.tags else [])]
         self._log(
@@ -127,9 +136,9 @@ class Administering(Acting):
         else:
             self._require_whole_folder("read the log")
             self._layout.require()
-        query = (
-            f"SELECT * FROM actions WHERE {'site = :name AND' * bool(name)} id < :before ORDER BY id DESC LIMIT :most"
-        )
+        # An earlier site of that name may have been another tag's.
+        own = "site = :name AND id >= (SELECT ifnull(max(id), 0) FROM actions WHERE site = :name AND action = 'add')"
+        query = f"SELECT * FROM actions WHERE {own if name else 1} AND id < :before ORDER BY id DESC LIMIT :most"
         with self._store.reading() as db:
             rows = db.execute(query, {"name": name, "before": min(before or 2**62, 2**62), "most": most}).fetchall()
         return [Action(row["id"], datetime.fromisoformat(row["time"]), *row[2:]) for row in rows]

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from harvester.archive.layout import Layout
-from harvester.arguments import listed
+from harvester.arguments import checking, listed
 from harvester.config.file import edit_settings, to_toml
 from harvester.config.folder import read_folder
+from harvester.config.rules import noise_rules
 from harvester.config.settings import Section, SettingError, Settings, overridden
 from harvester.config.site import FILE, SiteRecord, read_record
 from harvester.errors import ForbiddenError, UsageError
@@ -44,6 +45,14 @@ class Editing(Acting):
             if written := self._write(layout, *self._checked(name, layout, changes)):
                 self._log("edit", name, written)
 
+    def require_keys(self, given: Mapping[str, object], action: str, name: str | None = None) -> None:
+        """Refuses the keys that this user cannot set, before anything is made of their values."""
+        self.require(CURATOR, action, name)
+        try:
+            rules.refuse_keys(given, self.user)
+        except ForbiddenError as error:
+            self._refuse(action, name, str(error))
+
     def pause(self, name: str) -> None:
         """The schedule passes it over. A harvest that is running goes on."""
         self._set_flag(name, "pause", paused=True)
@@ -61,10 +70,13 @@ class Editing(Acting):
 
     def exclude_families(self, name: str, examples: Iterable[str]) -> None:
         """Leaves out exactly the families to which these URLs belong, as a preview lists them."""
-        self._append(name, "exclude", [family_pattern(parse_url(url)) for url in listed(examples)])
+        self._append(name, "exclude", (family_pattern(parse_url(url)) for url in listed(examples)))
 
     def adopt_noise(self, name: str, rule: Mapping[str, object]) -> None:
-        self._append(name, "noise", [{key: value for key, value in rule.items() if value}])
+        self._site(name, CURATOR, "edit")
+        with checking("a noise rule is one of"):
+            checked = noise_rules({key: value for key, value in rule.items() if value})
+        self._append(name, "noise", checked)
 
     def set_secret(self, name: str, kind: str, value: str | None) -> None:
         """A login, token, headers or cookies, for the site's first address as it is now. None takes it away."""
@@ -77,9 +89,7 @@ class Editing(Acting):
         with locked(self._layout.locks / "settings"):
             old, key, path = saved_settings(layout), SECRETS[kind], layout.root / "secrets" / kind
             changes: dict[str, Any] = {key: None}
-            if value is None:
-                path.unlink(missing_ok=True)
-            else:
+            if value is not None:
                 changes = {key: f"secrets/{kind}", "auth_origin": _origin_for(old, key)}
                 draft = _written_privately(path.with_suffix(".partial"), value)
                 try:
@@ -91,6 +101,8 @@ class Editing(Acting):
                 finally:
                     draft.unlink(missing_ok=True)
             edit_settings(layout.config, changes)
+            if value is None:  # Last, so that the settings never name a file that is gone.
+                path.unlink(missing_ok=True)
         self._log("clear a secret" if value is None else "set a secret", name, kind)
 
     def _set_flag(self, name: str, action: str, **flag: bool | None) -> None:
@@ -101,12 +113,11 @@ class Editing(Acting):
             edit_settings(layout.root / FILE, flag)
         self._log(action, name)
 
-    def _append(self, name: str, key: str, items: list[Any]) -> None:
+    def _append(self, name: str, key: str, items: Iterable[object]) -> None:
         layout = self._site(name, CURATOR, "edit")
         self._layout.create()
         with locked(self._layout.locks / "settings"):
-            held = list(self.settings(name)[key])
-            changes = {key: held + [each for each in items if each not in held]}
+            changes = {key: list(dict.fromkeys((*getattr(saved_settings(layout), key), *items)))}
             if written := self._write(layout, *self._checked(name, layout, changes)):
                 self._log("edit", name, written)
 
@@ -122,13 +133,14 @@ class Editing(Acting):
             raise UsageError("give either an interval or a cron expression")
         if described.get("every") or described.get("cron"):
             described = {"every": None, "cron": None} | described
+        action, site = ("add", None) if is_new else ("edit", name)
+        self.require_keys(given, action, site)
+        record, of_record = _changed(old_record, SiteRecord(), described)
+        new, of_settings = _changed(old, usual, {key: given[key] for key in given if key not in described})
         try:
-            rules.refuse_keys(given, self.user)
-            record, of_record = _changed(old_record, SiteRecord(), described)
-            new, of_settings = _changed(old, usual, {key: given[key] for key in given if key not in described})
             rules.checked_tags(record.tags, old_record.tags, self.user)
         except ForbiddenError as error:
-            self._refuse("add" if is_new else "edit", None if is_new else name, str(error))
+            self._refuse(action, site, str(error))
         if (is_new or old.seeds) and not new.seeds:
             raise UsageError("a site needs an address")
         if old.seeds and layout.last_number() and not any(same_host(a, b) for a in new.seeds for b in old.seeds):
@@ -155,6 +167,8 @@ def _changed(old: Section, usual: Section, given: Mapping[str, object]) -> tuple
         new = overridden(old, {key: value for key, value in given.items() if value is not None or key not in known})
     except SettingError as error:
         raise UsageError(str(error)) from None
+    except OverflowError:
+        raise UsageError("that number is too large") from None
     new = replace(new, **{key: getattr(usual, key) for key, value in given.items() if value is None})
     differing = (key for key in given if getattr(new, key.replace("-", "_")) != getattr(old, key.replace("-", "_")))
     return new, {key: _as_saved(given[key], getattr(new, key.replace("-", "_"))) for key in differing}

@@ -1,22 +1,30 @@
 """Asking for work in the background. `serve --manage` does it, and a job waits for that if none is running."""
 
 import json
-from collections.abc import Iterable, Mapping
-from contextlib import closing, suppress
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack, closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from harvester.archive.layout import Layout
 from harvester.arguments import checking, listed
 from harvester.config import values
+from harvester.config.file import edit_settings
+from harvester.config.folder import read_folder
 from harvester.config.rules import noise_rules
 from harvester.errors import BusyError, UnknownError, UsageError
 from harvester.harvest.setup import saved_settings
+from harvester.networks import refuse_private
+from harvester.sites import rules
+from harvester.sites.editing import in_words
+from harvester.sites.job_notes import for_a_viewer, shown_job
 from harvester.sites.jobs import CONSOLE, DONE, Job, Jobs, Wish
 from harvester.sites.listing import Listing
+from harvester.sites.locks import locked
 from harvester.sites.outputs import EXPORTS, output_of
 from harvester.sites.roles import CURATOR, VIEWER
+from harvester.sites.standing import standings
 from harvester.times import BEGINNING
 from harvester.urls import join, parse_url, site_of
 
@@ -36,9 +44,11 @@ class Requesting(Listing):
 
     def start_save(self, name: str, url: str) -> Job:
         """Saves one page. A path is taken to be on the site."""
-        seeds = saved_settings(self._site(name, CURATOR, "save a page")).seeds
-        whole = join(seeds[0], url.strip()) if seeds and url.strip().startswith("/") else url
-        return self._start(name, "save", "save a page", url=parse_url(whole or url))
+        seeds = saved_settings(layout := self._site(name, CURATOR, "save a page")).seeds
+        whole = parse_url((join(seeds[0], url.strip()) if seeds and url.strip().startswith("/") else None) or url)
+        if self.user:
+            self._confine(name, layout, whole)
+        return self._start(name, "save", "save a page", url=whole)
 
     def start_qa(self, name: str, run: str | None = None, *, patch: bool = False) -> Job:
         self._site(name, CURATOR, action := "patch" if patch else "check quality")
@@ -56,12 +66,17 @@ class Requesting(Listing):
         urls: Iterable[str] = (),
     ) -> Job:
         """Arguments are those of `Archive.export`. The file is kept for a week."""
-        self._site(name, CURATOR, "export")
+        from harvester.archive.reader import Reader
+
+        layout = self._site(name, CURATOR, "export")
         if form not in EXPORTS:
             raise UsageError(f"the format must be one of {', '.join(EXPORTS)}")
         with checking():
             patterns = list(values.patterns(listed(urls)))
         start = start or (BEGINNING if form == "changes-csv" else None)
+        with closing(Reader(layout)) as reader:  # Told now, while the form still holds what was typed.
+            reader.time_held(at or None)
+            reader.period(start, at or None)
         return self._start(name, "export", "export", form=form, at=at or None, start=start, urls=patterns)
 
     def noise_candidates(self, name: str, old: int, new: int) -> "list[Candidate]":
@@ -87,7 +102,7 @@ class Requesting(Listing):
             self._site(name)
         names = json.dumps(list(self._standings()) if name is None else [name])
         found = Jobs(self._layout).where(f"site IN (SELECT value FROM json_each(?)) {order} LIMIT ?", names, most)
-        return list(map(self._shown, found))
+        return self._shown(found)
 
     def job(self, number: int) -> Job:
         return self._job(number, VIEWER, "")
@@ -112,27 +127,45 @@ class Requesting(Listing):
 
     def noise_effects(self, number: int) -> list[dict[str, Any]]:
         """What a tried rule would do to each page, those that it would silence most first."""
-        if (job := self.job(number)).kind != "noise":
+        if (job := self._job(number, CURATOR, "read a trial")).kind != "noise":
             raise UnknownError(f"job {number} is no trial of a noise rule")
         return list(json.loads(output_of(self._site(job.site), job).read_bytes()))
+
+    def _confine(self, name: str, layout: Layout, url: str) -> None:
+        """A private seed opens the whole intranet, to which a page of the account's choice could then lead."""
+        self._layout.create()
+        with locked(self._layout.locks / "settings"):
+            hosts = rules.private_hosts(settings := saved_settings(layout))
+            refuse_private(url, (*hosts, *read_folder(self._layout.root).allow_private))
+            if hosts and settings.private_hosts is None:
+                edit_settings(layout.config, changes := {"private_hosts": hosts})
+                self._log("edit", name, in_words(changes))
+                self._warn(f"this site now reaches no private address but {', '.join(hosts)} and those an admin allows")
 
     def _job(self, number: int, role: str, action: str) -> Job:
         with suppress(UnknownError):
             if job := Jobs(self._layout).get(number):
                 self._site(job.site, role, action)
-                return self._shown(job)
+                return self._shown([job])[0]
         raise UnknownError(f"there is no job {number}; each is forgotten after a week")
 
-    def _shown(self, job: Job) -> Job:
-        """A viewer is not told the URLs in its notes, some of which may have been restricted since."""
-        if self.user and not self.user.is_at_least(CURATOR):
-            run = {"run": job.result["run"] | {"alarms": []}} if job.result.get("run") else {}
-            kept = {key: value for key, value in job.result.items() if key not in ("warnings", "preview")}
-            job = replace(job, arguments={}, result=kept | run)
-        warnings = [self.without_place(each) for each in job.result.get("warnings", ())]
-        return replace(
-            job, error=job.error and self.without_place(job.error), result=job.result | {"warnings": warnings}
-        )
+    def _shown(self, jobs: list[Job]) -> list[Job]:
+        """Without the URLs that an order has withheld since. A viewer gets none of their arguments and notes."""
+        from harvester.archive.reader import Reader
+
+        is_viewer = bool(self.user and not self.user.is_at_least(CURATOR))
+        with ExitStack() as stack:
+            withholds: dict[str, Callable[[str], bool]] = {}
+            for name, of in standings(self._layout, {job.site for job in jobs}).items():
+                if of.problem:  # Nobody can tell what its orders are.
+                    withholds[name] = lambda url: True
+                elif of.last_order:
+                    reader = stack.enter_context(closing(Reader(Layout(self._layout.root / name))))
+                    withholds[name] = reader.index.withholds_from
+            return [
+                shown_job(for_a_viewer(job) if is_viewer else job, withholds.get(job.site), self.without_place)
+                for job in jobs
+            ]
 
     def _start(self, name: str, kind: str, action: str, /, **arguments: object) -> Job:
         seeds, jobs = saved_settings(self._site(name, CURATOR, action)).seeds, Jobs(self._layout)

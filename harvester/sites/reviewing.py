@@ -99,17 +99,21 @@ class Reviewing(Listing):
             marks = {row["line"]: _mark(row, row["mark"]) for row in rows}
             row = db.execute("SELECT * FROM reviews WHERE site = ? AND run = ?", key).fetchone()
         lines = [InboxLine(number := _id_of(line), line, marks.pop(number, None)) for line in told.lines]
+        is_curator = not self.user or self.user.is_at_least(CURATOR)  # A note can tell what is withheld.
         return Review(
             *(name, record.title, url, found.run, found.finished, told.summary.sentence, alarms, lines),
             more=told.summary.more,
             is_seen=bool(row and row["is_seen"]),
             signed_off=_mark(row, "signed off") if row and row["who"] else None,
-            other_marks=[each for each in marks.values() if each.mark == "important" or each.note],
+            other_marks=[each for each in marks.values() if each.mark == "important" or each.note] * is_curator,
             quality=quality,
         )
 
     def mark(self, name: str, run: str, mark: str, lines: Iterable[str] = (), note: str | None = None) -> Review:
-        """Marks lines by their ids; or without any, all that are still new. A note that is None stays as it was."""
+        """Marks lines by their ids. A note that is None stays as it was.
+
+        Without any ids it marks all that are still new; or as new, all that were merely seen.
+        """
         self._site(name, CURATOR, "mark")
         if mark not in MARKS:
             raise UsageError(f"a mark is one of {', '.join(MARKS)}")
@@ -117,8 +121,10 @@ class Reviewing(Listing):
         held = {each.id: each.mark for each in before.lines}
         if unknown := set(chosen) - held.keys():
             raise UnknownError(f'the run has no line "{min(unknown)}"')
-        new = {number for number, each in held.items() if not each or each.mark == "new"}
-        ids, key = chosen or list(held if mark == "new" else new), (name, before.run)
+        was, key = "seen" if mark == "new" else "new", (name, before.run)
+        ids = chosen or [number for number, each in held.items() if (each.mark if each else "new") == was]
+        if not ids and (text or mark == "important"):
+            raise UsageError(f"the run has no {was} line to take that; name a line, or add a remark to its sign-off")
         with self._store.writing() as db:
             for number in ids:
                 kept = each.note if (each := held[number]) else ""
@@ -127,7 +133,7 @@ class Reviewing(Listing):
             query = "SELECT line FROM marks WHERE site = ? AND run = ? AND mark != 'new'"
             is_all = held.keys() <= {line for (line,) in db.execute(query, key)}
             # Changes without a line are seen only when somebody says so of the whole run.
-            is_seen = mark != "new" and is_all and (not chosen or not before.more or before.is_seen)
+            is_seen = mark != "new" and (before.is_seen or (is_all and not (chosen and before.more)))
             db.execute("INSERT OR IGNORE INTO reviews (site, run) VALUES (?, ?)", key)
             db.execute("UPDATE reviews SET is_seen = ? WHERE site = ? AND run = ?", (is_seen, *key))
         what = f"line {', '.join(chosen)}" if chosen else "all lines"
@@ -151,7 +157,7 @@ class Reviewing(Listing):
         try:
             return self.review(name, run)
         except (HarvesterError, OSError, sqlite3.DatabaseError) as error:
-            sentence = f"Its changes cannot be read: {one_line(error)}."
+            sentence = f"Its changes cannot be read: {self.without_place(one_line(error))}."
             return Review(name, None, None, run, datetime.fromisoformat(finished), sentence)
 
 

@@ -51,15 +51,28 @@ def confined(old: Settings, new: Settings, allowed: tuple[str, ...]) -> dict[str
         return {}
     if len(_addresses(new)) > _MOST_ADDRESSES:
         raise UsageError(f"a site can have at most {_MOST_ADDRESSES} addresses here")
-    more: dict[str, object] = {}
-    hosts = old.private_hosts
-    if hosts is None:  # Until now, only a shell has named its addresses.
-        more["private_hosts"] = hosts = tuple(dict.fromkeys(map(_host_and_port, (*old.seeds, *old.sitemaps))))
+    hosts = private_hosts(old)
+    more: dict[str, object] = {"private_hosts": hosts} if old.private_hosts is None else {}
     for url in added & {*new.seeds, *new.sitemaps}:
         refuse_private(url, (*hosts, *allowed))
     if old.seeds and not old.auth_origin and has_secrets(old):
         more["auth_origin"] = origin_of(old.seeds[0]) + "/"
     return more
+
+
+def private_hosts(settings: Settings) -> tuple[str, ...]:
+    """Where only a shell has named a site's addresses, the private ones. A public name's owner could move it inside."""
+    if settings.private_hosts is not None:
+        return settings.private_hosts
+    return tuple(dict.fromkeys(map(_host_and_port, filter(_is_private, (*settings.seeds, *settings.sitemaps)))))
+
+
+def _is_private(url: str) -> bool:
+    try:
+        refuse_private(url, ())
+    except UsageError:
+        return True
+    return False
 
 
 def has_secrets(settings: Settings) -> bool:

@@ -46,7 +46,7 @@ class Searching(Listing):
                 is_empty = not (of.runs or of.problem)
                 yield nothing if is_empty else _findings(nothing, Layout(self._layout.root / name), phrase, progress)
             except (HarvesterError, OSError, sqlite3.DatabaseError) as error:
-                yield SiteFindings(name, of.record.title, error=one_line(error))
+                yield SiteFindings(name, of.record.title, error=self.without_place(one_line(error)))
 
     def last_orders(self, tag: str | None = None) -> dict[str, str | None]:
         """For each site that a search covers, its last run that was no harvest. After another, findings are stale."""

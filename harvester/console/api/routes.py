@@ -66,8 +66,7 @@ def search_sites(call: Asking, q: str, tag: str | None = None) -> models.Finding
 
 @managing.post("/sites", tags=["Sites"], status_code=201)
 def add_sites(call: Asking, body: models.NewSites) -> list[Added]:
-    if "name" in body.settings:
-        raise UsageError("the name is no setting")
+    call.sites.require_keys(body.settings, "add")  # Or one could pass for an argument.
     if body.csv is None:
         return call.sites.add(*body.urls, name=body.name, **body.settings)
     if body.urls or body.name:

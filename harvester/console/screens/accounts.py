@@ -61,9 +61,10 @@ def users(call: Asking) -> Response:
 def set_user(call: Asking) -> Response:
     def act() -> Response:
         name = call.given("name")
-        if call.given("new") and name.lower() in (each.name.lower() for each in call.sites.users()):
-            raise UsageError(f'there is already an account "{name}"')
-        user = call.sites.add_user(name, call.given("role"), call.given("tags"), call.exact("password") or None)
+        # A form that was loaded before a removal must not bring the account back.
+        if (exists := call.sites.has_user(name)) == bool(call.given("new")):
+            raise UsageError(f'there is {"already an" if exists else "no longer an"} account "{name}"')
+        user = call.sites.add_user(name, call.given("role"), call.lines("tags"), call.exact("password") or None)
         return call.done(call.to.screen("users"), f"The account {user.name} is saved.")
 
     return or_again(call, act, partial(_all, call))

@@ -12,6 +12,7 @@ from harvester.errors import UsageError
 from harvester.files import users_text
 from harvester.reports.wording import counted
 from harvester.sites.roles import CURATOR
+from harvester.urls import parse_url
 
 router = APIRouter()
 
@@ -30,7 +31,11 @@ def add_form(call: Asking) -> Response:
 def add(call: Asking) -> Response:
     def act() -> Response:
         given = {name: call.given(name) or None for name in ("title", "owner", "rights", "tags", "every")}
-        [added] = call.sites.add(call.given("url"), name=call.given("name") or None, paused=True, **given)
+        url, name = parse_url(call.given("url")), call.given("name") or None
+        # What was typed for a new site must not overwrite a colleague's.
+        if held := next((each for each in call.sites.sites() if each.url == url and name in (None, each.name)), None):
+            return call.done(call.manage(held.name), "That address is already one of the sites. This is it, unchanged.")
+        [added] = call.sites.add(url, name=name, paused=True, **given)
         if not added.is_new:
             return call.done(call.manage(added.name), "That address is already one of the sites. This is it.")
         return call.done(call.to.screen(f"jobs/{call.sites.start_preview(added.name).id}"))

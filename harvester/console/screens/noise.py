@@ -1,5 +1,6 @@
 """Noise rules: trying one, from a diff or by hand, and adopting it."""
 
+import re
 from functools import partial
 
 from fastapi import APIRouter
@@ -19,6 +20,11 @@ def _screen(call: Call, name: str, status: int = 200, error: str | None = None) 
     return call.screen("noise", status, site=call.sites.site(name), rules=rules, candidates=candidates, error=error)
 
 
+def _only(url: str) -> str:
+    """As a pattern, a URL that ends in a slash or holds a star would take other pages too."""
+    return f"re:^{re.escape(url)}$" if url.endswith("/") or "*" in url else url
+
+
 @router.get("/manage/{name}/noise")
 def noise(call: Asking, name: str) -> Response:
     return _screen(call, name)
@@ -31,7 +37,7 @@ def try_rule(call: Asking, name: str) -> Response:
         kind, text = (call.given("kind"), own) if own else ("css", call.given("css"))
         if kind not in ("css", "xpath", "pattern") or not text:
             raise UsageError("choose a part of the page, or write a rule")
-        urls = [call.given("url")] if call.given("only") else call.lines("urls")
+        urls = [_only(call.given("url"))] if call.given("only") else call.lines("urls")
         return to_job(call, call.sites.start_noise_trial(name, {kind: text, "urls": urls}))
 
     return or_again(call, act, partial(_screen, call, name))

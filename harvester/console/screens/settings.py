@@ -90,6 +90,8 @@ def secret(call: Asking, name: str) -> Response:
             call.sites.set_secret(name, kind, None)
             return call.done(call.manage(name, "settings"), "That secret has been taken away.")
         kind = call.given("kind")
+        if kind == "login" and ":" in call.given("user"):
+            raise UsageError("the name of a login cannot hold a colon")
         value = f"{call.given('user')}:{call.exact('password')}" if kind == "login" else call.exact("value")
         call.sites.set_secret(name, kind, value)
         return call.done(call.manage(name, "settings"), "The secret is set. Nobody can read it back here.")
