@@ -14,6 +14,7 @@ from harvester.errors import NotHeldError
 from harvester.times import BEGINNING
 
 if TYPE_CHECKING:
+    from harvester.archive.connections import Connection
     from harvester.reports.diff import Difference
     from harvester.reports.history import Event
     from harvester.reports.status import Status
@@ -115,6 +116,13 @@ class Reading(Folder):
     def cat(self, key: str, at: When = None) -> bytes:
         """The decoded body."""
         return b"".join(self.stream(self.find(key, at, titles=False)))
+
+    def connection(self, key: str, at: When = None) -> "Connection | None":
+        """The TLS connection over which a capture was made; None if none is on record. A key is as for `find`."""
+        from harvester.archive.connections import connection_of
+
+        with self._reader() as reader:
+            return connection_of(reader, reader.find(key, reader.time_held(at)))
 
     def rendered(self, url: str, at: When = None, *, screenshot: bool = False) -> bytes:
         """The DOM that scripts made of the page, in UTF-8; or its screenshot, as PNG."""

@@ -40,6 +40,12 @@ class Bodies:
         with open_warc(*self.path(stored, stored.place or stored.body_place)) as file:
             return _own_record(file, stored).split()[0]
 
+    def fields(self, stored: Stored) -> dict[str, str]:
+        """Those of the capture's own WARC record."""
+        with open_warc(*self.path(stored, stored.place)) as file:
+            (record := _own_record(file, stored)).skip()
+            return record.fields
+
     def raw(self, stored: Stored) -> Iterator[bytes]:
         """The bytes after the head, as they were received."""
         with open_warc(*self.path(stored, stored.body_place)) as file:

@@ -136,10 +136,13 @@ def _write_log(folder: Path, journal: Journal) -> list[Path]:
         log.CHANGES: journal.has_changes,
         log.NOTES: journal.site or journal.has_notes,
         log.RENDERINGS: journal.has_renderings,
+        log.CERTIFICATES: journal.has_chains,
     }
     paths = {suffix: folder / f"{folder.name}{suffix}" for suffix in wanted}
     log.write_lines(paths[log.CHECKS], log.pack_checks(journal.checks()))
     log.write_lines(paths[log.RENDERINGS], journal.renderings())
+    if journal.has_chains:
+        log.write_lines(paths[log.CERTIFICATES], journal.chains())
     with log.writing(paths[log.CHANGES]) as write_change, log.writing(paths[log.NOTES]) as write_note:
         for is_change, line in journal.lines():
             (write_change if is_change else write_note)(line)

@@ -41,8 +41,8 @@ class Journal:
         self.closed: set[int] = set()
         self.logs: list[str] = []
         """Files of the log that were written whole."""
-        self.has_changes = self.has_notes = self.has_renderings = self._has_checks = False
-        self._batches = self._assumed = 0
+        self.has_changes = self.has_notes = self.has_renderings = self.has_chains = self._has_checks = False
+        self._batches = self._assumed = self._chains = 0
         self._waits: list[CheckRow] = []
         """Gaps that stay on record, whatever their URLs answered later."""
         self._scratch = Scratch(_TABLES)
@@ -77,6 +77,10 @@ class Journal:
 
     def renderings(self) -> Iterator[dict[str, Any]]:
         return (fact[1] for fact in self._facts() if fact[0] == "rendering") if self.has_renderings else iter(())
+
+    def chains(self) -> Iterator[dict[str, Any]]:
+        """Stops at the last, which is seldom far into the journal."""
+        return islice((fact[1] for fact in self._facts() if fact[0] == "chain"), self._chains)
 
     def lines(self) -> Iterator[tuple[bool, dict[str, Any]]]:
         """The lines of the log's changes and notes, each with whether it is a change."""
@@ -143,6 +147,9 @@ class Journal:
     def _take_rendering(self, rendering: dict[str, Any]) -> None:
         self.has_renderings = True
         self._reach(rendering["time"])
+
+    def _take_chain(self, _line: dict[str, Any]) -> None:
+        self.has_chains, self._chains = True, self._chains + 1
 
     def _take_database(self, sizes: dict[str, int], time: str) -> None:
         self.warc_ends |= {name: size for name, size in sizes.items() if name.endswith(".warc.gz")}

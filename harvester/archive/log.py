@@ -22,6 +22,7 @@ CHANGES = ".changes.jsonl"
 CHECKS = ".checks.jsonl.gz"
 NOTES = ".notes.jsonl.gz"
 RENDERINGS = ".renderings.jsonl.gz"
+CERTIFICATES = ".certificates.jsonl.gz"
 DATABASE = ".database.jsonl.gz"
 ROWS = ".rows.jsonl.gz"
 

@@ -11,6 +11,7 @@ from itertools import islice
 from typing import Any
 
 from harvester.archive import log
+from harvester.archive.chains import line_of
 from harvester.archive.journal import JournalWriter
 from harvester.archive.layout import Layout, run_id
 from harvester.archive.manifest import Manifest
@@ -18,6 +19,7 @@ from harvester.archive.records import Check, Entry, Notes, Rendering
 from harvester.archive.warc_store import WarcStore, Written
 from harvester.archive.warc_writing import SOFTWARE, Fields
 from harvester.files import sync
+from harvester.http.tls import Chain, chain_id
 from harvester.times import EPOCH, Clock, stamp, to_micros
 
 # A kill costs at most this much finished work, and a power cut at most the longer time.
@@ -43,6 +45,7 @@ class RunWriter:
         self.folder.mkdir()
         self.warcs = WarcStore(self.folder, {"isPartOf": f"urn:uuid:{self.archive_id}", **about})
         self._journal = JournalWriter(self.folder)
+        self._chains: set[str] = set()
         self._flushed = self._synced = time.monotonic()
         header = {
             "archive": self.archive_id,
@@ -63,7 +66,14 @@ class RunWriter:
         return self._last_entry
 
     def log_entry(self, entry: Entry, written: Written, tally: str | None) -> None:
+        self._log_chain(written.chain)
         self._journal.add("entry", entry.to_json(), written.place, written.end, tally)
+
+    def _log_chain(self, chain: Chain) -> None:
+        """Before the first record that names it, so that every prefix of the journal has the chains of its records."""
+        if chain and (name := chain_id(chain)) not in self._chains:
+            self._chains.add(name)
+            self._journal.add("chain", line_of(chain))
 
     def log_move(self, old: Entry, new: Entry) -> None:
         self._journal.add("move", {"move": [old.n, new.n]}, old.url, new.url)
@@ -83,6 +93,7 @@ class RunWriter:
         self._journal.add("closed", worker)
 
     def log_derived(self, written: Written) -> None:
+        self._log_chain(written.chain)
         self._journal.add("derived", written.record, written.place, written.end)
 
     def log_rendering(self, rendering: Rendering) -> None:

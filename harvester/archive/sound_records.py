@@ -13,14 +13,15 @@ from harvester.archive.warc_writing import sha1_label
 from harvester.errors import DamageError
 from harvester.http.codings import decode
 from harvester.http.head import MessageError
+from harvester.http.tls import CERTIFICATES
 
 _TABLES = """
-CREATE TABLE records (id, run, url, date, payload, holder, body);
+CREATE TABLE records (id, run, url, date, payload, holder, body, chain);
 CREATE INDEX by_id ON records (id)
 """
 _BODY = "SELECT body FROM records WHERE id = {} AND body NOT NULL ORDER BY rowid DESC LIMIT 1"
 _CAPTURE = (
-    f"SELECT url, date, payload, holder, ({_BODY.format('own.holder')}) FROM records own"
+    f"SELECT url, date, payload, holder, ({_BODY.format('own.holder')}), chain FROM records own"
     " WHERE id = ? AND run = ? AND holder NOT NULL ORDER BY rowid DESC LIMIT 1"
 )
 
@@ -33,6 +34,8 @@ class SoundCapture(NamedTuple):
     """The id of the record that has its body."""
     sha256: str | None
     """Of that body, if that record is sound too."""
+    chain: str | None
+    """The hash of the certificates that it names."""
 
     def backs(self, entry: Entry) -> bool:
         own = self.url, datetime.fromisoformat(self.date), self.payload, self.sha256
@@ -53,8 +56,8 @@ class SoundRecords:
                 record_id = record.get("WARC-Record-ID") or ""
                 named = (record.get(name) or "" for name in ("WARC-Target-URI", "WARC-Date", "WARC-Payload-Digest"))
                 holder = (record.get("WARC-Refers-To") or record_id) if is_capture else None
-                values = record_id, run, *named, holder, body
-                self._scratch.change("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?)", *values)
+                values = record_id, run, *named, holder, body, record.fields.get(CERTIFICATES)
+                self._scratch.change("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *values)
         return count
 
     def capture(self, record: str, run: int) -> SoundCapture | None:

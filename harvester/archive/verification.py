@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from harvester.archive import log
+from harvester.archive.chains import chains_in
 from harvester.archive.erasures import WARC, Erasures
 from harvester.archive.layout import Layout, run_id
 from harvester.archive.manifest import Manifest, sound_manifest
@@ -152,6 +153,7 @@ class _Verifier:
         if (changes := manifest.file(log.CHANGES)) in damaged:
             damaged[str(changes)].touches += _captures_in(warcs)
             return
+        chains: set[str | None] = set()
         for line in log.read_lines(self._layout, manifest, log.CHANGES):
             if "move" in line:
                 continue
@@ -167,6 +169,14 @@ class _Verifier:
                     )
                 damage.touches.append(Touched(entry.url, entry.time))
                 self._lost[entry.n] = damage
+            chains.add(found.chain if found else None)
+        self._check_chains(manifest, chains - {None})
+
+    def _check_chains(self, manifest: Manifest, named: set[str | None]) -> None:
+        name = manifest.file(log.CERTIFICATES)
+        if not self._damaged.get(name or "") and named - set(chains_in(self._layout.root / name) if name else ()):
+            path = self._layout.root / name if name else self._layout.manifest(manifest.number)
+            self._note(path, manifest.number, "lacks certificates that a record names")
 
     def _lost_with(self, record: str) -> Damage | None:
         """An original whose own entry is lost too can be laid only to some earlier damage."""

@@ -23,6 +23,7 @@ from harvester.archive.warc_writing import (
 )
 from harvester.files import chunks_of
 from harvester.http.exchange import Exchange
+from harvester.http.tls import Chain
 from harvester.times import stamp
 
 ROLL_AT = 10**9
@@ -39,6 +40,7 @@ class Packed:
     time: datetime
     spool: IO[bytes]
     length: int
+    chain: Chain = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +49,8 @@ class Written:
     place: Place
     end: int
     """Where the capture's records end, its request included."""
+    chain: Chain = ()
+    """The certificates that the record names, for the log."""
 
 
 class WarcStore:
@@ -73,6 +77,7 @@ class WarcStore:
             "WARC-Record-ID": record_id,
             **shared,
             "WARC-IP-Address": exchange.address,
+            **(exchange.tls.fields() if exchange.tls else {}),
             "WARC-Payload-Digest": payload,
             WITHHELD: ", ".join(exchange.removed) or None,
             NOT_FOUND: "true" if not_found else None,
@@ -102,7 +107,7 @@ class WarcStore:
         }
         if exchange.request:
             writer.write(request, exchange.request)
-        return Packed(record_id, exchange.time, spool, length)
+        return Packed(record_id, exchange.time, spool, length, exchange.tls.chain if exchange.tls else ())
 
     def append(self, packed: Packed) -> Written:
         if self._file and self._file.tell() >= ROLL_AT:
@@ -112,7 +117,7 @@ class WarcStore:
         with packed.spool as spool:
             spool.seek(0)
             file.writelines(chunks_of(spool))
-        return Written(packed.record, Place(self._name(), offset, packed.length), file.tell())
+        return Written(packed.record, Place(self._name(), offset, packed.length), file.tell(), packed.chain)
 
     def append_answer(self, method: str, exchange: Exchange) -> Written:
         payload = sha1_digest(exchange.raw())

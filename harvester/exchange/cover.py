@@ -71,6 +71,9 @@ class Cover:
     def leave_out_rendering(self, row: Rendered, reason: str) -> None:
         self.damaged.setdefault(row.entry.url, f"its rendering of {shown(row.entry.time)}: {reason}")
 
+    def leave_out_certificates(self, url: str) -> None:
+        self.damaged.setdefault(url, "only its certificates, which are lost; run `harvester verify`")
+
     def add_hole(self, hole: Hole) -> None:
         self.holes[hole.cause] += 1
 

@@ -32,6 +32,7 @@ from harvester.changes.compare import GONE, unusable
 from harvester.changes.versions import EXTENTS
 from harvester.config.settings import Limits
 from harvester.errors import DamageError, UsageError
+from harvester.exchange.certificates import ArrivingChains, is_a_chain
 from harvester.exchange.containers import CAPTURES, Foreign, NoRecordError, is_importable, records_in
 from harvester.exchange.foreign import date_of, exchange_of, head_of, plain_digest, reframed, request_of, sent_in
 from harvester.exchange.holes import hole_in, is_hole
@@ -151,6 +152,7 @@ class _Importer:
         self._moves: list[tuple[str, Entry]] = []
         self._sightings: set[Sighting] = set()
         self._rendered: set[tuple[str, datetime]] = set()
+        self._chains = ArrivingChains()
         self.with_renderings: dict[Path, None] = {}
         self.has_written = False
 
@@ -167,6 +169,8 @@ class _Importer:
                 yield from self._take(record, request_of(record, before, after))
             elif record and is_hole(record):
                 self._take_hole(record)
+            elif record and is_a_chain(record):
+                self._chains.take(record)
             before = record
 
     def take_renderings(self, path: Path) -> None:
@@ -245,8 +249,11 @@ class _Importer:
                 return
             # That a capture was made with credentials must outlast any export and import.
             withheld = (sent.get(WITHHELD.lower()),) if sent else ()
+            if self._chains.lacks(record):
+                self._result.problems.append(f"{record.where}: {url} comes without the certificates that it names")
             with closing(exchange):
-                self._log(replace(exchange, withheld=withheld), digests, record, mended=mended)
+                tls = self._chains.tls_of(record)
+                self._log(replace(exchange, withheld=withheld, tls=tls), digests, record, mended=mended)
 
     def resolve(self, revisits: list[Revisit]) -> None:
         """Takes these, and those that earlier imports left waiting. A revisit may refer to any other."""

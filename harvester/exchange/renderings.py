@@ -16,11 +16,13 @@ from harvester.archive.run import RunWriter
 from harvester.archive.warc_store import WITHHELD
 from harvester.archive.warc_writing import Fields, new_record_id
 from harvester.config.settings import Limits
+from harvester.exchange.certificates import ArrivingChains, is_a_chain
 from harvester.exchange.containers import Foreign
 from harvester.exchange.foreign import date_of, exchange_of, request_of
 from harvester.exchange.selection import Selection
 from harvester.http.exchange import Exchange
 from harvester.http.head import MessageError
+from harvester.http.tls import Tls
 from harvester.times import stamp
 from harvester.urls import normalise
 
@@ -104,13 +106,16 @@ def is_a_description(record: Foreign) -> bool:
 def arriving_in(records: Iterator[Foreign], now: datetime, complain: Callable[[str], None]) -> Iterator["Arriving"]:
     """Each rendering among a file's records, once all its parts have come and match their hashes."""
     arriving: Arriving | None = None
+    chains = ArrivingChains()
     for record, after in pairwise(chain(records, [None])):
         assert record
         try:
             if is_a_description(record):
                 arriving = Arriving(record, now)
+            elif is_a_chain(record):
+                chains.take(record)
             elif arriving:
-                arriving.take(record, request_of(record, after))
+                arriving.take(record, request_of(record, after), chains.tls_of(record))
             if arriving and arriving.is_whole:
                 yield arriving
                 arriving = None
@@ -145,7 +150,7 @@ class Arriving:
     def is_whole(self) -> bool:
         return all(part.record in self._found for part in self.rendering.parts)
 
-    def take(self, record: Foreign, request: Foreign | None) -> None:
+    def take(self, record: Foreign, request: Foreign | None, tls: Tls | None) -> None:
         made, own = self.rendering, record.get("warc-record-id")
         found: object
         if (part := next((each for each in made.parts if each.record == own), None)) is None:
@@ -155,7 +160,8 @@ class Arriving:
             exchange, digests, _ = exchange_of(record, answer.url, time, sent, _LARGEST)
             withheld = (names,) if request and (names := request.get(WITHHELD.lower())) else ()
             is_same = (exchange.head.status, exchange.head.mime) == (answer.status, answer.mime)
-            self._found[own], found = replace(exchange, withheld=withheld), is_same and (digests.sha256, digests.size)
+            self._found[own] = replace(exchange, withheld=withheld, tls=tls)
+            found = is_same and (digests.sha256, digests.size)
         else:
             self._found[own] = body = _block(record)
             found = hashlib.sha256(body).hexdigest(), len(body)

@@ -11,6 +11,7 @@ from typing import IO
 
 from harvester.archive.bodies import Stored
 from harvester.archive.browsing import stood
+from harvester.archive.chains import Chains
 from harvester.archive.index import Row
 from harvester.archive.records import Entry, Place
 from harvester.archive.renderings import Rendered
@@ -19,11 +20,13 @@ from harvester.archive.sound_records import check_record
 from harvester.archive.warc_reading import Record, open_warc, read_record
 from harvester.archive.warc_writing import Fields, RecordWriter, new_record_id
 from harvester.errors import DamageError
+from harvester.exchange.certificates import record_of_chain
 from harvester.exchange.cover import Cover
 from harvester.exchange.holes import record_of
 from harvester.exchange.renderings import description_of, parts_of, renderings_in, target_of
 from harvester.exchange.selection import Selection
 from harvester.files import chunks_of
+from harvester.http.tls import CERTIFICATES
 from harvester.times import TICK, stamp
 
 _REMADE = {"WARC-Block-Digest", "Content-Length"}
@@ -51,7 +54,7 @@ def write_warcs(
     selection: Selection, cover: Cover, next_file: NextFile, roll_at: int | None
 ) -> Iterator[Copied | CopiedAnswer]:
     """The cover sheet is the last record, since only then is it known what could not be read."""
-    files = _Files(cover, next_file, roll_at)
+    files = _Files(cover, Chains(selection.reader.layout), next_file, roll_at)
     try:
         for hole in selection.holes():
             files.add_hole(hole)
@@ -103,7 +106,8 @@ def _read(selection: Selection, row: Stored) -> tuple[Record, bytes, Record | No
 
 
 class _Files:
-    def __init__(self, cover: Cover, next_file: NextFile, roll_at: int | None) -> None:
+    def __init__(self, cover: Cover, chains: Chains, next_file: NextFile, roll_at: int | None) -> None:
+        self._chains = chains
         self._cover, self._next_file, self._roll_at, self._number = cover, next_file, roll_at, 0
         self._open()
 
@@ -112,12 +116,14 @@ class _Files:
         self._name, self._path = self._next_file(self._number)
         self.file: IO[bytes] = self._path.open("xb")
         self._responses, self._is_empty = 0, True
+        self._chains_given: set[str] = set()
         self._writer = RecordWriter(self.file)
         self._writer.write_info(self._name, datetime.now(UTC), self._cover.fields())
 
     def add(
         self, selection: Selection, row: Row, response: Record, head: bytes, request: Record | None, sent: bytes
     ) -> Place:
+        self._add_chain(response, row.run)
         bodies, fields, offset = selection.reader.bodies, _kept(response), self.file.tell()
         if row.entry.original is not None or row.entry.n < 0:
             fields = as_response(response) | {"WARC-Record-ID": _exported_id(row)}
@@ -137,6 +143,8 @@ class _Files:
             self._cover.leave_out_rendering(row, str(error))
             return
         self.make_room(sum(_weight(part.stored) for part, *_ in parts))
+        for _, record, *_ in parts:
+            self._add_chain(record)
         self._writer.write(*description_of(row))
         for part, record, head, request, sent in parts:
             fields = _kept(record) | {"WARC-Record-ID": part.record}
@@ -159,6 +167,17 @@ class _Files:
                 fields["WARC-Target-URI"] = target_of(fields["Harvester-Derived"], row.rendering.url)
                 self._writer.write(fields, b"", body, part.stored.entry.size)
         self._cover.add_rendering(row)
+
+    def _add_chain(self, record: Record, run: int | None = None) -> None:
+        """A capture whose certificates are lost goes without them, and the cover sheet says so."""
+        if (name := record.fields.get(CERTIFICATES)) is None or name in self._chains_given:
+            return
+        if chain := self._chains.get(name, run):
+            self._writer.write(*record_of_chain(chain, record.fields["WARC-Date"]))
+            self._chains_given.add(name)
+        else:
+            del record.fields[CERTIFICATES]
+            self._cover.leave_out_certificates(record.fields["WARC-Target-URI"])
 
     def add_hole(self, hole: Hole) -> None:
         self._writer.write(*record_of(hole))

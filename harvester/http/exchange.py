@@ -11,6 +11,7 @@ import xxhash
 from harvester.files import CHUNK, chunks_of
 from harvester.http.codings import decode
 from harvester.http.head import Head, MessageError
+from harvester.http.tls import Tls
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +54,7 @@ class Exchange:
     elsewhere: Elsewhere | None = None
     rebuilt: str | None = None
     """The parts that are not as they crossed the wire, since another client has parsed them."""
+    tls: Tls | None = None
 
     def raw(self) -> Iterator[bytes]:
         self.spool.seek(0)

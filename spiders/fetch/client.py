@@ -110,14 +110,16 @@ class Client:
         sent = _request(url, {**headers, **secret}, sending)
         spool = SpooledTemporaryFile(_IN_MEMORY, dir=str(self._spool_folder))  # noqa: SIM115 - the exchange owns it
         try:
-            head, address = await self._timed(origin_of(url), sent, spool)
+            head, connection = await self._timed(origin_of(url), sent, spool)
         except BaseException:
             spool.close()
             raise
         kept = _request(url, headers, sending) if secret else sent
-        return Exchange(url, time, address, kept, head, spool, spool.tell(), tuple(secret))
+        return Exchange(
+            url, time, connection.address, kept, head, spool, spool.tell(), tuple(secret), tls=connection.tls
+        )
 
-    async def _timed(self, origin: str, request: bytes, spool: IO[bytes]) -> tuple[Head, str | None]:
+    async def _timed(self, origin: str, request: bytes, spool: IO[bytes]) -> tuple[Head, Connection]:
         try:
             async with asyncio.timeout(None) as timeout:
                 deadline = _Deadline(timeout, self._limits)
@@ -142,7 +144,7 @@ class Client:
 
     async def _ask(
         self, connection: Connection, origin: str, request: bytes, spool: IO[bytes], deadline: _Deadline
-    ) -> tuple[Head, str | None]:
+    ) -> tuple[Head, Connection]:
         reusable = False
         try:
             if proxy := connection.forwarder:
@@ -159,7 +161,7 @@ class Client:
                 self._connections.put_back(origin, connection)
             else:
                 connection.close()
-        return head, connection.address
+        return head, connection
 
     async def _read_head(self, connection: Connection, data: bytes, deadline: _Deadline) -> tuple[Head, bytes]:
         limit = room = self._limits.header_size

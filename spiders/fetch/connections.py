@@ -9,11 +9,12 @@ from functools import cached_property
 from aiohappyeyeballs import AddrInfoType, start_connection
 
 from harvester.http.head import parse_head
+from harvester.http.tls import Tls
 from harvester.urls import split_origin
 from spiders.fetch.failure import FetchError, from_os_error
 from spiders.fetch.guard import Guard, resolve
 from spiders.fetch.proxy import Proxies, Proxy
-from spiders.fetch.tls import tls_context
+from spiders.fetch.tls import handshake_of, tls_context
 
 _IDLE_ORIGINS = 64
 # A TLS transport that is paused when its peer hangs up drops what it has buffered, and reports a clean end. The client
@@ -32,6 +33,7 @@ class Connection:
     reused: bool = False
     forwarder: Proxy | None = None
     """The proxy that reads plain HTTP requests on this connection, and passes them on."""
+    tls: Tls | None = None
 
     def close(self) -> None:
         self.writer.transport.abort()
@@ -87,7 +89,7 @@ class Connections:
     async def _over(self, sock: socket.socket, secure_host: str | None, address: str | None) -> Connection:
         tls, name = (self._tls, secure_host.strip("[]").rstrip(".")) if secure_host else (None, None)
         reader, writer = await asyncio.open_connection(sock=sock, ssl=tls, server_hostname=name, limit=_NEVER_PAUSE)
-        return Connection(reader, writer, address)
+        return Connection(reader, writer, address, tls=handshake_of(writer))
 
     async def _through(self, proxy: Proxy, scheme: str, host: str, port: int) -> Connection:
         await self._guard.check_for_a_proxy(host, port)
@@ -102,6 +104,7 @@ class Connections:
             if scheme == "https":
                 await _tunnel(connection, proxy, f"{host}:{port}")
                 await connection.writer.start_tls(self._tls, server_hostname=host.strip("[]").rstrip("."))
+                connection.tls = handshake_of(connection.writer)
         except BaseException:
             connection.close()
             raise

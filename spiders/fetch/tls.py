@@ -1,11 +1,14 @@
 """Whom a harvest trusts, and which ciphers it offers: as browsers do, and alike on every Python."""
 
+import asyncio
 import re
 import ssl
+import sys
 from pathlib import Path
 
 from harvester.errors import UsageError
 from harvester.files import read_users_text
+from harvester.http.tls import Tls
 
 # Python's own TLS 1.2 suites, and after them the older ones that Chromium or Firefox still takes.
 _SUITES = (
@@ -13,6 +16,7 @@ _SUITES = (
     ":AES128-SHA:AES256-SHA:!aNULL:!eNULL:!aDSS:!AESCCM:!PSK"
 )
 _LEGACY_SERVER_CONNECT = 4  # For servers from before RFC 5746. Python names it from 3.12 on.
+_DER = 2  # _ssl.ENCODING_DER
 
 
 def tls_context(ca_file: str | None) -> ssl.SSLContext:
@@ -30,6 +34,17 @@ def tls_context(ca_file: str | None) -> ssl.SSLContext:
     if ca_file:
         context.load_verify_locations(cadata=_certificates(ca_file))
     return context
+
+
+def handshake_of(writer: asyncio.StreamWriter) -> Tls | None:
+    """No session is ever resumed, so each handshake has the server's certificates."""
+    if (session := writer.get_extra_info("ssl_object")) is None:
+        return None
+    if sys.version_info >= (3, 13):
+        chain = tuple(session.get_unverified_chain() or ())
+    else:
+        chain = tuple(each.public_bytes(_DER) for each in session._sslobj.get_unverified_chain() or ())
+    return Tls(session.version(), (cipher := session.cipher()) and cipher[0], chain)
 
 
 def _certificates(name: str) -> str:

@@ -111,11 +111,13 @@ class WorkerClient:
                 continue
             if kind == "failed":
                 raise FetchError(reply[0].reason, passing=reply[1], how=reply[0].how, status=reply[0].status)
-            asked, address, request, head, length, body, prepared = reply
+            asked, address, tls, request, head, length, body, prepared = reply
             time = min(asked, self.run.clock.now())
             held = _Held(self._roster, worker, job, time, *prepared) if prepared else None
             spool = self._spool(body, worker, job)
-            return Exchange(url, time, address, request, parse_head(head), spool, length, tuple(secret), (), held)
+            return Exchange(
+                url, time, address, request, parse_head(head), spool, length, tuple(secret), (), held, tls=tls
+            )
         return await self.own.get(url, time, headers, secret, sending)
 
     def _is_cut_off(self) -> bool:

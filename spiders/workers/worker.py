@@ -190,7 +190,8 @@ class _Worker:
             found = await sized(
                 exchange.length * (50 if exchange.head.codings else 1), lambda: self._prepared(job, exchange)
             )
-            wire = exchange.address, exchange.request, exchange.head.raw, exchange.length
+            tls = exchange.tls if job in self._held else None
+            wire = exchange.address, tls, exchange.request, exchange.head.raw, exchange.length
             self._reply("fetched", job, time, *wire, *found)
         self._unanswered[place] -= 1
         if not self._unanswered[place]:

@@ -21,6 +21,13 @@ def tool(name):
 
 
 @pytest.fixture
+def site(new_site, tls, monkeypatch):
+    """Over TLS, so that the exports hold certificates too."""
+    monkeypatch.setenv("SSL_CERT_FILE", tls[1])
+    return new_site(tls=tls[0])
+
+
+@pytest.fixture
 def held(driver, site):
     site.update({path: f"<p>At {path}" for path in PATHS}, **{"/": links(*PATHS)})
     driver.crawl()
