@@ -10,7 +10,7 @@ def _page(title: str, body: str) -> str:
     return (
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>'
         '<link rel="stylesheet" href="/style.css"><body>'
-        '<nav><a href="/">Home</a><a href="/prices.html">Prices</a><a href="/terms.html">Terms</a></nav>'
+        '<nav><a href="/">Home</a> <a href="/prices.html">Prices</a> <a href="/terms.html">Terms</a></nav>'
         f"<main><h1>{title}</h1>{body}</main></body></html>"
     )
 
