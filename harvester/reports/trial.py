@@ -1,5 +1,6 @@
 """What a noise rule would do to the captures already held. It changes nothing."""
 
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -28,6 +29,8 @@ class Effect:
     """How many of them would have been noise."""
     text: str = ""
     """The example as a visitor reads it."""
+    text_share: float = 0
+    """As `share`, of what a visitor reads. On most pages that is a small part of the characters."""
 
 
 def try_rule(reader: Reader, noise: Noise, rule: NoiseRule) -> Iterator[Effect]:
@@ -44,7 +47,7 @@ def try_rule(reader: Reader, noise: Noise, rule: NoiseRule) -> Iterator[Effect]:
         if not versions:
             continue
         text = decode_text(versions[-1].body, versions[-1].head.charset).text
-        dropped = apply_rule(rule, text, is_html=syntax_of(entry.mime, versions[-1].body) == "html")[1]
+        rest, dropped = apply_rule(rule, text, is_html=syntax_of(entry.mime, versions[-1].body) == "html")
         steps = [(versions[at - 1], versions[at]) for at in range(1, len(rows)) if rows[at].entry.kind == "modified"]
         real = [(old, new) for old, new in steps if extent(old, new) != NOISE]
         silenced = sum(extent(old.under(stricter), new.under(stricter)) == NOISE for old, new in real)
@@ -57,10 +60,11 @@ def try_rule(reader: Reader, noise: Noise, rule: NoiseRule) -> Iterator[Effect]:
                 min(1, sum(map(len, dropped)) / max(len(text), 1)),
                 len(real),
                 silenced,
-                _visible(dropped[0]) if dropped and not rule.pattern else "",
+                textwrap.shorten(_visible(dropped[0])[:400], 200, placeholder=" …") if dropped else "",
+                max(0, 1 - len(_visible(rest)) / max(len(_visible(text)), 1)) if dropped else 0,
             )
 
 
 def _visible(markup: str) -> str:
     root = parse(markup)
-    return "" if root is None else " ".join(blocks_of(root))[:200]
+    return "" if root is None else " ".join(blocks_of(root))
