@@ -1,9 +1,10 @@
 """What the API takes, and what it gives where the library's own values do not serve."""
 
+import json
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from harvester.archive.restrictions import Order
 from harvester.console.searches import Search
@@ -14,6 +15,16 @@ _SETTINGS = "Keys of site.toml and harvester.toml, as `GET /api/sites/{name}/set
 
 class _Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
+
+    @field_validator("*")
+    @classmethod
+    def _is_text(cls, value: object) -> object:
+        """JSON can spell half a character, which could be stored and then never be sent."""
+        try:
+            json.dumps(value, ensure_ascii=False).encode()
+        except UnicodeEncodeError:
+            raise ValueError("it holds half of a surrogate pair") from None
+        return value
 
 
 class Problem(BaseModel):
