@@ -39,6 +39,10 @@ class Layout:
         return self.root / "log"
 
     @property
+    def seals(self) -> Path:
+        return self.root / "seals"
+
+    @property
     def work(self) -> Path:
         return self.root / "work"
 
@@ -89,7 +93,8 @@ class Layout:
 
     def outside(self, output: str | os.PathLike[str]) -> Path:
         """The path of an output, which must not land among the archive's own files."""
-        if any(Path(output).resolve().is_relative_to(each.resolve()) for each in (self.warcs, self.log, self.work)):
+        own = (self.warcs, self.log, self.seals, self.work)
+        if any(Path(output).resolve().is_relative_to(each.resolve()) for each in own):
             raise UsageError(f"{output} lies in a folder that belongs to the archive; name another")
         return Path(output)
 

@@ -1,0 +1,126 @@
+"""A proof from some captures to their seals, which gives away no other page.
+
+Each seal has a folder, `seal-N/`, with its statement and what vouches for it. In it are a `.leaf` and a `.path` for
+each capture, deletion or confirmation that it covers.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from harvester.archive.index import Row
+from harvester.archive.layout import Layout, run_id, run_number
+from harvester.archive.manifest import Manifest, sound_manifest
+from harvester.archive.reader import Reader
+from harvester.errors import DamageError
+from harvester.seals.evidence import BadSealError, Sealed, read_evidence
+from harvester.seals.instructions import instructions_for
+from harvester.seals.leaves import Found, SealedRun, fields_of, leaves_of, root_of, time_of
+from harvester.seals.merkle import Tree
+from harvester.seals.proof_checking import STAMPED_AT, ProofCheck, ProvenLeaf, check_proof
+from harvester.seals.store import Seal, numbers_of, seal_names, sound_seals
+
+__all__ = ["Proof", "ProofCheck", "ProvenLeaf", "Sealed", "check_proof", "prove"]
+
+_Wanted = dict[int, dict[str, set[int]]]
+"""For each run and each part of its log, the entries."""
+
+
+@dataclass
+class Proof:
+    files: dict[str, bytes] = field(default_factory=dict)
+    """For a ZIP's `proof/` folder, by their paths within it. Empty if nothing is sealed."""
+    seals: dict[int, Sealed | None] = field(default_factory=dict)
+    """For each row, by `row.entry.n`. None if it is not sealed, and so has no leaf."""
+    confirmations: dict[tuple[int, datetime], Sealed] = field(default_factory=dict)
+    """The confirmations that are proven too, by `row.entry.n` and their time as `Capture.checked` has it."""
+    warnings: list[str] = field(default_factory=list)
+    """Why a seal that is there could not be used."""
+    instructions: str = ""
+    """One page of plain text. Its commands are the lines that are indented by four spaces."""
+
+    def seal_of(self, row: Row) -> Sealed | None:
+        return self.seals[row.entry.n]
+
+
+def prove(reader: Reader, rows: Iterable[Row], *, at: Iterable[datetime] = (), body: str | None = None) -> Proof:
+    """Proves each row, its last sealed confirmation, and its last confirmation by each time in `at`.
+
+    Each is proven by the earliest seal that timestamps it, or else by the earliest that signs it.
+    `body` is the path, from the top of the ZIP, of the file that the instructions take as their example.
+    """
+    rows, layout = list(rows), reader.layout
+    proof, names = Proof(seals={row.entry.n: None for row in rows}), seal_names(layout)
+    if rows and names:
+        wanted = _wanted(reader, rows, list(at), max(numbers_of(name)[1] for name in names))
+        names = [name for name in names if numbers_of(name)[1] >= min(wanted)]
+        for is_timestamped in (True, False):
+            for seal in sound_seals(layout, names):
+                if not wanted:
+                    break
+                if seal.is_timestamped == is_timestamped and any(run.number in wanted for run in seal.runs):
+                    _add(proof, layout, seal, wanted)
+    proof.instructions = instructions_for(proof.files, list(proof.seals.values()), body)
+    return proof
+
+
+def _wanted(reader: Reader, rows: list[Row], times: list[datetime], last_sealed: int) -> _Wanted:
+    wanted: _Wanted = defaultdict(lambda: defaultdict(set))
+    runs = [run for run in reader.index.runs() if (run_number(run.run) or 0) <= last_sealed]
+    for row in rows:
+        wanted[row.run]["changes"].add(row.entry.n)
+        for at in (*times, *(run.finished for run in runs[-1:])):
+            checked = reader.index.last_checks(row, at)[0]
+            if checked > row.entry.time and (place := bisect_right(runs, checked, key=lambda run: run.started)):
+                wanted[run_number(runs[place - 1].run) or 0]["checks"].add(row.entry.n)
+    return dict(wanted)
+
+
+def _add(proof: Proof, layout: Layout, seal: Seal, wanted: _Wanted) -> None:
+    """Takes what this seal proves out of `wanted`."""
+    try:
+        sealed = read_evidence(seal.files).sealed
+    except BadSealError as error:
+        proof.warnings.append(f"seals/{seal.name} {error}; run `harvester verify`")
+        return
+    tree, found = Tree(), dict[tuple[int, str], Found]()
+    for run in seal.runs:
+        parts = dict(_paths(proof, layout, run, wanted[run.number])) if run.number in wanted else {}
+        found |= {(run.number, part): leaves for part, leaves in parts.items()}
+        tree.add(run.root, *(steps for leaves in parts.values() for steps in leaves.values()))
+    if tree.root() != seal.statement.root:
+        proof.warnings.append(f"seals/{seal.name} does not lead to its own root; run `harvester verify`")
+        return
+    folder, files = f"seal-{numbers_of(seal.name)[0]}", {}
+    for (number, part), leaves in found.items():
+        del wanted[number][part]
+        if not wanted[number]:
+            del wanted[number]
+        for (entry, text), steps in leaves.items():
+            name = f"entry-{entry}"
+            if part == "changes":
+                proof.seals[entry] = sealed
+            else:
+                name += f"-confirmed-{run_id(number)}"
+                proof.confirmations[entry, time_of(fields_of(text.encode())[1]["time"])] = sealed
+            files[f"{name}.leaf"] = text.encode()
+            files[f"{name}.path"] = "".join(f"{side} {other}\n" for side, other in steps).encode()
+    if files:
+        files |= seal.files | ({STAMPED_AT: b"%d\n" % sealed.time.timestamp()} if sealed.time else {})
+        proof.files |= {f"{folder}/{name}": data for name, data in sorted(files.items())}
+
+
+def _paths(proof: Proof, layout: Layout, run: SealedRun, parts: dict[str, set[int]]) -> Iterator[tuple[str, Found]]:
+    manifest: Manifest | None = sound_manifest(layout, run.number)
+    for part, entries in parts.items():
+        found: Found = {}
+        try:
+            root = manifest and root_of(leaves_of(layout, manifest, part), run.salt, entries, found)
+        except DamageError:
+            root = None
+        if root == getattr(run, part):
+            yield part, {key: [*steps, *run.steps_from(part)] for key, steps in found.items()}
+        elif (said := f"the {part} of {run_id(run.number)} no longer fit a seal; run `harvester verify`") not in proof.warnings:
+            proof.warnings.append(said)
