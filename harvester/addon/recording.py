@@ -20,6 +20,7 @@ from harvester.harvest.observation import Observation, Problem
 from harvester.harvest.open_run import OpenRun
 from harvester.harvest.outcome import commit
 from harvester.harvest.progress import Progress, Report, Warn
+from harvester.harvest.sealing import seal_after_run
 from harvester.harvest.session import open_run
 from harvester.harvest.setup import saved_settings, settings_for
 from harvester.reports.after_run import tell, tell_failure
@@ -86,6 +87,7 @@ class Recording:
         run.tally.account_for_the_rest()
         report = await commit(run)
         await self._stack.aclose()
+        seal_after_run(self._layout, self._warn, {})
         tell(self._layout, run.settings, report, self._warn)
         return report
 

@@ -4,13 +4,14 @@ from harvester.api.exchanging import Exchanging
 from harvester.api.keeping import Keeping
 from harvester.api.reading import Reading
 from harvester.api.researching import Researching
+from harvester.api.sealing import Seals
 from harvester.arguments import OnProgress, PathLike
 from harvester.errors import HarvesterWarning
 
 __all__ = ["Archive", "HarvesterWarning", "OnProgress", "PathLike"]
 
 
-class Archive(Keeping, Reading, Exchanging, Researching):
+class Archive(Keeping, Reading, Exchanging, Researching, Seals):
     """An archive folder. It keeps nothing open, and each call sees the runs committed by then.
 
     A time is a `datetime` (UTC if naive) or a string as on the command line; None means the latest.

@@ -78,7 +78,8 @@ class Exchanging(Databases):
         """Takes in WARC, ARC and WACZ files. What could not be read is in the result's `problems`."""
         from harvester.exchange.importing import import_files
 
-        return import_files(self._layout, list(map(Path, files)), progress)
+        with self._sealing():
+            return import_files(self._layout, list(map(Path, files)), progress)
 
     def restrict(
         self, target: str, reason: str, start: When = None, end: When = None, *, all_addresses: bool = False
@@ -107,7 +108,8 @@ class Exchanging(Databases):
         """As `erase`, for every stored row of a table whose columns have those values."""
         from harvester.exchange.takedown import erase_rows
 
-        return erase_rows(self._layout, table, where, reason, confirm)
+        with self._sealing():
+            return erase_rows(self._layout, table, where, reason, confirm)
 
     def hold(self, reason: str, target: str = "*") -> "Order":
         """Forbids erasure until it is lifted."""
@@ -121,7 +123,8 @@ class Exchanging(Databases):
         from harvester.exchange.takedown import lift
 
         number = run_number(order_id)
-        return lift(self._layout, order_id if number is None else run_id(number), kind)
+        with self._sealing():
+            return lift(self._layout, order_id if number is None else run_id(number), kind)
 
     def orders(self) -> "list[Order]":
         """Every restriction, erasure and hold, lifted or not."""
@@ -142,4 +145,5 @@ class Exchanging(Databases):
 
         with self._reader() as reader:
             draft = draft_order(reader, kind, target, reason, start, end)
-        return make_order(self._layout, draft, confirm, all_addresses=all_addresses)
+        with self._sealing():
+            return make_order(self._layout, draft, confirm, all_addresses=all_addresses)

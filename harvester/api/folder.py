@@ -2,8 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, closing, contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Self
@@ -34,6 +34,12 @@ class Folder:
 
     def __exit__(self, *error: object) -> None:
         pass
+
+    def _sealing(self, given: Mapping[str, object] | None = None) -> AbstractContextManager[None]:
+        """Around whatever may commit a run, which is then sealed if the settings ask for that."""
+        from harvester.harvest.sealing import sealing
+
+        return sealing(self._layout, self._warn, given)
 
     @contextmanager
     def _reader(self, *, rebuild: bool = False) -> Iterator[Reader]:

@@ -10,7 +10,7 @@ from harvester.api.folder import Folder
 from harvester.archive.index import open_index
 from harvester.archive.reader import Reader
 from harvester.archive.views import Run
-from harvester.arguments import OnProgress
+from harvester.arguments import OnProgress, PathLike
 from harvester.errors import Exit, HarvesterError, UsageError, one_line
 from harvester.packages import own_packages
 from harvester.urls import parse_url
@@ -44,9 +44,10 @@ class Keeping(Folder):
 
         given = _given(seeds, settings)
         try:
-            report = harvest_site(
-                self._layout, given, progress or Progress(), self._warn, scrapy_settings, summon, supervisor
-            )
+            with self._sealing(given):
+                report = harvest_site(
+                    self._layout, given, progress or Progress(), self._warn, scrapy_settings, summon, supervisor
+                )
         except (HarvesterError, OSError) as error:
             with suppress(UsageError, OSError):
                 tell_failure(settings_for(self._layout, given), error, self._warn)
@@ -73,7 +74,10 @@ class Keeping(Folder):
         # Without conditions, since one page is too few to audit a server's 304s by.
         given = {"full": True} | _given((), settings) | {"workers": 1}
         save = Save(parse_url(url))
-        return harvest_site(self._layout, given, progress or Progress(), self._warn, supervisor=supervisor, patch=save)
+        with self._sealing(given):
+            return harvest_site(
+                self._layout, given, progress or Progress(), self._warn, supervisor=supervisor, patch=save
+            )
 
     def _with_quality(self, report: "Report") -> "Report":
         """The run is committed, so a check that fails is no more than trouble to be told."""
@@ -121,7 +125,7 @@ class Keeping(Folder):
 
         from harvester.qa.check import Check
 
-        with self._reader() as reader:
+        with self._sealing(given), self._reader() as reader:
             check = Check(self._layout, chosen, progress)
             return check.run(reader, run, whole_site, every_page, harvest if patch else None)
 
@@ -139,16 +143,25 @@ class Keeping(Folder):
 
         return preview(self._layout, _given(seeds, settings), progress or Progress(), self._warn, supervisor)
 
-    def verify(self, head: str | None = None, *, progress: OnProgress = None) -> "Verification":
-        """Checks every file, record and link of the chain; and that `head`, a hash lodged earlier, is in the chain."""
+    def verify(
+        self, head: str | None = None, *, tsa_ca: PathLike | None = None, progress: OnProgress = None
+    ) -> "Verification":
+        """Checks every file, record, seal and link of the chain; and that `head`, a hash lodged earlier, is in it.
+
+        A timestamp is believed only if a root in the file `tsa_ca` vouches for it. The archive's own settings do not.
+        """
         from harvester.archive.index.checking import index_agrees
         from harvester.archive.verification import verify
+        from harvester.seals.checking import SealCheck
+        from harvester.seals.pem import read_roots
 
         self._layout.require()
         lodged = head.strip().lower().removeprefix("sha256:") if head is not None else None
         if lodged is not None and not re.fullmatch(r"[0-9a-f]{64}", lodged):
             raise UsageError("a head hash has 64 hex digits")
-        found = verify(self._layout, lodged, progress)
+        found = verify(self._layout, lodged, progress, SealCheck(self._layout, read_roots(tsa_ca)))
+        for message in found.warnings:
+            self._warn(message)
         if not found.unrepaired:
             with closing(open_index(self._layout)) as index:
                 sound = index_agrees(self._layout, index)
@@ -160,8 +173,10 @@ class Keeping(Folder):
     def repair(self) -> "Verification":
         """Puts damage on record in a run of its own, so that harvests can go on and fetch again what was lost."""
         from harvester.archive.repair import repair
+        from harvester.seals.checking import SealCheck
 
-        return repair(self._layout)
+        with self._sealing():
+            return repair(self._layout, SealCheck(self._layout))
 
     @own_packages()
     def rebuild(self, *, redis: str | None = None) -> list[Run]:

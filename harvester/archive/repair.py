@@ -15,12 +15,12 @@ from harvester.archive.restrictions import KEY, to_log
 from harvester.archive.run import RunWriter
 from harvester.archive.sightings import Sighting, read_sightings
 from harvester.archive.spares import read_spare, write_spare
-from harvester.archive.verification import Verification, verify
+from harvester.archive.verification import FurtherCheck, Verification, verify
 from harvester.errors import DamageError
 from harvester.times import EPOCH, stamp
 
 
-def repair(layout: Layout) -> Verification:
+def repair(layout: Layout, further: FurtherCheck = None) -> Verification:
     """Returns what was found, with `repaired_in` filled in."""
     layout.require()
     with suppress(DamageError):
@@ -29,7 +29,7 @@ def repair(layout: Layout) -> Verification:
         with suppress(DamageError):
             recover(layout)
         (erasures := Erasures(layout)).remove_retired()
-        found = verify(layout, None)
+        found = verify(layout, None, None, further)
         head = sound_manifest(layout, erasures.last)
         is_exposed = bool(head and head.orders is None and erasures.orders)  # The first release stored them once.
         if not (found.unrepaired or is_exposed):

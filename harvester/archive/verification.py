@@ -1,6 +1,6 @@
 """Checks the chain, every file and every record against the log itself. The index is not believed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -50,6 +50,21 @@ class Erasure:
     """Of the database."""
 
 
+@dataclass(frozen=True)
+class SealedSpan:
+    """Runs for which the seals prove the same."""
+
+    first: str
+    last: str
+    proven_at: datetime | None = None
+    """The earliest time at which a trusted authority vouches that they existed."""
+    stamped_at: datetime | None = None
+    """What an authority says, trusted or not."""
+    authority: str | None = None
+    doubt: str | None = None
+    """Why no time is proven."""
+
+
 @dataclass
 class Verification:
     head: str | None = None
@@ -62,13 +77,30 @@ class Verification:
     """The run whose manifest has the hash that the user gave."""
     unreadable_orders: list[str] = field(default_factory=list)
     """What is in force in their place."""
+    sealed_at: datetime | None = None
+    """From when the run `sealed_through`, the last with a trusted timestamp, is proven."""
+    sealed_through: str | None = None
+    seals: list[SealedSpan] = field(default_factory=list)
+    """For every run, in order."""
+    signers: list[str] = field(default_factory=list)
+    """The fingerprints of the keys that signed the seals."""
+    untrusted: bool = False
+    """Roots were named, and some run has only a timestamp that they do not vouch for."""
+    warnings: list[str] = field(default_factory=list)
+    """Of the seals."""
 
     @property
     def unrepaired(self) -> list[Damage]:
         return [each for each in self.damage if not each.repaired_in]
 
 
-def verify(layout: Layout, lodged: str | None, progress: OnProgress = None) -> Verification:
+FurtherCheck = Callable[[Verification], None] | None
+"""Adds to what was found. The seals are checked so, since they are built on this package."""
+
+
+def verify(
+    layout: Layout, lodged: str | None, progress: OnProgress = None, further: FurtherCheck = None
+) -> Verification:
     erasures = Erasures(layout)
     verifier, last = _Verifier(erasures), erasures.last
     for number in range(1, last + 1):
@@ -77,8 +109,10 @@ def verify(layout: Layout, lodged: str | None, progress: OnProgress = None) -> V
             progress(number, last)
     verifier.check_strays(last)
     result = verifier.result
-    for damage in result.damage:
-        damage.repaired_in = damage.repaired_in or verifier.recorded.get((damage.file, damage.sha256))
+    verifier.mark_recorded()
+    if further:
+        further(result)
+        verifier.mark_recorded()
     if lodged:
         result.lodged_at = verifier.digests.get(lodged)
         if result.lodged_at is None:
@@ -192,6 +226,10 @@ class _Verifier:
             path = self._layout.root / str(manifest.file(log.RENDERINGS))
             self._note(path, manifest.number, "names a record that is not there")
         self._lost_derived |= lost
+
+    def mark_recorded(self) -> None:
+        for damage in self.result.damage:
+            damage.repaired_in = damage.repaired_in or self.recorded.get((damage.file, damage.sha256))
 
     def check_strays(self, last: int) -> None:
         """A commit that is under way, or was cut off, has put files in place that its folder in work/ still has."""

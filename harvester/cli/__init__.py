@@ -43,6 +43,7 @@ _VERBS = (
     "report",
     "feed",
     "metrics",
+    "seal",
     "verify",
     "repair",
     "redact",

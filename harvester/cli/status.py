@@ -4,6 +4,7 @@ import typer
 
 from harvester.cli.options import ArchiveOption, Json, Quiet, open_archive, read_status
 from harvester.cli.output import emit, say, warn
+from harvester.cli.seal import seal_lines
 from harvester.errors import Exit
 from harvester.reports.wording import by_category, counted, platform_name, size
 from harvester.times import shown
@@ -56,6 +57,7 @@ def _sections(found: "Status") -> dict[str, list[str]]:
         "Platform": [platform_name(found.platform.name, found.platform.tested)] if found.platform else [],
         "Last run": [_run(last), *last.alarms] if last else [],
         "Last good": [f"{good.run}, ended at {shown(good.finished)}" if good else "none"] if good != last else [],
+        "Seals": seal_lines(found.seals),
         "lastmod": ["the date that a sitemap gives for a page's last change", *_lastmod(found.lastmod)],
         "Hints": [f"{source.name}: {_hints(source)}" for source in found.hint_sources],
         "Assets": [f"sampled, and had changed: {_share(assets.changed_silently, assets.checked)}"]

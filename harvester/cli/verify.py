@@ -5,6 +5,7 @@ import typer
 from harvester.cli.bars import counting_bar
 from harvester.cli.options import ArchiveOption, Json, Quiet, open_archive
 from harvester.cli.output import emit, say, warn
+from harvester.cli.seal import TsaCa, print_seals
 from harvester.errors import Exit
 from harvester.reports.wording import counted
 from harvester.times import shown
@@ -17,16 +18,18 @@ _SHOWN_URLS = 10
 
 def verify(
     head: Annotated[str | None, typer.Option(metavar="HASH", help="A head hash that you lodged elsewhere.")] = None,
+    tsa_ca: TsaCa = None,
     archive: ArchiveOption = None,
     quiet: Quiet = False,
     json: Json = False,
 ) -> int:
-    """Check every file, record and link of the chain, and print the head hash."""
+    """Check every file, record, seal and link of the chain, and print the head hash."""
     with counting_bar("verifying runs") as progress:
-        found = open_archive(archive).verify(head, progress=progress)
+        found = open_archive(archive).verify(head, tsa_ca=tsa_ca, progress=progress)
+    is_ok = not (found.unrepaired or found.untrusted)
     if json:
-        emit([found], ok=not found.unrepaired)
-    elif found.unrepaired or not quiet:
+        emit([found], ok=is_ok)
+    elif not is_ok or not quiet:
         for damage in found.damage:
             print_damage(damage)
         checked = f"{counted(found.runs, 'run')}, {counted(found.files, 'file')} and {counted(found.records, 'record')}"
@@ -37,12 +40,13 @@ def verify(
             say(f'Run {erasure.run} erased {what}: "{erasure.reason}".{unfinished}')
         if found.lodged_at:
             say(f"The lodged hash is that of run {found.lodged_at}, and vouches for the archive up to there.")
+        print_seals(found)
         say(f"Head: {found.head or 'none'}")
     for message in found.unreadable_orders:
         warn(message)
     if any(damage.run for damage in found.unrepaired):
         warn("the archive is damaged; restore those files from a backup, or else run `harvester repair`")
-    return Exit.FAILED if found.unrepaired else Exit.DONE
+    return Exit.DONE if is_ok else Exit.FAILED
 
 
 def print_damage(damage: "Damage") -> None:

@@ -127,6 +127,13 @@ class Settings:
     feed: str | None = _path("Keep an Atom feed of changes here.", "changes.atom")
     metrics: str | None = _path("Keep metrics for Prometheus here.", "/var/lib/prometheus/node-exporter/harvester.prom")
     report: str | None = _path("Write an HTML report of each run here.", "reports/{run}.html")
+    seal: bool | None = key(None, values.boolean, "Seal after every run. Unset, if tsa is set.", True, secret=True)
+    tsa: str | None = key(
+        None, values.plain_url, "The RFC 3161 authority that timestamps seals.", "https://tsa.example.org/", secret=True
+    )
+    tsa_ca: str | None = _path("Its root certificate. A timestamp from another is refused.", "tsa.pem", secret=True)
+    sign: bool = key(True, values.boolean, "Sign seals with the archive's key.", secret=True)
+    signing_key: str | None = _path("That key, which is made if need be.", "signing-key.pem", secret=True)
     render: bool = key(False, values.boolean, "Also load new and changed pages in a browser.")
     render_urls: tuple[str, ...] = key((), values.patterns, "Render only the pages that match.", ["/app/*"])
     render_allow: tuple[str, ...] = key((), values.patterns, "Let scripts POST and the like to these.", ["/graphql"])

@@ -136,6 +136,13 @@ def url(value: object) -> str:
     return urls(text(value))[0]
 
 
+def plain_url(value: object) -> str:
+    """Nothing is guessed, and no password is taken, since the address is shown and stored."""
+    if not re.match(r"https?://[^/?#@]+(?:[/?]|$)", text(value), re.IGNORECASE):
+        raise ValueError("a URL that starts with http:// or https://, without a user or password")
+    return url(value)
+
+
 def memento_pattern(value: object) -> str:
     return choice("2.1", "2.2", "2.3", "4")(str(value))
 

@@ -3,9 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from harvester.archive.categories import Category, category_of
 from harvester.archive.census import held_by_category
+from harvester.archive.layout import run_number
 from harvester.archive.reader import Reader
 from harvester.archive.views import Run
 from harvester.changes.policy import is_restless
@@ -14,6 +16,9 @@ from harvester.reports.health import health, last_good_run
 from harvester.reports.summary.runs import summary_of
 from harvester.reports.summary.teller import Teller
 from harvester.times import CLOCK_SLACK, shown
+
+if TYPE_CHECKING:
+    from harvester.seals.extent import SealExtent
 
 RECENT_RUNS = 100
 
@@ -101,6 +106,8 @@ class Status:
     health: str = "good"
     """good, doubtful or bad."""
     health_reason: str = ""
+    seals: "SealExtent | None" = None
+    """None if the archive has never been sealed."""
 
 
 def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
@@ -140,7 +147,16 @@ def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
         cut_off=sorted(index.site().get("cut_off", {})),
         health=level,
         health_reason=reason,
+        seals=_seals(reader, runs),
     )
+
+
+def _seals(reader: Reader, runs: list[Run]) -> "SealExtent | None":
+    if not (runs and reader.layout.seals.is_dir()):
+        return None
+    from harvester.seals.extent import seal_extent  # Its libraries take longer to load than a short command runs.
+
+    return seal_extent(reader.layout, run_number(runs[-1].run) or 0)
 
 
 def platform_of(reader: Reader) -> Platform | None:

@@ -37,7 +37,10 @@ def _make(path: Path) -> bool:
     """False if another process was quicker."""
     key = ec.generate_private_key(ec.SECP384R1())
     try:
-        with new_output(path) as draft, open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        with (
+            new_output(path) as draft,
+            os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file,
+        ):
             file.write(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, serialization.NoEncryption()))
     except (FileExistsError, UsageError):
         return False
@@ -51,7 +54,9 @@ def load_key(path: Path) -> Key:
         load = serialization.load_pem_private_key if b"-----BEGIN" in data else serialization.load_der_private_key
         key = load(data, None)
     except TypeError:
-        raise UsageError(f"{path} has a password, which nobody is there to type; remove it with `openssl pkey`") from None
+        raise UsageError(
+            f"{path} has a password, which nobody is there to type; remove it with `openssl pkey`"
+        ) from None
     except (ValueError, UnsupportedAlgorithm):
         raise UsageError(f"{path} holds no private key; {_ADVICE}") from None
     if not isinstance(key, Key) or not isinstance(key.curve, ec.SECP384R1):

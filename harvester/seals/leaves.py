@@ -22,6 +22,7 @@ from harvester.seals.merkle import Steps, Tree, node
 from harvester.times import stamp
 
 CAPTURE, DELETION, CONFIRMATION = "Harvester capture", "Harvester deletion", "Harvester confirmation"
+PARTS = ("changes", "checks")
 
 Leaves = Iterable[tuple[int, str]]
 """Each leaf's entry number, and its text without the salt."""
@@ -49,7 +50,7 @@ class SealedRun:
 
 
 def leaves_of(layout: Layout, manifest: Manifest, part: str) -> Leaves:
-    """`part` is `changes` or `checks`. Raises DamageError while it is read."""
+    """`part` is one of PARTS. Raises DamageError while it is read."""
     return _entries(_changes(layout, manifest)) if part == "changes" else _confirmations(layout, manifest)
 
 

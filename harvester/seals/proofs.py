@@ -7,12 +7,14 @@ each capture, deletion or confirmation that it covers.
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import product
 
 from harvester.archive.index import Row
 from harvester.archive.layout import Layout, run_id, run_number
-from harvester.archive.manifest import Manifest, sound_manifest
+from harvester.archive.manifest import read_manifest
 from harvester.archive.reader import Reader
 from harvester.errors import DamageError
 from harvester.seals.evidence import BadSealError, Sealed, read_evidence
@@ -20,10 +22,11 @@ from harvester.seals.instructions import instructions_for
 from harvester.seals.leaves import Found, SealedRun, fields_of, leaves_of, root_of, time_of
 from harvester.seals.merkle import Tree
 from harvester.seals.proof_checking import STAMPED_AT, ProofCheck, ProvenLeaf, check_proof
-from harvester.seals.store import Seal, numbers_of, seal_names, sound_seals
+from harvester.seals.store import Seal, numbers_of, read_seal, seal_names
 
 __all__ = ["Proof", "ProofCheck", "ProvenLeaf", "Sealed", "check_proof", "prove"]
 
+_ADVICE = "run `harvester verify`"
 _Wanted = dict[int, dict[str, set[int]]]
 """For each run and each part of its log, the entries."""
 
@@ -56,12 +59,13 @@ def prove(reader: Reader, rows: Iterable[Row], *, at: Iterable[datetime] = (), b
     if rows and names:
         wanted = _wanted(reader, rows, list(at), max(numbers_of(name)[1] for name in names))
         names = [name for name in names if numbers_of(name)[1] >= min(wanted)]
-        for is_timestamped in (True, False):
-            for seal in sound_seals(layout, names):
-                if not wanted:
-                    break
-                if seal.is_timestamped == is_timestamped and any(run.number in wanted for run in seal.runs):
+        for is_timestamped, name in product((True, False), names):
+            try:
+                seal = read_seal(layout, name) if wanted else None
+                if seal and seal.is_timestamped == is_timestamped and any(run.number in wanted for run in seal.runs):
                     _add(proof, layout, seal, wanted)
+            except BadSealError as error:
+                proof.warnings = list(dict.fromkeys([*proof.warnings, f"seals/{name} {error}; {_ADVICE}"]))
     proof.instructions = instructions_for(proof.files, list(proof.seals.values()), body)
     return proof
 
@@ -80,19 +84,16 @@ def _wanted(reader: Reader, rows: list[Row], times: list[datetime], last_sealed:
 
 def _add(proof: Proof, layout: Layout, seal: Seal, wanted: _Wanted) -> None:
     """Takes what this seal proves out of `wanted`."""
-    try:
-        sealed = read_evidence(seal.files).sealed
-    except BadSealError as error:
-        proof.warnings.append(f"seals/{seal.name} {error}; run `harvester verify`")
-        return
+    sealed = read_evidence(seal.files).sealed
     tree, found = Tree(), dict[tuple[int, str], Found]()
     for run in seal.runs:
-        parts = dict(_paths(proof, layout, run, wanted[run.number])) if run.number in wanted else {}
+        parts = dict(_paths(layout, run, wanted.get(run.number, {})))
+        for part in wanted.get(run.number, {}).keys() - parts.keys():
+            proof.warnings.append(f"the {part} of {run_id(run.number)} do not fit seals/{seal.name}; {_ADVICE}")
         found |= {(run.number, part): leaves for part, leaves in parts.items()}
         tree.add(run.root, *(steps for leaves in parts.values() for steps in leaves.values()))
     if tree.root() != seal.statement.root:
-        proof.warnings.append(f"seals/{seal.name} does not lead to its own root; run `harvester verify`")
-        return
+        raise BadSealError("lists other runs than its statement vouches for")
     folder, files = f"seal-{numbers_of(seal.name)[0]}", {}
     for (number, part), leaves in found.items():
         del wanted[number][part]
@@ -112,15 +113,11 @@ def _add(proof: Proof, layout: Layout, seal: Seal, wanted: _Wanted) -> None:
         proof.files |= {f"{folder}/{name}": data for name, data in sorted(files.items())}
 
 
-def _paths(proof: Proof, layout: Layout, run: SealedRun, parts: dict[str, set[int]]) -> Iterator[tuple[str, Found]]:
-    manifest: Manifest | None = sound_manifest(layout, run.number)
+def _paths(layout: Layout, run: SealedRun, parts: dict[str, set[int]]) -> Iterator[tuple[str, Found]]:
+    """For each part of the run's log that still gives the sealed root."""
     for part, entries in parts.items():
         found: Found = {}
-        try:
-            root = manifest and root_of(leaves_of(layout, manifest, part), run.salt, entries, found)
-        except DamageError:
-            root = None
-        if root == getattr(run, part):
-            yield part, {key: [*steps, *run.steps_from(part)] for key, steps in found.items()}
-        elif (said := f"the {part} of {run_id(run.number)} no longer fit a seal; run `harvester verify`") not in proof.warnings:
-            proof.warnings.append(said)
+        with suppress(DamageError):
+            leaves = leaves_of(layout, read_manifest(layout, run.number), part)
+            if root_of(leaves, run.salt, entries, found) == getattr(run, part):
+                yield part, {key: [*steps, *run.steps_from(part)] for key, steps in found.items()}

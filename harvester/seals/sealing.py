@@ -12,7 +12,7 @@ from harvester.archive.manifest import Manifest, read_head, sound_manifest
 from harvester.errors import DamageError, NotHeldError
 from harvester.seals import authority, evidence, keys, trust
 from harvester.seals.evidence import Statement, read_evidence
-from harvester.seals.leaves import SealedRun, leaves_of, root_of
+from harvester.seals.leaves import PARTS, SealedRun, leaves_of, root_of
 from harvester.seals.merkle import Tree
 from harvester.seals.pem import to_pem
 from harvester.seals.store import Seal, numbers_of, seal_names, sound_seals, write_seal
@@ -52,7 +52,8 @@ def seal(
     if (head := read_head(layout)) is None:
         raise NotHeldError(f"{layout.root} has no committed run yet")
     signer = keys.fingerprint(key.public_key()) if key else None
-    past = _Past(layout, head, names, tsa, signer, warn, renew)
+    address = tsa and tsa.partition("?")[0]  # The rest may be a token.
+    past = _Past(layout, head, names, address, signer, warn, renew)
     if past.current:
         return _told(past.current, new=False)
     runs = _runs(layout, past.first, head, past.known)
@@ -64,11 +65,11 @@ def seal(
         try:
             files |= _timestamp(tsa, text, roots, warn)
         except authority.AuthorityError as error:
-            signed = seal(layout, None, (), key, lambda _: None) if key else Sealing(head.run)
-            return replace(signed, problem=f"the timestamp authority {tsa} {error}")
+            signed = seal(layout, None, (), key, lambda _: None, renew=renew) if key else Sealing(head.run)
+            return replace(signed, problem=f"the timestamp authority {address} {error}")
     if key:
         files |= {evidence.SIGNATURE: keys.sign(key, text), evidence.PUBLIC_KEY: keys.public_pem(key.public_key())}
-    return _told(write_seal(layout, numbers_of(previous)[0] + 1 if previous else 1, files, runs, tsa), new=True)
+    return _told(write_seal(layout, numbers_of(previous)[0] + 1 if previous else 1, files, runs, address), new=True)
 
 
 def _told(made: Seal, *, new: bool) -> Sealing:
@@ -84,7 +85,7 @@ def _timestamp(tsa: str, text: bytes, roots: Sequence[x509.Certificate], warn: W
     except trust.UntrustedError as error:
         raise authority.AuthorityError(f"gave a timestamp that is not trusted: {error}") from None
     if abs(stamp.time - datetime.now(UTC)) > CLOCK_SLACK:
-        warn(f"{tsa} says that it is {shown(stamp.time)}, so its clock or this machine's is wrong")
+        warn(f"the timestamp authority says that it is {shown(stamp.time)}, so its clock or this machine's is wrong")
     return {evidence.TIMESTAMP: reply, evidence.CERTIFICATES: to_pem(list(dict.fromkeys(stamp.certificates + chain)))}
 
 
@@ -125,21 +126,21 @@ class _Past:
 
 def _runs(layout: Layout, first: int, head: Manifest, known: dict[tuple[int, str], SealedRun]) -> list[SealedRun]:
     """From the last back, since a loss is put on record after the run that suffers it."""
-    runs, lost, expected = [], set[str](), head.digest
+    runs, lost, expected = [], set[str](), None
     for number in range(head.number, first - 1, -1):
         manifest, path = sound_manifest(layout, number), layout.manifest(number)
-        if (manifest is None or manifest.digest != expected) and layout.name_of(path) not in lost:
+        if (manifest is None or expected not in (None, manifest.digest)) and layout.name_of(path) not in lost:
             raise _refusal(f"{path} is damaged or missing")
         if manifest:
             lost.update(loss["file"] for loss in manifest.losses)
             runs.append(known.get((number, manifest.digest)) or _branch(layout, manifest, lost))
-        expected = manifest and manifest.previous
+        expected = manifest.previous if manifest else None
     return runs[::-1]
 
 
 def _branch(layout: Layout, manifest: Manifest, lost: set[str]) -> SealedRun:
     salt, roots = secrets.token_hex(16), []
-    for part in ("changes", "checks"):
+    for part in PARTS:
         try:
             roots.append(root_of(leaves_of(layout, manifest, part), salt))
         except DamageError as error:

@@ -43,7 +43,11 @@ class Seal:
 def seal_names(layout: Layout) -> list[str]:
     """In the order in which they were made."""
     names = os.listdir(layout.seals) if layout.seals.is_dir() else []  # noqa: PTH208 - a Path for each is slow
-    return sorted(filter(_NAME.fullmatch, names), key=lambda name: (numbers_of(name), name))
+    return sorted(filter(is_name, names), key=lambda name: (numbers_of(name), name))
+
+
+def is_name(name: str) -> bool:
+    return bool(_NAME.fullmatch(name))
 
 
 def numbers_of(name: str) -> tuple[int, int]:

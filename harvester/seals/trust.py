@@ -58,9 +58,7 @@ def chain(
         return verifier.verify(signer, list(others)).chain
     except (VerificationError, ValueError, x509.UnsupportedGeneralNameType):
         issuer = printable(signer.issuer.rfc4514_string())
-        raise UntrustedError(
-            f'its certificate, from "{issuer}", has no valid chain to a root in --tsa-ca as of {shown(time)}'
-        ) from None
+        raise UntrustedError(f"its certificate, from {issuer}, has no valid chain to a root in --tsa-ca") from None
 
 
 def _is_issuer(_policy: object, _certificate: object, constraints: x509.BasicConstraints) -> None:

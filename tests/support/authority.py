@@ -1,7 +1,7 @@
 """A real RFC 3161 authority on loopback: `openssl ts` behind a small server.
 
-    with Authority(tmp_path / "tsa") as tsa:
-        archive.seal(tsa=tsa.url, tsa_ca=tsa.root)
+with Authority(tmp_path / "tsa") as tsa:
+    archive.seal(tsa=tsa.url, tsa_ca=tsa.root)
 """
 
 import shutil
