@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from itertools import chain, product
-from typing import IO
+from typing import Protocol
 
 from isal import isal_zlib
 from warcio.recordloader import ArcWarcRecord
@@ -30,6 +30,12 @@ _LEVEL = 1
 _BASE32_PAIRS = list(map("".join, product("ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", repeat=2)))
 
 Fields = Mapping[str, str | None]
+Watch = Callable[[bytes], None] | None
+"""Is shown the records' bytes before they are compressed."""
+
+
+class Writable(Protocol):
+    def write(self, data: bytes, /) -> object: ...
 
 
 def new_record_id() -> str:
@@ -54,8 +60,8 @@ def sha1_label(digest: bytes) -> str:
 class _Members:
     """Makes a gzip member of what is written up to each `flush`, which warcio calls at the end of a record."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
+    def __init__(self, file: Writable, watch: Watch) -> None:
+        self._file, self._watch = file, watch
         self.begin(0)
 
     def begin(self, length: int) -> None:
@@ -64,6 +70,8 @@ class _Members:
         self._compressor = isal_zlib.compressobj(_LEVEL, wbits=31) if length > CHUNK else None
 
     def write(self, data: bytes) -> None:
+        if self._watch:
+            self._watch(data)
         if self._compressor:
             self._file.write(self._compressor.compress(data))
         else:
@@ -90,8 +98,8 @@ class _Warcio(WARCWriter):  # type: ignore[misc]
 
 
 class RecordWriter:
-    def __init__(self, file: IO[bytes]) -> None:
-        self._members = _Members(file)
+    def __init__(self, file: Writable, watch: Watch = None) -> None:
+        self._members = _Members(file, watch)
         self._warcio = _Warcio(self._members, gzip=False)
 
     def write(

@@ -36,6 +36,8 @@ def export(
     rights: Annotated[str | None, typer.Option(metavar="TEXT", help="For the cover sheet.")] = None,
     overwrite: Overwrite = False,
     database: Annotated[bool, typer.Option("--database", help="Add the site's database, with its values.")] = False,
+    sign: Annotated[bool, typer.Option("--sign", help="Sign a WACZ with the archive's key.")] = False,
+    key: Annotated[Path | None, typer.Option(metavar="FILE", help="Sign with the key in this file.")] = None,
     archive: ArchiveOption = None,
     json: Json = False,
 ) -> int:
@@ -58,6 +60,8 @@ def export(
             rights=rights,
             overwrite=overwrite,
             database=database,
+            sign=sign,
+            key=key,
             progress=progress,
         )
     warn_each(written.damaged, "left out")
@@ -70,4 +74,6 @@ def export(
         holes = f"; it marks {counted(written.holes, 'hole')} for what is withheld or lost" * bool(written.holes)
         renderings = f" and {counted(written.renderings, 'rendering')}" * bool(written.renderings)
         say(f"Wrote {counted(written.captures, 'item')}{renderings} to {where} ({size(written.bytes)}){holes}")
+        if written.signed_by:
+            say(f"Signed with the key {written.signed_by}")
     return Exit.FAILED if written.damaged else read_status(opened)

@@ -35,15 +35,16 @@ def _escaped_once(text: str) -> str:
     return quote(data, safe=_UNESCAPED).lower()
 
 
-def cdxj_line(entry: Entry, place: Place) -> str:
-    return f"{surt(entry.url)} {entry.time:%Y%m%d%H%M%S} {json.dumps(cdxj_fields(entry, place))}"
+def cdxj_line(entry: Entry, place: Place, record_digest: str | None = None) -> str:
+    fields = cdxj_fields(entry, place) | ({"recordDigest": record_digest} if record_digest else {})
+    return f"{surt(entry.url)} {entry.time:%Y%m%d%H%M%S} {json.dumps(fields)}"
 
 
-def answer_line(entry: Entry, place: Place, method: str, request: bytes) -> str:
+def answer_line(entry: Entry, place: Place, record_digest: str, method: str, request: bytes) -> str:
     """The key has the method and the body, so that it is not taken for a capture of the URL."""
     query = query_of(request)
     key = surt(f"{entry.url}{'&' if '?' in entry.url else '?'}__wb_method={method}&{query}")
-    fields = cdxj_fields(entry, place) | {"method": method, "requestBody": query}
+    fields = cdxj_fields(entry, place) | {"recordDigest": record_digest, "method": method, "requestBody": query}
     return f"{key} {entry.time:%Y%m%d%H%M%S} {json.dumps(fields)}"
 
 

@@ -17,6 +17,7 @@ from harvester.exchange.renderings import renderings_in
 from harvester.exchange.selection import Request, Selection
 from harvester.exchange.warcs import write_warcs
 from harvester.files import new_output
+from harvester.seals.keys import Key, fingerprint
 
 _SUFFIXES = {".warc.gz": "warc", ".wacz": "wacz", ".cdxj": "cdxj", ".cdx": "cdx"}
 FORMATS = (*_SUFFIXES.values(), "bagit", "changes-csv", "inventory-csv")
@@ -36,6 +37,8 @@ class Export:
     holes: int = 0
     """Versions that are withheld, erased or lost, and are marked as such."""
     renderings: int = 0
+    signed_by: str | None = None
+    """The fingerprint of the key."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,8 @@ class Options:
     overwrite: bool = False
     database: Path | None = None
     """A restored database, to go into a package."""
+    key: Callable[[], Key] | None = None
+    """Gives the key that signs a WACZ. It is asked only once there is something to sign."""
 
 
 def export(reader: Reader, out: Path, request: Request, options: Options, progress: OnProgress = None) -> Export:
@@ -62,7 +67,7 @@ def export_selection(selection: Selection, out: Path, options: Options, progress
     )
     if not has_any and form != "changes-csv":
         raise NotHeldError(f"the archive holds nothing for this export: {request}")
-    files, count = [out], None
+    files, count, key = [out], None, options.key() if options.key else None
     cover = Cover(selection, options.credits, lambda done: progress(done, total) if progress else None)
     with closing(cover), ExitStack() as outputs:
 
@@ -73,19 +78,20 @@ def export_selection(selection: Selection, out: Path, options: Options, progress
 
         if form == "warc":
             files = _write_warcs(out, selection, cover, options.roll_at, options.overwrite, draft)
-        elif form in ("wacz", "bagit"):
-            (packages.write_wacz if form == "wacz" else packages.write_bag)(
-                draft(out), selection, cover, options.roll_at, options.database
-            )
+        elif form == "wacz":
+            packages.write_wacz(draft(out), selection, cover, options.roll_at, options.database, key)
+        elif form == "bagit":
+            packages.write_bag(draft(out), selection, cover, options.roll_at, options.database)
         elif form in ("cdxj", "cdx"):
             _write_index(draft(out), selection, cover, classic=form == "cdx")
         else:
             count = (tables.write_changes if form == "changes-csv" else tables.write_inventory)(draft(out), selection)
-    for stale in set(_parts(out)) - set(files) if form == "warc" and options.roll_at else ():
+    for stale in set(parts_of(out)) - set(files) if form == "warc" and options.roll_at else ():
         stale.unlink()
     size = sum(path.stat().st_size for each in files for path in (each, *each.glob("**/*")) if path.is_file())
     count = cover.captures if count is None else count
-    return Export(out, request.end, count, size, cover.damaged, files, cover.holes.total(), cover.renderings)
+    signer = fingerprint(key.public_key()) if key else None
+    return Export(out, request.end, count, size, cover.damaged, files, cover.holes.total(), cover.renderings, signer)
 
 
 def _format(out: Path, request: Request, options: Options) -> str:
@@ -99,12 +105,14 @@ def _format(out: Path, request: Request, options: Options) -> str:
         raise UsageError("an index or a table has no cover sheet for a title, creator or rights")
     if options.database and form not in ("wacz", "bagit"):
         raise UsageError("only a WACZ or a bag can hold the database")
+    if options.key and form != "wacz":
+        raise UsageError("only a WACZ can be signed")
     if request.changes_only and form in ("cdxj", "cdx"):
         raise UsageError("an index cannot say that it holds only changes; export a WARC or a WACZ")
     return str(form)
 
 
-def _parts(out: Path) -> list[Path]:
+def parts_of(out: Path) -> list[Path]:
     """Left by an earlier rolled export of that name, they would pass for parts of this one."""
     return sorted(out.parent.glob(f"{glob.escape(out.name.removesuffix('.warc.gz'))}-{'[0-9]' * 5}.warc.gz"))
 
@@ -113,7 +121,7 @@ def _write_warcs(
     out: Path, selection: Selection, cover: Cover, roll_at: int | None, overwrite: bool, draft: Callable[[Path], Path]
 ) -> list[Path]:
     files: list[Path] = []
-    for part in _parts(out) if roll_at and not overwrite else ():
+    for part in parts_of(out) if roll_at and not overwrite else ():
         raise UsageError(f"{part} already exists; name another output, or give --overwrite")
 
     def next_file(number: int) -> tuple[str, Path]:

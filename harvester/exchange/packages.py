@@ -17,8 +17,10 @@ from harvester.errors import DamageError
 from harvester.exchange import cdx
 from harvester.exchange.cover import Cover
 from harvester.exchange.selection import Selection
+from harvester.exchange.signing import SIGNER, signed_data
 from harvester.exchange.warcs import CopiedAnswer, write_warcs
 from harvester.files import sha256_of, sync
+from harvester.seals.keys import Key, fingerprint
 from harvester.times import stamp
 
 _LARGEST_TITLED = 5_000_000
@@ -41,11 +43,11 @@ def _fill(folder: Path, selection: Selection, cover: Cover, roll_at: int | None,
         def lines() -> Iterator[str]:
             for copied in write_warcs(selection, cover, next_file, roll_at):
                 if isinstance(copied, CopiedAnswer):
-                    yield cdx.answer_line(copied.entry, copied.place, copied.method, copied.request)
+                    yield cdx.answer_line(copied.entry, copied.place, copied.digest, copied.method, copied.request)
                     continue
                 if page := _page(selection, copied.row):
                     print(json.dumps(page), file=pages)
-                yield cdx.cdxj_line(copied.row.entry, copied.place)
+                yield cdx.cdxj_line(copied.row.entry, copied.place, copied.digest)
 
         index.writelines(cdx.in_order(lines()))
     # In a folder, since `wacz validate` cannot find a listed file that lies at the top.
@@ -72,27 +74,38 @@ def _files(folder: Path) -> dict[str, Path]:
 
 
 def write_wacz(
-    out: Path, selection: Selection, cover: Cover, roll_at: int | None, database: Path | None = None
+    out: Path,
+    selection: Selection,
+    cover: Cover,
+    roll_at: int | None,
+    database: Path | None = None,
+    key: Key | None = None,
 ) -> None:
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=".harvester-") as name:
         _fill(folder := Path(name), selection, cover, roll_at, database)
+        if key:
+            # ReplayWeb.page checks an index against its signed hash only under this name.
+            (folder / "indexes/index.cdxj").rename(folder / "indexes/index.cdx")
         resources = [
             {"name": path.name, "path": inner, "hash": f"sha256:{sha256_of(path)}", "bytes": path.stat().st_size}
             for inner, path in _files(folder).items()
         ]
-        about = {key: value for key, value in cover.fields().items() if value}
+        fields = {**cover.fields(), SIGNER: key and fingerprint(key.public_key())}
+        about = {name: value for name, value in fields.items() if value}
+        created = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
         package = {"profile": "data-package", "wacz_version": "1.1.1", "software": SOFTWARE, **about}
-        manifest = json.dumps(
-            package | {"created": stamp(datetime.now(UTC)), "resources": resources}, indent=1
-        ).encode()
-        seal = {"path": "datapackage.json", "hash": f"sha256:{hashlib.sha256(manifest).hexdigest()}"}
+        manifest = json.dumps(package | {"created": created, "resources": resources}, indent=1).encode()
+        digest = f"sha256:{hashlib.sha256(manifest).hexdigest()}"
+        signature = {"signedData": signed_data(key, digest, created)} if key else {}
         with zipfile.ZipFile(out, "x", zipfile.ZIP_DEFLATED) as wacz:
             for inner, path in _files(folder).items():
                 # Replay reads records by their offsets, so a WARC must not be compressed again.
                 wacz.write(path, inner, zipfile.ZIP_STORED if inner.startswith("archive/") else None)
                 path.unlink()
             wacz.writestr("datapackage.json", manifest)
-            wacz.writestr("datapackage-digest.json", json.dumps(seal))
+            wacz.writestr(
+                "datapackage-digest.json", json.dumps({"path": "datapackage.json", "hash": digest, **signature})
+            )
     with zipfile.ZipFile(out) as wacz:
         if broken := wacz.testzip():
             raise DamageError(f"{broken} did not read back as it was written")

@@ -1,13 +1,12 @@
 """Copies captures into WARC files that need no other: every revisit becomes a full response."""
 
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import IO
 
 from harvester.archive.bodies import Stored
 from harvester.archive.browsing import stood
@@ -22,6 +21,7 @@ from harvester.archive.warc_writing import Fields, RecordWriter, new_record_id
 from harvester.errors import DamageError
 from harvester.exchange.certificates import record_of_chain
 from harvester.exchange.cover import Cover
+from harvester.exchange.ends import EXPORT, PART, Hashed
 from harvester.exchange.holes import record_of
 from harvester.exchange.renderings import description_of, parts_of, renderings_in, target_of
 from harvester.exchange.selection import Selection
@@ -40,12 +40,15 @@ NextFile = Callable[[int], tuple[str, Path]]
 class Copied:
     row: Row
     place: Place
+    digest: str
+    """Of the whole record."""
 
 
 @dataclass(frozen=True, slots=True)
 class CopiedAnswer:
     entry: Entry
     place: Place
+    digest: str
     method: str
     request: bytes
 
@@ -70,7 +73,7 @@ def write_warcs(
             if not stood(row) and not _is_given(selection, row.entry.url, row.entry.time):
                 continue
             files.make_room(_weight(row))
-            yield Copied(row, files.add(selection, row, *parts))
+            yield Copied(row, *files.add(selection, row, *parts))
             cover.add(row)
         for rendered in renderings_in(selection):
             yield from files.add_rendering(selection, rendered)
@@ -107,33 +110,42 @@ def _read(selection: Selection, row: Stored) -> tuple[Record, bytes, Record | No
 
 class _Files:
     def __init__(self, cover: Cover, chains: Chains, next_file: NextFile, roll_at: int | None) -> None:
-        self._chains = chains
+        self._chains, self._id = chains, new_record_id().strip("<>")
         self._cover, self._next_file, self._roll_at, self._number = cover, next_file, roll_at, 0
         self._open()
 
     def _open(self) -> None:
         self._number += 1
         self._name, self._path = self._next_file(self._number)
-        self.file: IO[bytes] = self._path.open("xb")
+        self.file = Hashed(self._path.open("xb"))
         self._responses, self._is_empty = 0, True
         self._chains_given: set[str] = set()
-        self._writer = RecordWriter(self.file)
-        self._writer.write_info(self._name, datetime.now(UTC), self._cover.fields())
+        self._writer = RecordWriter(self.file, self.file.watch)
+        # These come first, so that a long title cannot hide them from a look at the file's start.
+        about = {"archive-head": None, EXPORT: self._id, PART: str(self._number), **self._cover.fields()}
+        self._writer.write_info(self._name, datetime.now(UTC), about)
+
+    def _add_response(
+        self, fields: Fields, head: bytes, body: Callable[[], Iterator[bytes]], length: int
+    ) -> tuple[Place, str]:
+        offset = self.file.tell()
+        self.file.begin_record()
+        self._writer.write(fields, head, body, length)
+        self._responses += 1
+        return Place(self._name, offset, self.file.tell() - offset), self.file.record_digest()
 
     def add(
         self, selection: Selection, row: Row, response: Record, head: bytes, request: Record | None, sent: bytes
-    ) -> Place:
+    ) -> tuple[Place, str]:
         self._add_chain(response, row.run)
-        bodies, fields, offset = selection.reader.bodies, _kept(response), self.file.tell()
+        bodies, fields = selection.reader.bodies, _kept(response)
         if row.entry.original is not None or row.entry.n < 0:
             fields = as_response(response) | {"WARC-Record-ID": _exported_id(row)}
         length = int(response.fields["Content-Length"]) - len(head) or sum(map(len, bodies.raw(row)))
-        self._writer.write({**fields, **_history(selection, row)}, head, lambda: bodies.raw(row), length)
-        place = Place(self._name, offset, self.file.tell() - offset)
+        written = self._add_response({**fields, **_history(selection, row)}, head, lambda: bodies.raw(row), length)
         if request and row.entry.n > 0:
             self._writer.write(_kept(request) | {"WARC-Concurrent-To": fields["WARC-Record-ID"]}, sent)
-        self._responses += 1
-        return place
+        return written
 
     def add_rendering(self, selection: Selection, row: Rendered) -> Iterator[CopiedAnswer]:
         """All of it goes into one file."""
@@ -150,17 +162,14 @@ class _Files:
             fields = _kept(record) | {"WARC-Record-ID": part.record}
             body = partial(selection.reader.bodies.raw, part.stored)
             if answer := part.answer:
-                offset = self.file.tell()
-                self._writer.write(fields, head, body, int(record.fields["Content-Length"]) - len(head))
-                place = Place(self._name, offset, self.file.tell() - offset)
-                self._responses += 1
+                written = self._add_response(fields, head, body, int(record.fields["Content-Length"]) - len(head))
                 if request:
                     own = {"WARC-Record-ID": new_record_id(), "WARC-Concurrent-To": part.record}
                     self._writer.write(_kept(request) | own, sent)
                     time = datetime.fromisoformat(fields["WARC-Date"])  # A viewer checks it against the index.
                     entry = replace(part.stored.entry, url=answer.url, time=time, status=answer.status)
                     yield CopiedAnswer(
-                        replace(entry, payload=fields["WARC-Payload-Digest"]), place, answer.method, sent
+                        replace(entry, payload=fields["WARC-Payload-Digest"]), *written, answer.method, sent
                     )
             else:
                 fields |= {"WARC-Date": stamp(row.entry.time), "WARC-Refers-To": _exported_id(row.capture)}
@@ -185,12 +194,11 @@ class _Files:
 
     def make_room(self, size: int) -> None:
         if self._roll_at and not self._is_empty and self.file.tell() + size > self._roll_at:
-            self._close()
+            self._end(False, b"The export goes on in its next file.\n")
             self._open()
         self._is_empty = False
 
     def finish(self) -> None:
-        fields = {"WARC-Type": "warcinfo", "WARC-Record-ID": new_record_id(), "WARC-Date": stamp(datetime.now(UTC))}
         with self._cover.text() as sheet:
             length = sheet.seek(0, 2)
 
@@ -198,10 +206,12 @@ class _Files:
                 sheet.seek(0)
                 return chunks_of(sheet)
 
-            self._writer.write(fields | {"Content-Type": "text/plain; charset=utf-8"}, b"", body, length)
-        self._close()
+            self._end(True, b"", body, length)
 
-    def _close(self) -> None:
+    def _end(self, is_last: bool, text: bytes, body: Callable[[], Iterable[bytes]] = tuple, length: int = 0) -> None:
+        own = {"WARC-Type": "warcinfo", "WARC-Record-ID": new_record_id(), "WARC-Date": stamp(datetime.now(UTC))}
+        fields = {**own, **self.file.end_fields(is_last=is_last), "Content-Type": "text/plain; charset=utf-8"}
+        self._writer.write(fields, text, body, length)
         self.file.close()
         responses = 0
         with open_warc(self._path) as file:

@@ -1,0 +1,30 @@
+"""Checks of what has left an archive."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harvester.api.folder import Folder
+from harvester.arguments import OnProgress, PathLike
+
+if TYPE_CHECKING:
+    from harvester.exchange.checking.result import FileVerification
+
+
+class FileChecks(Folder):
+    def verify_file(
+        self,
+        file: PathLike,
+        *,
+        tsa_ca: PathLike | None = None,
+        signed_by: PathLike | None = None,
+        progress: OnProgress = None,
+    ) -> "FileVerification":
+        """Checks an export by itself; no archive is read. `signed_by` is the key to expect, or its fingerprint."""
+        from harvester.exchange.checking.files import Kind, check_file
+        from harvester.exchange.signing import expected_fingerprint
+        from harvester.seals.pem import read_roots
+
+        read_roots(tsa_ca)  # A file of roots that cannot be used is refused, whatever is checked.
+        signer = None if signed_by is None else expected_fingerprint(signed_by)
+        of_higher_layers: list[Kind] = []
+        return check_file(Path(file).expanduser(), signer, progress, of_higher_layers)
