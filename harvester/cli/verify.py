@@ -6,6 +6,7 @@ from harvester.cli.bars import counting_bar
 from harvester.cli.options import ArchiveOption, Json, Quiet, open_archive
 from harvester.cli.output import emit, say, warn
 from harvester.cli.seal import TsaCa, print_seals
+from harvester.cli.verify_file import File, SignedBy, verify_file
 from harvester.errors import Exit
 from harvester.reports.wording import counted
 from harvester.times import shown
@@ -17,13 +18,17 @@ _SHOWN_URLS = 10
 
 
 def verify(
+    file: File = None,
     head: Annotated[str | None, typer.Option(metavar="HASH", help="A head hash that you lodged elsewhere.")] = None,
     tsa_ca: TsaCa = None,
+    signed_by: SignedBy = None,
     archive: ArchiveOption = None,
     quiet: Quiet = False,
     json: Json = False,
 ) -> int:
     """Check every file, record, seal and link of the chain, and print the head hash."""
+    if file or signed_by is not None:
+        return verify_file(file, tsa_ca, signed_by, head, quiet=quiet, json=json)
     with counting_bar("verifying runs") as progress:
         found = open_archive(archive).verify(head, tsa_ca=tsa_ca, progress=progress)
     is_ok = not (found.unrepaired or found.untrusted)

@@ -139,6 +139,7 @@ def _conclude(found: FileVerification, signer: str | None) -> None:
         found.proves, found.does_not_prove, found.sealed_at = [], [], None
         return
     if found.signed_by:
+        found.signers = list(dict.fromkeys([found.signed_by, *found.signers]))
         found.shown(f"It is as it was when the key {'that you named' if signer else 'below'} signed it.")
     if found.signed_by and not signer:
         found.not_shown("Whose key that is. Get its fingerprint from the archive's keeper, and give it to --signed-by.")

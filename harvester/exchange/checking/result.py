@@ -1,7 +1,6 @@
 """What the check of a file found, and what that does and does not prove."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from harvester.archive.verification import Damage, Verification
 
@@ -16,11 +15,9 @@ class FileVerification(Verification):
     format: str = ""
     signed_by: str | None = None
     """The fingerprint of the key whose signature holds."""
-    sealed_at: datetime | None = None
     proves: list[str] = field(default_factory=list)
     does_not_prove: list[str] = field(default_factory=list)
     """Both are sentences, and are empty if there is damage."""
-    warnings: list[str] = field(default_factory=list)
 
     def fault(self, file: str, problem: str) -> None:
         if len(self.damage) < MOST_PROBLEMS:

@@ -66,13 +66,13 @@ class Warcs:
             self._found.fault(name, f"has been altered: {record} has lost its digest")
         elif not is_ours and wrong == ["payload"] and "block" in record.holds:
             self._doubts["with a payload digest that is wrong, though the digest of the whole block holds"] += 1
-        elif not is_ours and wrong and record.kind == "revisit" and record.get("warc-truncated"):
-            self._doubts["of the type revisit with a wrong block digest, as wget writes them"] += 1
+        elif not is_ours and wrong and record.kind == "revisit":
+            self._doubts["of the type revisit with a wrong block digest, as wget and pywb have written them"] += 1
         elif wrong:
             self._found.fault(name, f"has been altered: {record} does not match its {wrong[0]} digest")
         elif record.holds:
             self._sound += 1
-        elif record.kind != "warcinfo":
+        elif record.kind in ("response", "resource"):
             self._doubts["without a digest that can be checked"] += 1
 
     def _note(self, name: str, record: Checked) -> None:
