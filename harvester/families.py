@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 
-from harvester.urls import Patterns, site_of, target_of
+from harvester.urls import Patterns, normalise, site_of, target_of
 
 _SCRIPT = re.compile(r"\.(?:php|aspx?|jsp|cgi|cfm|pl|do)$", re.IGNORECASE)
 _EXTENSION = re.compile(r"\.[a-zA-Z]\w{1,4}$")
@@ -45,14 +45,24 @@ def family_pattern(url: str) -> str:
 
 class Excludes(Patterns):
     def __init__(self, patterns: Collection[str]) -> None:
-        self._families = {each for each in patterns if each.startswith(FAMILY)}
-        super().__init__(each for each in patterns if each not in self._families)
+        self._families = {_as_family(each.removeprefix(FAMILY)) for each in patterns if each.startswith(FAMILY)}
+        super().__init__(each for each in patterns if not each.startswith(FAMILY))
 
     def __bool__(self) -> bool:
         return bool(self._families) or super().__bool__()
 
     def match(self, url: str) -> bool:
-        return super().match(url) or (bool(self._families) and family_pattern(url) in self._families)
+        if super().match(url):
+            return True
+        return bool(self._families) and not self._families.isdisjoint(
+            (site_of(url) + (family := family_of(url)), family)
+        )
+
+
+def _as_family(typed: str) -> str:
+    """It may be typed as a URL, or without a host, and then holds on all."""
+    url = normalise(typed) if typed.startswith(("http://", "https://")) else None
+    return site_of(url) + family_of(url) if url else typed
 
 
 def suggest_excludes(unwanted: Iterable[str], wanted: Collection[str], most: int = 3) -> list[tuple[str, int]]:

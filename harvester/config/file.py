@@ -59,7 +59,9 @@ def edit_settings(path: Path, changes: Mapping[str, object]) -> None:
         for spelled in {name, name.replace("_", "-")} - ({name} if value is not None else set()):
             document.pop(spelled, None)
         if value is not None:
-            document[name] = tomllib.loads(f"value = {to_toml(value)}")["value"]
+            # On one line, unless the user chose otherwise: a heading would swallow any key that is appended.
+            written = tomlkit.value(to_toml(value))
+            document[name] = written.unwrap() if re.search(rf"(?m)^[ \t]*(?:\[+{name}\]|{name}\.)", text) else written
     _replace(path, tomlkit.dumps(document))
 
 

@@ -38,10 +38,7 @@ def settings_for(layout: Layout, given: Mapping[str, object]) -> Settings:
     # Naming one more for a run must never let the others in.
     excluded = tuple(dict.fromkeys((*saved.database_exclude, *settings.database_exclude)))
     settings = replace(settings, database_exclude=excluded)
-    if not settings.render and (
-        idle := [name for name in ("render_urls", "render_allow", "render_press", "screenshots") if given.get(name)]
-    ):
-        raise UsageError(f"{idle[0]} has no effect without --render")
+    refuse_idle(given, is_rendered=settings.render)
     if settings.workers > 1 and not settings.redis:
         raise UsageError("--workers needs a Redis server: give --redis, or set $HARVESTER_REDIS_URL")
     if not settings.seeds:
@@ -57,6 +54,13 @@ def settings_for(layout: Layout, given: Mapping[str, object]) -> Settings:
         settings,
         {name: str(layout.root / Path(path).expanduser()) for name in paths if (path := getattr(settings, name))},
     )
+
+
+def refuse_idle(given: Mapping[str, object], *, is_rendered: bool) -> None:
+    for name in filter(
+        given.get, () if is_rendered else ("render_urls", "render_allow", "render_press", "screenshots")
+    ):
+        raise UsageError(f"{name} has no effect without --render")
 
 
 def absolute(name: str, value: object) -> object:

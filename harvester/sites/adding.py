@@ -13,11 +13,12 @@ from harvester.archive.layout import Layout
 from harvester.arguments import PathLike
 from harvester.config.file import edit_settings, write_settings
 from harvester.config.folder import FILE as FOLDER_FILE
+from harvester.config.folder import read_folder
 from harvester.config.settings import Settings
 from harvester.config.site import FILE, SiteRecord, read_record
 from harvester.config.site_lists import Listed, listed_sites
 from harvester.errors import ForbiddenError, UsageError
-from harvester.harvest.setup import absolute
+from harvester.harvest.setup import absolute, refuse_idle
 from harvester.sites.editing import Editing, in_words
 from harvester.sites.locks import locked
 from harvester.sites.roles import ADMIN, CURATOR
@@ -137,6 +138,8 @@ class Adding(Editing):
 
     def _plan_for_new(self, each: _Wanted, name: str) -> _Plan:
         (layout := self._layout.new_archive(name)).require_usable()
+        usual = read_folder(self._layout.root).defaults or {}
+        refuse_idle(each.given, is_rendered=bool(each.given.get("render", usual.get("render"))))
         given = {"tags": self.user.tags if self.user else (), **each.given, "seeds": each.seeds}
         return _Plan(Added(name, each.seeds[0], True), layout, *self._checked(name, layout, given, is_new=True))
 

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from harvester.reports.wording import counted
 from harvester.sites.jobs import Job, Jobs
 from harvester.sites.layout import SitesLayout
 from harvester.sites.listing import HEALTH, Listing, Site
-from harvester.sites.locks import locked
+from harvester.sites.locks import is_held, locked
 from harvester.sites.outputs import discard_output
 from harvester.sites.standing import standings
 from harvester.sites.store import note_time, noted_time, work_store
@@ -46,6 +46,7 @@ def after_harvests(folder: SitesLayout, warn: Callable[[str], None]) -> None:
             _send_digest(folder, settings)
         with harmless("forgetting old jobs", warn):
             _forget_old_jobs(folder)
+            _forget_old_locks(folder)
 
 
 def metrics(folder: SitesLayout) -> bytes:
@@ -210,3 +211,11 @@ def _forget_old_jobs(folder: SitesLayout) -> None:
                 discard_output(layout, job.id)
         with work_store(folder).writing() as db:
             db.executemany("DELETE FROM jobs WHERE id = ?", [(job.id,) for job in gone])
+
+
+def _forget_old_locks(folder: SitesLayout) -> None:
+    """Those of commands that were killed."""
+    for path in folder.locks.glob("command-*"):
+        with suppress(FileNotFoundError):
+            if path.stat().st_mtime < (datetime.now(UTC) - _KEPT).timestamp() and not is_held(path):
+                path.unlink()

@@ -14,6 +14,7 @@ from harvester.times import CLOCK_SLACK
 
 HEALTH = {"bad": LEVELS["bad"], "doubtful": LEVELS["doubtful"], "new": "New", "good": "Good", "paused": "Paused"}
 """The most pressing first."""
+_FAILURES = (Exit.FAILED, Exit.USAGE)
 _AFTER_BUSY = timedelta(minutes=10)
 _LONGEST_NEW = timedelta(hours=26)
 
@@ -118,6 +119,8 @@ def next_run(of: Standing, schedule: Schedule, job: Job | None, now: datetime) -
         return schedule.after(by_hand)
     if job and job.finished and job.status == Exit.BUSY:
         return min(job.finished + _AFTER_BUSY, schedule.after(job.asked))
+    if job and job.status in _FAILURES:  # One bad night should not cost a monthly site its month.
+        return min(schedule.after(job.asked), replace(schedule, every="1d").after(job.asked))
     return schedule.after(job.asked) if job else schedule.first(min(of.added, now)) if of.added else now
 
 
@@ -130,7 +133,7 @@ def _health(of: Standing, schedule: Schedule, job: Job | None, due: datetime | N
     if schedule.paused:
         return Health("paused", found.reason)
     # A harvest that was refused or killed has left no run to say so.
-    has_failed = job and job.status in (Exit.FAILED, Exit.USAGE) and not job.is_stopping
+    has_failed = job and job.status in _FAILURES and not job.is_stopping
     if job and job.finished and has_failed and not (last and last > job.finished):
         return Health("bad", _sentence(f"the last harvest failed: {job.error}"))
     if last or not of.seeds:

@@ -23,7 +23,7 @@ def until(found, seconds=120):
     deadline = time.monotonic() + seconds
     while not (value := found()):
         assert time.monotonic() < deadline
-        time.sleep(0.05)
+        time.sleep(0.2)
     return value
 
 

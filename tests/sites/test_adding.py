@@ -6,7 +6,7 @@ import pytest
 
 from harvester import Archive
 from harvester.archive.layout import Layout
-from harvester.families import family_pattern
+from harvester.families import Excludes, family_pattern
 from harvester.harvest.setup import saved_settings, settings_for
 from tests.support.driver import CHECKOUT, Driver, command, warc_records
 from tests.support.server import links
@@ -41,7 +41,7 @@ def test_flags_are_saved_and_a_second_add_changes_only_what_it_gives(folder):
     [
         *(("--name", name) for name in ("../up", "a/b", "", ".hidden", "_harvester", "harvester-sites.toml", "é")),
         *[("--every", "7"), ("--cron", "0 0 31 2 *"), ("--timezone", "Mars"), ("--every", "1d", "--cron", "@daily")],
-        *[("--depth", "many"), ("--header", "X-Key: secret"), ("ftp://example.org/",)],
+        *[("--depth", "many"), ("--render-url", "/app/*"), ("--header", "X-Key: secret"), ("ftp://example.org/",)],
     ],
 )
 def test_a_slip_is_refused_and_leaves_nothing(folder, flags):
@@ -142,3 +142,22 @@ def test_exports_carry_title_owner_rights_and_tags(folder, tmp_path):
     assert {f"{name}: {value}" for name, value in told.items()} <= set(info)
     in_a_bag = {"Title: Physique", "Source-Organization: Müller, Anna", "Rights: CC BY 4.0", "Subject: labs, science"}
     assert in_a_bag <= set((tmp_path / "bag/bag-info.txt").read_text().splitlines())
+
+
+@pytest.mark.parametrize("family", ["a.example/n/*.html", "/n/*.html", "https://a.example/n/*.html"])
+def test_a_family_as_people_type_it(family):
+    urls = "https://a.example/n/7.html", "https://a.example/n/old/7.html", "https://a.example/n/7.pdf"
+    assert list(map(Excludes([f"family:{family}"]).match, urls)) == [True, False, False]
+
+
+@pytest.mark.parametrize("own", ["", '[[noise]]\ncss = ".old"\n', "limits.stall = 9\n", "[limits]\nstall = 9\n"])
+def test_an_edit_keeps_the_file_open_to_the_user(folder, own):
+    folder.sites.add("https://a.example/", name="a")
+    path = folder.path / "a/harvester.toml"
+    path.write_text(path.read_text() + own)
+    for css in (".first", ".second"):
+        folder.sites.edit("a", noise=[{"css": css}], limits={"stall": 50 + len(css)}, depth=4)
+    path.write_text(path.read_text() + ("" if own else "retries = 1\n"))
+    found = saved_settings(Layout(path.parent))
+    assert ([rule.css for rule in found.noise], found.limits.stall, found.depth) == ([".second"], 57, 4)
+    assert found.retries == (2 if own else 1)

@@ -28,7 +28,10 @@ def test_a_harvest_that_fails_hangs_freezes_or_is_killed_harms_no_other(folder, 
     folder.sites.add(f"http://127.0.0.1:{closed_port}/", name="down", retries=0)
     os.mkfifo(never_written := folder.path / "token")
     folder.publish("hung", token_file=never_written, limits={"stall": 2})
-    gates = [Gate(folder.publish(name, limits={"stall": 2}).site, "/docs/1.html") for name in ("frozen", "killed")]
+    gates = [
+        Gate(each.site, "/docs/1.html")
+        for each in (folder.publish("frozen", limits={"stall": 5}), folder.publish("killed"))
+    ]
     process = folder.spawn(*DUE, "--jobs", 6)
     for gate in gates:
         gate.wait()
@@ -100,10 +103,14 @@ def test_two_sections_of_a_host_share_its_pace(folder, site):
         paths = [f"/{name}/{number}.html" for number in range(4)]
         site.update({f"/{name}/": links(*paths)} | {path: links(text=path) for path in paths})
         folder.sites.add(f"{site.origin}/{name}/", name=name, delay=0, concurrency=1, learn_noise=False)
-    site.intercept = lambda hit: time.sleep(0.05)
+
+    def slowly_once_both_run(hit):
+        until(lambda: all(any((folder.path / name).glob("*/r000001*")) for name in "ab"))
+        time.sleep(0.05)
+
+    site.intercept = slowly_once_both_run
     assert folder.command("harvest").status == 0
-    sections = [hit.path[1] for hit in site.hits if hit.path.endswith(".html")]
-    assert sum(earlier != later for earlier, later in pairwise(sections)) > 1
+    assert {hit.path[1] for hit in site.hits if hit.path.endswith("3.html")} == {"a", "b"}
     assert min(later.time - earlier.time for earlier, later in pairwise(site.hits)) >= 0.05
 
 
