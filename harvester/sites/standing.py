@@ -48,11 +48,11 @@ class Standing:
 
 
 def standings(folder: SitesLayout, names: Iterable[str]) -> dict[str, Standing]:
-    found, shared = {}, _stat(f"{folder.config}")
+    found = {}
     with cache(folder) as db:
         for name in names:
             root = f"{folder.root}/{name}"
-            mark = repr([shared, *(_stat(f"{root}/{each}") for each in ("log", "harvester.toml", FILE))])
+            mark = repr([_stat(f"{root}/{each}") for each in ("log", "harvester.toml", FILE)])
             row = db.execute("SELECT standing FROM sites WHERE name = ? AND mark = ?", (name, mark)).fetchone()
             known = _from_json(row[0]) if row else None
             # A folder's time can be too coarse to show a commit.
