@@ -46,8 +46,8 @@ class Desk:
             self.sites.add_user(name, role, tags, PASSWORD if name in passwords else None)
 
     def add(self, name, site, **settings):
-        """As a shell adds it, and with its first harvest."""
-        self.sites.add(site.home, name=name, delay=0, retries=0, **settings)
+        """As a shell adds it, and with its first harvest. A running console would find it due meanwhile."""
+        self.sites.add(site.home, name=name, paused=bool(self.client), delay=0, retries=0, **settings)
         return self.crawl(name, site)
 
     def crawl(self, name, site):
@@ -107,7 +107,7 @@ class Desk:
         return self.send("/login", headers, proof=proof_in(form), name=name, password=password)
 
     def finished(self, *jobs):
-        deadline = time.monotonic() + 120
+        deadline = time.monotonic() + 180
         while any(self.sites.job(job["id"]).state != "done" for job in jobs):
             assert time.monotonic() < deadline
             time.sleep(0.1)

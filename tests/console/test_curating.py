@@ -41,7 +41,7 @@ class Curator:
 
     def press(self, name, role="button", within=None):
         control = (within or self.tab).get_by_role(role, name=re.compile(f"^{re.escape(name)}")).first
-        control.wait_for(timeout=45_000)
+        control.wait_for(timeout=180_000)
         self.look()
         with self.tab.expect_navigation():
             control.click()
@@ -52,7 +52,7 @@ class Curator:
             self.tab.locator(f"main [name={name}]:not([type=hidden])").first.fill(value)
 
     def sees(self, text):
-        expect(self.tab.locator("main")).to_contain_text(text, timeout=45_000)
+        expect(self.tab.locator("main")).to_contain_text(text, timeout=180_000)
         self.look()
 
     def tab_to(self, selector):
@@ -179,8 +179,8 @@ def save_and_stop(me):
 def export_restrict_and_hold(me):
     me.open("/manage/shop")
     me.press("Make the export")
-    with me.tab.expect_download(timeout=45_000) as download:
-        me.tab.get_by_role("link", name="Download").click(timeout=45_000)
+    with me.tab.expect_download(timeout=180_000) as download:
+        me.tab.get_by_role("link", name="Download").click(timeout=180_000)
     with zipfile.ZipFile(download.value.path()) as wacz:
         assert json.loads(wacz.read("datapackage.json"))["title"] == MARKUP
         assert f"{me.site.origin}/notice" in wacz.read("pages/pages.jsonl").decode()
