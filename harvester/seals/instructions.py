@@ -45,6 +45,7 @@ _ALSO = """, and the root certificate of the timestamp
 authority. Get that from the authority itself, and not from this ZIP or from
 whoever gave it to you: anybody can make up an authority with any name.
 {authorities}"""
+_SEVERAL = "If these have different roots, put them all in the one file."
 _TIMESTAMP = """
 {step}. The authority stamped that statement. So the captures existed, exactly as
    they are, by the time that is printed. The earlier time in a leaf is the
@@ -88,7 +89,9 @@ def instructions_for(files: Mapping[str, bytes], seals: Sequence[Sealed | None],
     unsealed = f"\nNot sealed, and so not in this proof: {seals.count(None)} of the {len(seals)} captures.\n"
     text = _TITLE + _START.format(
         unsealed=unsealed if None in seals else "",
-        also=_ALSO.format(authorities="\n".join(authorities)).rstrip() if stamped else ".",
+        also=_ALSO.format(authorities="\n".join(authorities + [_SEVERAL] * (len(authorities) > 1))).rstrip()
+        if stamped
+        else ".",
         body=shlex.quote(body or "page.html"),
         root="    ROOT=authority-root.pem\n" if stamped else "",
     )

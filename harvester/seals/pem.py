@@ -1,10 +1,12 @@
 """Reading the files of keys and certificates that a user names."""
 
 import re
+import warnings
 from pathlib import Path
 
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
+from cryptography.utils import CryptographyDeprecationWarning
 
 from harvester.arguments import PathLike
 from harvester.errors import UsageError, one_line
@@ -35,7 +37,9 @@ def read_roots(named: PathLike | None) -> list[x509.Certificate]:
         return []
     data = read_pem(Path(named).expanduser())
     try:
-        return [x509.load_der_x509_certificate(data)] if _DER.match(data) else x509.load_pem_x509_certificates(data)
+        # Some old roots in every system's bundle have a serial number of zero.
+        with warnings.catch_warnings(action="ignore", category=CryptographyDeprecationWarning):
+            return [x509.load_der_x509_certificate(data)] if _DER.match(data) else x509.load_pem_x509_certificates(data)
     except (ValueError, x509.InvalidVersion):
         raise UsageError(f"{named} holds no certificate that can be read; it should be the authority's root") from None
 

@@ -80,10 +80,12 @@ def _told(made: Seal, *, new: bool) -> Sealing:
 def _timestamp(tsa: str, text: bytes, roots: Sequence[x509.Certificate], warn: Warn) -> dict[str, bytes]:
     reply, stamp = authority.ask(tsa, text)
     try:
-        # The links are kept, since an authority need not send them, nor still publish them years later.
         chain = trust.chain(stamp.signer, stamp.certificates, roots, stamp.time) if roots else []
     except trust.UntrustedError as error:
         raise authority.AuthorityError(f"gave a timestamp that is not trusted: {error}") from None
+    # The user's own links are kept too, since an authority need not send them, nor still publish them years later.
+    for link in chain:
+        chain += [each for each in roots if each.subject == link.issuer and each not in chain]
     if abs(stamp.time - datetime.now(UTC)) > CLOCK_SLACK:
         warn(f"the timestamp authority says that it is {shown(stamp.time)}, so its clock or this machine's is wrong")
     return {evidence.TIMESTAMP: reply, evidence.CERTIFICATES: to_pem(list(dict.fromkeys(stamp.certificates + chain)))}
@@ -112,6 +114,10 @@ class _Past:
             manifest = sound_manifest(layout, said.run)
             if seal.name == names[-1] and (said.run > head.number or (manifest and manifest.digest != said.manifest)):
                 warn(f"the log is not the one that seals/{seal.name} vouches for; run `harvester verify`")
+            if seal.name == names[-1] and signer and said.key not in (None, signer):
+                warn(
+                    f"the last seal was signed with another key, {said.key}; name its file with --key to go on with it"
+                )
             if not manifest or manifest.digest != said.manifest:
                 continue
             if tsa in (None, seal.tsa) and signer in (None, said.key):

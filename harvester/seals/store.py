@@ -72,7 +72,7 @@ def read_seal(layout: Layout, name: str) -> Seal:
             name: text.encode() if name.endswith(_TEXTS) else base64.b64decode(text, validate=True)
             for name, text in data["files"].items()
         }
-        runs = [SealedRun(int(number), *map(str, rest)) for number, *rest in data["runs"]]
+        runs = [SealedRun(int(number), *(bytes.fromhex(each).hex() for each in rest)) for number, *rest in data["runs"]]
         seal = Seal(name, files, runs, data["tsa"])
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError):
         raise BadSealError("cannot be read") from None

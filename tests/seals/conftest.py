@@ -30,11 +30,13 @@ def harvested(site, driver):
     return driver
 
 
-def proof_of(driver, *paths, **options):
+def proof_of(driver, *paths, origin=None, **options):
     """Of every version of those pages."""
     with closing(Reader(Layout(driver.path))) as reader:
         return prove(
-            reader, [row for path in paths for row in reader.index.versions(driver.site.origin + path)], **options
+            reader,
+            [row for path in paths for row in reader.index.versions((origin or driver.site.origin) + path)],
+            **options,
         )
 
 

@@ -6,14 +6,18 @@ import re
 import shutil
 import zlib
 from collections import Counter
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import count
 from unittest.mock import patch
 
 from harvester import Archive
+from harvester.archive.layout import Layout
+from harvester.archive.reader import Reader
 from harvester.errors import DamageError, HarvesterError
+from harvester.seals.proofs import check_proof, prove
+from tests.support.authority import Authority
 from tests.support.driver import QUICK
 from tests.support.server import digest, links
 
@@ -83,7 +87,9 @@ class Lifetime:
             self.back_up: 1,
             self.restore: 1,
             self.drop_cache: 1,
+            self.seal: 3,
         }
+        self.tsa = Authority(self.folder / "tsa")
         try:
             for step in [self.crawl, *self.rng.choices(list(weights), list(weights.values()), k=steps)]:
                 self.take(step)
@@ -95,6 +101,8 @@ class Lifetime:
         except BaseException as error:
             error.add_note("\n".join(self.story))
             raise
+        finally:
+            self.tsa.close()
 
     def take(self, step):
         self.story.append(step.__name__)
@@ -186,7 +194,7 @@ class Lifetime:
             self.check_erased()
 
     def kill(self):
-        step = self.rng.choice([self.crawl, self.erase, self.restrict, self.repair])
+        step = self.rng.choice([self.crawl, self.erase, self.restrict, self.seal, self.repair])
         self.story[-1] += f" {step.__name__}"
         with suppress(Killed), _killed_at(self.rng.randrange(25)):
             step()
@@ -212,6 +220,23 @@ class Lifetime:
         self.archive.repair()
         self.is_damaged = False
         assert self.archive.verify().unrepaired == []
+
+    def seal(self):
+        """Now and then the authority is down. A seal that is given proves a page of any night, whatever came since."""
+        is_down = self.rng.random() < 0.3
+        self.tsa.answer = lambda reply: 503 if is_down else reply
+        made = self.archive.seal(tsa=self.tsa.url, tsa_ca=self.tsa.root)
+        self.story[-1] += f" {made.file}"
+        night = self.rng.choice(self.nights)
+        if self.was_damaged or made.problem:
+            return
+        found = self.archive.verify(tsa_ca=self.tsa.root)
+        assert (found.sealed_through, [span for span in found.seals if span.doubt]) == (made.run, [])
+        with closing(Reader(Layout(self.path))) as reader:
+            rows = list(filter(None, (reader.index.at(self.site.origin + path, night.time) for path in PATHS)))
+            proven = check_proof(prove(reader, rows).files, self.tsa.root)
+        assert (proven.problems, proven.warnings) == ([], [])
+        assert {each.entry: each.sha256 for each in proven.leaves} == {row.entry.n: row.entry.sha256 for row in rows}
 
     def back_up(self):
         shutil.copytree(self.path / "warcs", self.folder / "backup", dirs_exist_ok=True)
