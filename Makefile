@@ -15,12 +15,18 @@ $(READY): requirements.lock pyproject.toml
 	@touch $@
 
 # Other people's tools, which check our exports. Some are copyleft or pin old libraries, so they live apart.
-tools: .tools/.ready .tools/generators/.ready
+tools: .tools/.ready .tools/generators/.ready .tools/seaweedfs/bin/weed
 
 .tools/.ready: tests/exchange/tools.txt
 	$(PYTHON) -m venv .tools
 	.tools/bin/pip install --quiet --requirement $<
 	@touch $@
+
+# An S3 server, which the tests of copies run on loopback.
+.tools/seaweedfs/bin/weed: | .tools/.ready
+	@if command -v micromamba >/dev/null; then \
+		micromamba create --quiet --yes --prefix $(CURDIR)/.tools/seaweedfs --override-channels --channel conda-forge seaweedfs=4.18; \
+	else echo "micromamba is not installed, so the tests of S3 need SeaweedFS's weed on the PATH" >&2; fi
 
 # Site generators, and ReplayWeb.page without the packages that its desktop version needs.
 # The stamp holds the pins, so that sites are built again when they change.

@@ -30,7 +30,19 @@ from pipelines.warc import WriteWarc
 
 # The keys of harvester.toml that hold here. How the site is asked is the spider's affair.
 _OF_THE_VERDICT = ("seeds", "exclude", "keep_noise", "learn_noise", "noise", "detect_impostors", "platform", "profile")
-_KEYS = (*_OF_THE_VERDICT, "limits", "redis", "alarm_", "watch_", "notify", "feed", "metrics", "report")
+_KEYS = (
+    *_OF_THE_VERDICT,
+    "limits",
+    "redis",
+    "alarm_",
+    "watch_",
+    "notify",
+    "feed",
+    "metrics",
+    "report",
+    "copies",
+    "copy_",
+)
 # Whatever the spider asks for belongs to its site.
 _EVERYTHING = ("http://*", "https://*")
 

@@ -1,5 +1,6 @@
 """The Python interface. The command line is built on it."""
 
+from harvester.api.copying import Copying
 from harvester.api.exchanging import Exchanging
 from harvester.api.file_checks import FileChecks
 from harvester.api.keeping import Keeping
@@ -12,7 +13,7 @@ from harvester.errors import HarvesterWarning
 __all__ = ["Archive", "HarvesterWarning", "OnProgress", "PathLike"]
 
 
-class Archive(Keeping, Reading, Exchanging, Researching, Seals, FileChecks):
+class Archive(Copying, Keeping, Reading, Exchanging, Researching, Seals, FileChecks):
     """An archive folder. It keeps nothing open, and each call sees the runs committed by then.
 
     A time is a `datetime` (UTC if naive) or a string as on the command line; None means the latest.

@@ -54,7 +54,7 @@ class Keeping(Folder):
             raise
         if report.settings.qa and report.run.is_good:
             report = self._with_quality(report)
-        tell(self._layout, report.settings, report, self._warn)
+        tell(self._layout, report.settings, report, self._warn, progress)
         return report
 
     @own_packages()
@@ -70,14 +70,17 @@ class Keeping(Folder):
         from harvester.harvest.patch import Save
         from harvester.harvest.progress import Progress
         from harvester.harvest.session import harvest_site
+        from harvester.reports.after_run import renew_copies
 
         # Without conditions, since one page is too few to audit a server's 304s by.
         given = {"full": True} | _given((), settings) | {"workers": 1}
         save = Save(parse_url(url))
         with self._sealing(given):
-            return harvest_site(
+            done = harvest_site(
                 self._layout, given, progress or Progress(), self._warn, supervisor=supervisor, patch=save
             )
+        renew_copies(self._layout, done.settings, self._warn, progress)
+        return done
 
     def _with_quality(self, report: "Report") -> "Report":
         """The run is committed, so a check that fails is no more than trouble to be told."""

@@ -17,14 +17,14 @@ from typing import Any
 from harvester.archive import log
 from harvester.archive.erasures import Erasures
 from harvester.archive.journal_reading import Journal, read_journal
-from harvester.archive.layout import Layout, run_number
+from harvester.archive.layout import INCOMING, Layout, run_number
 from harvester.archive.lock import TAKEN_OVER
 from harvester.archive.manifest import Manifest, read_head, read_manifest, sound_manifest
 from harvester.archive.order_log import read_orders
 from harvester.archive.records import Place
 from harvester.archive.restrictions import KEY, to_log
 from harvester.archive.warc_reading import scan
-from harvester.errors import BusyError, DamageError
+from harvester.errors import BusyError, DamageError, HarvesterError
 from harvester.files import link_exclusively, sha256_of, sync
 from harvester.times import TICK
 
@@ -73,6 +73,11 @@ def commit_finished(layout: Layout, folder: Path) -> tuple[Manifest, Mapping[str
 
 def recover(layout: Layout) -> list[Manifest]:
     """Commits the whole, logged records of a run that did not end. The caller holds the lock."""
+    if layout.incoming():
+        raise HarvesterError(
+            f"{layout.root} is a copy or a restore that was cut off; run that command again, "
+            "or else `harvester repair` to go on from its last whole run"
+        )
     recovered = []
     for folder in sorted(path for path in layout.work.iterdir() if path.is_dir()):
         number = run_number(folder.name.partition("-")[0])
@@ -93,6 +98,17 @@ def recover(layout: Layout) -> list[Manifest]:
     read_head(layout)
     Erasures(layout).remove_retired()
     return recovered
+
+
+def give_up_incoming(layout: Layout) -> None:
+    """Removes the runs that a copy had not finished bringing, and then its marks."""
+    if first := layout.incoming():
+        for path in (*layout.warcs.glob("r*"), *layout.log.glob("r*")):
+            if (run_number(re.split(r"[.-]", path.name)[0]) or 0) >= first and path.suffix != INCOMING:
+                path.unlink()
+        for path in sorted(layout.log.glob(f"r*{INCOMING}"), reverse=True):
+            sync(layout.log)
+            path.unlink()
 
 
 def _is_committed(layout: Layout, folder: Path, number: int) -> bool:

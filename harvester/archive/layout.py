@@ -8,6 +8,9 @@ from pathlib import Path
 from harvester.errors import UsageError
 
 _MANIFEST = re.compile(r"r(\d{6,})\.manifest\.json")
+INCOMING = ".incoming"
+"""Ends the name of a mark in log/: the runs from its number on are being copied here, and do not count yet."""
+_MARK = re.compile(r"r(\d{6,12})" + re.escape(INCOMING), re.ASCII)
 _RUN_ID = re.compile(r"r(\d{1,12})", re.ASCII)
 LITTER = {"lost+found", ".DS_Store", "Thumbs.db", "desktop.ini", ".gitkeep", ".keep"}
 _OURS = {"work", "cache", "harvester.partial"}
@@ -55,12 +58,25 @@ class Layout:
 
     def run_numbers(self) -> list[int]:
         """The committed runs, oldest first."""
+        return self._numbers()[0]
+
+    def incoming(self) -> int | None:
+        """The first run that a copy or a restore has yet to finish bringing."""
+        return self._numbers()[1]
+
+    def _numbers(self) -> tuple[list[int], int | None]:
         names = os.listdir(self.log) if self.log.is_dir() else []  # noqa: PTH208 - a Path for each is slow
-        return sorted(int(match[1]) for name in names if (match := _MANIFEST.fullmatch(name)))
+        marks = (_MARK.fullmatch(name) for name in names if name.endswith(INCOMING))
+        incoming = min((int(match[1]) for match in marks if match), default=None)
+        numbers = sorted(int(match[1]) for name in names if (match := _MANIFEST.fullmatch(name)))
+        return [number for number in numbers if number < incoming] if incoming else numbers, incoming
 
     def last_number(self) -> int:
         """The last run, even if its manifest is lost and only its other log files tell of it."""
-        last = max(self.run_numbers(), default=0)
+        numbers, incoming = self._numbers()
+        if incoming:
+            return incoming - 1
+        last = max(numbers, default=0)
         while not all(map(self.is_under_way, self.log.glob(f"{run_id(last + 1)}-*"))):
             last += 1
         return last

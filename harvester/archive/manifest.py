@@ -43,6 +43,12 @@ class Manifest:
     def run(self) -> str:
         return run_id(self.number)
 
+    @property
+    def followed_damage(self) -> bool:
+        """A repair that found the manifest before it damaged has that file's hash, and not the whole one's."""
+        before = f"log/{run_id(self.number - 1)}.manifest.json"
+        return any(loss["file"] == before and loss["sha256"] == (self.previous or None) for loss in self.losses)
+
     def to_bytes(self) -> bytes:
         data = {"format": FORMAT, "run": self.run, **asdict(self)}
         del data["digest"]
@@ -74,10 +80,11 @@ def _is_flipped(version: int, data: dict[str, Any]) -> bool:
     return (version ^ FORMAT).bit_count() == 1 and bool(sealed["seal"] == data.get("seal"))
 
 
-def read_manifest(layout: Layout, number: int) -> Manifest:
+def read_manifest(layout: Layout, number: int, raw: bytes | None = None) -> Manifest:
+    """`raw` is its bytes, if the caller has them."""
     path = layout.manifest(number)
     try:
-        raw = path.read_bytes()
+        raw = path.read_bytes() if raw is None else raw
         data = json.loads(raw)
         whole = _is_whole(raw)
         version = int(data["format"])

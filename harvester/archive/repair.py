@@ -4,7 +4,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 
 from harvester.archive import log
-from harvester.archive.commit import commit_finished, recover
+from harvester.archive.commit import commit_finished, give_up_incoming, recover
 from harvester.archive.erasures import Erasures
 from harvester.archive.index import Index, open_index
 from harvester.archive.index.building import changes_lost_by
@@ -26,6 +26,7 @@ def repair(layout: Layout, further: FurtherCheck = None) -> Verification:
     with suppress(DamageError):
         read_head(layout)  # Refuses a newer format before anything is written.
     with writer_lock(layout):
+        give_up_incoming(layout)
         with suppress(DamageError):
             recover(layout)
         (erasures := Erasures(layout)).remove_retired()

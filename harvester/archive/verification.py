@@ -164,7 +164,7 @@ class _Verifier:
         if (previous or number == 1) and manifest.previous != (previous and previous.digest):
             self._note(
                 self._layout.manifest(max(1, number - 1)), number, "is not the manifest that the next run followed"
-            )
+            ).repaired_in = manifest.run if manifest.followed_damage else None
         self._check_files(manifest, warcs)
 
     def _damage_to(self, name: str, manifest: Manifest) -> Damage | None:

@@ -46,6 +46,8 @@ _VERBS = (
     "seal",
     "verify",
     "repair",
+    "replicate",
+    "restore",
     "redact",
     "hold",
     "rebuild",

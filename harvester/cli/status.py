@@ -6,11 +6,12 @@ from harvester.cli.options import ArchiveOption, Json, Quiet, open_archive, read
 from harvester.cli.output import emit, say, warn
 from harvester.cli.seal import seal_lines
 from harvester.errors import Exit
-from harvester.reports.wording import by_category, counted, platform_name, size
+from harvester.reports.wording import by_category, copy_age, counted, platform_name, size
 from harvester.times import shown
 
 if TYPE_CHECKING:
     from harvester.archive.views import Run
+    from harvester.copies.standing import CopyState
     from harvester.reports.status import Coverage, HintHonesty, LastmodHonesty, Status
 
 _EXAMPLES, _FAMILIES = 3, 10
@@ -58,6 +59,7 @@ def _sections(found: "Status") -> dict[str, list[str]]:
         "Last run": [_run(last), *last.alarms] if last else [],
         "Last good": [f"{good.run}, ended at {shown(good.finished)}" if good else "none"] if good != last else [],
         "Seals": seal_lines(found.seals),
+        "Copies": [line for each in found.copies for line in _copy(each)],
         "lastmod": ["the date that a sitemap gives for a page's last change", *_lastmod(found.lastmod)],
         "Hints": [f"{source.name}: {_hints(source)}" for source in found.hint_sources],
         "Assets": [f"sampled, and had changed: {_share(assets.changed_silently, assets.checked)}"]
@@ -81,6 +83,12 @@ def _run(run: "Run") -> str:
     """A complete import or restriction must not pass for a complete harvest."""
     kind = f" ({run.kind})" if run.kind != "crawl" else ""
     return f"{run.run}{kind}, {run.outcome}, ended at {shown(run.finished)}"
+
+
+def _copy(copy: "CopyState") -> list[str]:
+    checked = f"; all of it checked since {shown(copy.checked)}" if copy.checked else ""
+    details = (copy.problem and f"it {copy.problem}", copy.error, *copy.kept[:_EXAMPLES])
+    return [f"{copy.target}: {copy_age(copy.age, copy.behind)}{checked}", *(f"  {each}" for each in details if each)]
 
 
 def _share(part: int, whole: int) -> str:

@@ -50,7 +50,7 @@ def verify(
     for message in found.unreadable_orders:
         warn(message)
     if any(damage.run for damage in found.unrepaired):
-        warn("the archive is damaged; restore those files from a backup, or else run `harvester repair`")
+        warn("the archive is damaged; restore those files (`repair --from COPY`), or else run `harvester repair`")
     return Exit.DONE if is_ok else Exit.FAILED
 
 

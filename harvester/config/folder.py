@@ -47,6 +47,11 @@ class FolderSettings:
         None, _defaults, "Keys of harvester.toml, for every site that lacks them.", {"contact": "archive@example.org"}
     )
 
+    def copies(self, root: Path) -> list[str]:
+        """Where the whole folder is copied to, each site under its name."""
+        targets = values.copy_targets((self.defaults or {}).get("copies", ()))
+        return [each if "://" in each else str(root / os.path.expanduser(each)) for each in targets]  # noqa: PTH111
+
     def for_a_site(self, root: Path) -> Settings:
         """What a site's own file then overrides. Relative paths start at the folder."""
         settings = overridden(Settings(shared_pace=f"{OWN_FOLDER}/pace"), self.defaults or {})

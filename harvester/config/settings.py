@@ -134,6 +134,13 @@ class Settings:
     tsa_ca: str | None = _path("Its root certificate. A timestamp from another is refused.", "tsa.pem", secret=True)
     sign: bool = key(True, values.boolean, "Sign seals with the archive's key.", secret=True)
     signing_key: str | None = _path("That key, which is made if need be.", "signing-key.pem", secret=True)
+    copies: tuple[str, ...] = key(
+        (), values.copy_targets, "Renew these copies after each harvest.", ["s3://bucket/example"], secret=True
+    )
+    copy_sample: float = key(0.0, values.percent, "Also check this percentage of each copy, in turn.", 2, secret=True)
+    copy_max_age: float = key(
+        26 * 3600.0, values.positive_duration, "Alarm when a copy has lacked a run this long.", "26h", secret=True
+    )
     render: bool = key(False, values.boolean, "Also load new and changed pages in a browser.")
     render_urls: tuple[str, ...] = key((), values.patterns, "Render only the pages that match.", ["/app/*"])
     render_allow: tuple[str, ...] = key((), values.patterns, "Let scripts POST and the like to these.", ["/graphql"])

@@ -126,6 +126,21 @@ def redis_url(value: object) -> str:
     return text(value)
 
 
+def copy_target(value: object) -> str:
+    if found := re.fullmatch(r"s3://([\w.-]{3,255})(/[^?#]*)?", given := text(value), re.ASCII | re.IGNORECASE):
+        parts = [part for part in (found[2] or "").split("/") if part]
+        if not {".", ".."}.intersection(parts):
+            return "s3://" + "/".join((found[1], *parts))
+    # The last is how scp and rsync name another machine.
+    if re.match(r"[\w+.-]+:/|s3:|[^/@]+@[^/:]+:", given, re.IGNORECASE):
+        raise ValueError("a folder or s3://BUCKET/PREFIX, with no credentials in it")
+    return given
+
+
+def copy_targets(value: object) -> tuple[str, ...]:
+    return tuple(map(copy_target, texts(value)))
+
+
 def percent(value: object) -> float:
     if isinstance(value, bool) or not re.fullmatch(r"(?:100|\d\d?)(?:\.\d+)?%?", str(value), re.ASCII):
         raise ValueError("a percentage from 0 to 100")

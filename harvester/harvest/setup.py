@@ -1,5 +1,6 @@
 """The settings of one run: the archive's file, overridden by what was given."""
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields, replace
@@ -18,6 +19,9 @@ def saved_settings(layout: Layout) -> Settings:
     """In a folder of sites, on top of the folder's defaults."""
     root, folder = folder_around(layout.root) or (None, FolderSettings())
     settings = folder.for_a_site(root) if root else Settings()
+    if root and settings.copies:
+        name = os.path.basename(os.path.abspath(layout.root))  # noqa: PTH100, PTH119 - a site may be a link
+        settings = replace(settings, copies=tuple(f"{each}/{name}" for each in folder.copies(root)))
     settings = read_section(layout.config, settings) if layout.config.is_file() else settings
     if settings.private_hosts is None:
         return settings

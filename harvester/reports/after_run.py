@@ -1,15 +1,16 @@
-"""What follows a harvest: the feed, metrics, report and notification. None of them can fail it."""
+"""What follows a harvest: the copies, feed, metrics, report and notification. None of them can fail it."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from harvester.archive.layout import Layout
 from harvester.archive.reader import Reader
 from harvester.config.settings import Settings
-from harvester.errors import Exit, HarvesterError, one_line
+from harvester.errors import Exit, HarvesterError, one_line, worst
 from harvester.files import new_output
-from harvester.harvest.progress import Report, Warn
+from harvester.harvest.progress import Progress, Report, Warn
 from harvester.reports import notifications
 from harvester.reports.summary.runs import summary_of
 from harvester.reports.summary.teller import Teller
@@ -30,7 +31,22 @@ def harmless(what: str, warn: Warn) -> Iterator[None]:
         warn(f"{what} failed: {one_line(error) if foreseen else type(error).__name__}")
 
 
-def tell(layout: Layout, settings: Settings, report: Report, warn: Warn) -> None:
+def renew_copies(layout: Layout, settings: Settings, warn: Warn, progress: Progress | None) -> list[str]:
+    """Returns the trouble."""
+    if not settings.copies:
+        return []
+    from harvester.copies.following import follow
+
+    with harmless("copying", warn):
+        return follow(layout, settings, warn, progress or Progress())
+    return ["copying failed"]
+
+
+def tell(layout: Layout, settings: Settings, report: Report, warn: Warn, progress: Progress | None = None) -> None:
+    if trouble := renew_copies(layout, settings, warn, progress):
+        # Only for the notification. The harvest's own status stays.
+        said = "; ".join(filter(None, (report.error, *trouble)))
+        report = replace(report, status=worst((report.status, Exit.ALARM)), error=said)
     if settings.feed:
         from harvester.reports.feed import feed
 

@@ -6,8 +6,9 @@ from itertools import pairwise
 from harvester.archive.reader import Reader
 from harvester.archive.views import Run
 from harvester.config.site import schedule_of
+from harvester.copies.standing import states_of
 from harvester.reports.summary.runs import Summary, failure_of
-from harvester.reports.verdict import Condition, Health, verdict
+from harvester.reports.verdict import Condition, Health, verdict, with_copies
 from harvester.reports.wording import counted
 
 _PAUSES = 10
@@ -19,7 +20,8 @@ def last_good_run(reader: Reader) -> Run | None:
 
 
 def health(reader: Reader, summary: Summary | None, good: Run | None, now: datetime) -> Health:
-    return verdict(condition(reader, summary, good), schedule_of(reader.layout.root), now)
+    found = verdict(condition(reader, summary, good), schedule_of(reader.layout.root), now)
+    return with_copies(found, states_of(reader.layout))
 
 
 def condition(reader: Reader, summary: Summary | None, good: Run | None) -> Condition:

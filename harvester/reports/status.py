@@ -1,7 +1,7 @@
 """The archive's health, how honest the site's hints have been, and how well its sitemaps cover it."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ from harvester.archive.layout import run_number
 from harvester.archive.reader import Reader
 from harvester.archive.views import Run
 from harvester.changes.policy import is_restless
+from harvester.copies.standing import CopyState, states_of
 from harvester.pages.links import Links
 from harvester.reports.health import health, last_good_run
 from harvester.reports.summary.runs import summary_of
@@ -108,6 +109,7 @@ class Status:
     health_reason: str = ""
     seals: "SealExtent | None" = None
     """None if the archive has never been sealed."""
+    copies: list[CopyState] = field(default_factory=list)
 
 
 def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
@@ -118,6 +120,9 @@ def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
     good = last_good_run(reader)
     last = reader.index.run_by(reader.time(None))
     level, reason = health(reader, summary_of(Teller(reader), last, 0) if last else None, good, datetime.now(UTC))
+    copies = states_of(reader.layout)
+    alarms = [_overdue(good, max_age) if max_age is not None else None]
+    alarms += [f"the copy in {each.target} {each.problem}" for each in copies if each.is_alarm]
     return Status(
         runs=len(runs),
         urls=sum(bool(standing and standing.live) for _, _, standing in known),
@@ -138,7 +143,7 @@ def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
             total["validators_checked"], total["validators_false"], index.site().get("false_304", {})
         ),
         coverage=_coverage(reader) if coverage else None,
-        alarm=_overdue(good, max_age) if max_age is not None else None,
+        alarm="; ".join(filter(None, alarms)) or None,
         platform=platform_of(reader),
         categories=held_by_category(reader),
         hint_sources=hint_sources(reader, total),
@@ -148,6 +153,7 @@ def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
         health=level,
         health_reason=reason,
         seals=_seals(reader, runs),
+        copies=copies,
     )
 
 

@@ -1,9 +1,11 @@
 """Whether an archive is being kept, in a word and a sentence. It needs no open archive, so a list of them is quick."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from harvester.config.schedule import Schedule
+from harvester.copies.standing import CopyState
 from harvester.reports.wording import rough
 from harvester.times import CLOCK_SLACK, shown
 
@@ -55,6 +57,16 @@ def verdict(of: Condition, schedule: Schedule | None, now: datetime) -> Health:
         rhythm = f", though they used to come every {rough(of.usual)}" if of.usual >= timedelta(hours=1) else ""
         return Health(level, f"No harvest for {rough(age)}{rhythm}. What the site did since is not on record.")
     return Health("doubtful", f"{told}, and {of.lack}.") if of.lack else Health("good", f"{told}, and was complete.")
+
+
+def with_copies(found: Health, copies: Sequence[CopyState]) -> Health:
+    """The worse of the two holds. It names no place, since anybody who may read the archive may read this."""
+    for level, is_alarm in (("bad", True), ("doubtful", False)):
+        if found.level == level:
+            break
+        if problem := next((each.problem for each in copies if each.problem and each.is_alarm == is_alarm), None):
+            return Health(level, f"A copy {problem}. Run “harvester replicate”.")
+    return found
 
 
 def _limit(last: datetime, of: Condition, schedule: Schedule | None) -> timedelta:

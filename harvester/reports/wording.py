@@ -39,3 +39,11 @@ def rough(age: timedelta) -> str:
     if minutes < 90:
         return counted(minutes, "minute")
     return counted(round(minutes / 60), "hour") if minutes < 47 * 60 else counted(round(minutes / 1440), "day")
+
+
+def copy_age(seconds: float | None, behind: int) -> str:
+    if seconds is None:
+        return "not made yet"
+    return f"copied {rough(timedelta(seconds=seconds))} ago, " + (
+        f"{counted(behind, 'run')} behind" if behind else "up to date"
+    )
