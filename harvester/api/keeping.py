@@ -147,14 +147,21 @@ class Keeping(Folder):
         return preview(self._layout, _given(seeds, settings), progress or Progress(), self._warn, supervisor)
 
     def verify(
-        self, head: str | None = None, *, tsa_ca: PathLike | None = None, progress: OnProgress = None
+        self,
+        head: str | None = None,
+        *,
+        tsa_ca: PathLike | None = None,
+        signed_by: PathLike | None = None,
+        progress: OnProgress = None,
     ) -> "Verification":
         """Checks every file, record, seal and link of the chain; and that `head`, a hash lodged earlier, is in it.
 
         A timestamp is believed only if a root in the file `tsa_ca` vouches for it. The archive's own settings do not.
+        `signed_by` is the key that must have signed the last run, or its fingerprint.
         """
         from harvester.archive.index.checking import index_agrees
         from harvester.archive.verification import verify
+        from harvester.exchange.signing import expected_fingerprint
         from harvester.seals.checking import SealCheck
         from harvester.seals.pem import read_roots
 
@@ -162,7 +169,8 @@ class Keeping(Folder):
         lodged = head.strip().lower().removeprefix("sha256:") if head is not None else None
         if lodged is not None and not re.fullmatch(r"[0-9a-f]{64}", lodged):
             raise UsageError("a head hash has 64 hex digits")
-        found = verify(self._layout, lodged, progress, SealCheck(self._layout, read_roots(tsa_ca)))
+        signer = None if signed_by is None else expected_fingerprint(signed_by)
+        found = verify(self._layout, lodged, progress, SealCheck(self._layout, read_roots(tsa_ca), signer))
         for message in found.warnings:
             self._warn(message)
         if not found.unrepaired:

@@ -82,10 +82,10 @@ class Verification:
     sealed_through: str | None = None
     seals: list[SealedSpan] = field(default_factory=list)
     """For every run, in order."""
-    signers: list[str] = field(default_factory=list)
-    """The fingerprints of the keys that signed the seals."""
+    signers: dict[str, str] = field(default_factory=dict)
+    """The fingerprint of each key that signed a seal, with the last run that it vouches for."""
     untrusted: bool = False
-    """Roots were named, and some run has only a timestamp that they do not vouch for."""
+    """Some run has only a timestamp that the named roots do not vouch for, or the named key did not sign the last."""
     warnings: list[str] = field(default_factory=list)
     """Of the seals."""
 

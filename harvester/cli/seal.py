@@ -63,8 +63,8 @@ def print_seals(found: "Verification") -> None:
             say(f"{runs}: proven from {shown(span.proven_at)} by {span.authority}")
         elif not span.proven_at:
             say(f"{runs}: no time is proven: {span.doubt}")
-    for signer in found.signers:
-        say(f"Signed with the key {signer}")
+    for signer, last in found.signers.items():
+        say(f"Signed up to {last} with the key {signer}")
 
 
 def seal_lines(extent: "SealExtent | None") -> list[str]:

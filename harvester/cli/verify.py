@@ -27,10 +27,10 @@ def verify(
     json: Json = False,
 ) -> int:
     """Check every file, record, seal and link of the chain, and print the head hash."""
-    if file or signed_by is not None:
+    if file:
         return verify_file(file, tsa_ca, signed_by, head, quiet=quiet, json=json)
     with counting_bar("verifying runs") as progress:
-        found = open_archive(archive).verify(head, tsa_ca=tsa_ca, progress=progress)
+        found = open_archive(archive).verify(head, tsa_ca=tsa_ca, signed_by=signed_by, progress=progress)
     is_ok = not (found.unrepaired or found.untrusted)
     if json:
         emit([found], ok=is_ok)

@@ -20,10 +20,8 @@ _SHOWN_PROBLEMS = 20
 
 
 def verify_file(
-    file: Path | None, tsa_ca: Path | None, signed_by: str | None, head: str | None, *, quiet: bool, json: bool
+    file: Path, tsa_ca: Path | None, signed_by: str | None, head: str | None, *, quiet: bool, json: bool
 ) -> int:
-    if file is None:
-        raise UsageError("--signed-by is for an export or an exhibit; name the file")
     if head is not None:
         raise UsageError("--head checks an archive's history, which a file does not hold")
     with counting_bar("verifying megabytes") as progress:

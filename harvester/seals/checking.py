@@ -40,7 +40,8 @@ class _Claim(NamedTuple):
 class SealCheck:
     """Made before the runs are checked, so that it knows no seal of a later run; and called with what was found."""
 
-    def __init__(self, layout: Layout, roots: Sequence[x509.Certificate] = ()) -> None:
+    def __init__(self, layout: Layout, roots: Sequence[x509.Certificate] = (), signer: str | None = None) -> None:
+        self._signer = signer
         self._layout, self._roots, self._names = layout, roots, seal_names(layout)
         self._links: dict[int, _Link] = {}
         self._claims: dict[int, _Claim] = {}
@@ -96,8 +97,9 @@ class SealCheck:
         level = _SIGNED if not sealed.time else _STAMPED if distrust else _TRUSTED
         for run in same:
             self._cover(run.number, _Claim((level, sealed.time or said.made), sealed, distrust))
-        if same and sealed.signer and sealed.signer not in found.signers:
-            found.signers.append(sealed.signer)
+        if same and sealed.signer:
+            last = max(same[-1].number, run_number(found.signers.get(sealed.signer, "")) or 0)
+            found.signers[sealed.signer] = run_id(last)
         if said.run > found.runs:
             raise BadSealError(f"vouches for {run_id(said.run)}, which is not there: the log has lost its end")
         for run in runs:
@@ -158,5 +160,10 @@ class SealCheck:
                 f"{run_id(min(bare))} was damaged when it was sealed, so no exhibit can prove its captures; "
                 "run `harvester seal --renew`"
             )
+        if self._signer and (signed := found.signers.get(self._signer)) != run_id(found.runs):
+            found.warnings.append(
+                f"the key {self._signer} has signed {f'nothing after {signed}' if signed else 'no seal'}"
+            )
+            found.untrusted = True
         if len(found.signers) > 1:
             found.warnings.append(f"the seals are signed with {len(found.signers)} different keys")

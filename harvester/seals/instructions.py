@@ -23,22 +23,22 @@ Name the file that you want to check{also}
    its capture. Compare those with what you were told.
 
     sha() {{ openssl dgst -sha256 -r | cut -c 1-64; }}
-    say() {{ if [ $? = 0 ]; then echo "OK: $1"; else echo "FAILED: $1"; fi; }}
-    leaves=$(grep -l -x "sha256: $(sha < "$BODY")" proof/*/*.leaf) &&
-      echo "$leaves" | xargs cat; say "$BODY is in a leaf"
+    verdict() {{ if [ $? = 0 ]; then echo "OK: $1"; else echo "FAILED: $1"; fi; }}
+    leaves=$(grep -l -x "sha256: $(sha < "$BODY")" proof/seal-*/*.leaf) &&
+      echo "$leaves" | xargs grep . /dev/null; verdict "$BODY is in a leaf"
 
 2. Each leaf, hashed in turn with each line of its path, gives the root in the
    seal's statement. The hashes in a path stand for other pages, and reveal
    nothing of them. A leaf named "confirmed" says that the capture with that
    entry number was later found unchanged.
 
-    for leaf in proof/*/*.leaf; do
+    for leaf in proof/seal-*/*.leaf; do
       h=$(sha < "$leaf")
       while read -r side other; do
         if [ "$side" = left ]; then h="$other $h"; else h="$h $other"; fi
         h=$(printf '%s\\n' "$h" | sha)
       done < "${{leaf%.leaf}}.path"
-      grep -q -x "root: $h" "${{leaf%/*}}/statement.txt"; say "$leaf is sealed"
+      grep -q -x "root: $h" "${{leaf%/*}}/statement.txt"; verdict "$leaf is sealed"
     done
 """
 _ALSO = """, and the root certificate of the timestamp
@@ -51,26 +51,29 @@ _TIMESTAMP = """
    they are, by the time that is printed. The earlier time in a leaf is the
    archive's own word. Certificates are judged as of the stamp's time.
 
-    for seal in {folders}; do
+    for seal in proof/seal-*; do{skip}
       openssl ts -reply -in $seal/timestamp.tsr -text | grep "^Time stamp"
       openssl ts -verify -in $seal/timestamp.tsr -data $seal/statement.txt \\
         -CAfile "$ROOT" -partial_chain -untrusted $seal/certificates.pem \\
-        -attime "$(cat $seal/stamped-at.txt)"; say "$seal is timestamped"
+        -attime "$(cat $seal/stamped-at.txt)"; verdict "$seal is timestamped"
     done
 """
 _SIGNATURE = """
 {step}. The archive's key signed that statement. Compare the fingerprint that is
    printed with the one that the archive's keeper has published.
 
-    for seal in {folders}; do
+    for seal in proof/seal-*; do{skip}
       key=$(openssl pkey -pubin -in $seal/public-key.pem -outform DER | sha)
       grep -x "key: $key" $seal/statement.txt &&
         openssl dgst -sha256 -verify $seal/public-key.pem \\
-          -signature $seal/signature.der $seal/statement.txt; say "$seal is signed"
+          -signature $seal/signature.der $seal/statement.txt
+      verdict "$seal is signed"
     done
 """
+_SKIP = """
+      [ -f $seal/{file} ] || {{ echo "{said}: $seal"; continue; }}"""
 _NO_TIME = """
-These have no timestamp, and so prove no time: {folders}.
+These have no timestamp, so the leaves in them prove no time: {folders}.
 """
 _END = """
 A proof shows that nothing was changed since the seal. That the site really
@@ -95,9 +98,11 @@ def instructions_for(files: Mapping[str, bytes], seals: Sequence[Sealed | None],
         body=shlex.quote(body or "page.html"),
         root="    ROOT=authority-root.pem\n" if stamped else "",
     )
-    steps = [(step, folders) for step, folders in ((_TIMESTAMP, stamped), (_SIGNATURE, signed)) if folders]
-    for number, (step, folders) in enumerate(steps, 3):
-        text += step.format(step=number, folders=" ".join(folders))
+    # The loops take every folder, so that one which somebody added is checked too.
+    steps = [(_TIMESTAMP, stamped, TIMESTAMP, "NO TIME"), (_SIGNATURE, signed, SIGNATURE, "NOT SIGNED")]
+    for number, (step, folders, file, said) in enumerate((each for each in steps if each[1]), 3):
+        skip = _SKIP.format(file=file, said=said) if set(folders) != {*stamped, *signed} else ""
+        text += step.format(step=number, skip=skip)
     if only_signed := [each for each in signed if each not in stamped]:
         text += _NO_TIME.format(folders=", ".join(only_signed))
     return text + _END

@@ -41,11 +41,11 @@ def proof_of(driver, *paths, origin=None, **options):
 
 
 def follow_instructions(folder, instructions, files, body, root):
-    """Pastes the commands into a POSIX shell, and gives the lines that say OK or FAILED."""
+    """Pastes the commands into a POSIX shell, and gives the verdicts."""
     for name, data in {**{f"proof/{name}": data for name, data in files.items()}, "page.html": body}.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data)
     (folder / "authority-root.pem").write_bytes(root.read_bytes())
     script = "\n".join(line for line in instructions.splitlines() if line.startswith("    "))
     said = subprocess.run(["sh"], input=script, cwd=folder, capture_output=True, text=True).stdout
-    return [line for line in said.splitlines() if line.startswith(("OK: ", "FAILED: "))]
+    return [line for line in said.splitlines() if line.startswith(("OK: ", "FAILED: ", "NO TIME: ", "NOT SIGNED: "))]

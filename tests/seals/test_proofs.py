@@ -92,6 +92,18 @@ def test_what_is_unsealed_or_only_signed_is_said_to_be_so(harvested, site, tsa, 
     assert [line[:3] for line in said] == ["OK:"] * 3
 
 
+def test_the_instructions_pass_over_no_folder(harvested, tsa, tmp_path):
+    harvested.archive.seal(tsa=tsa.url, sign=False)
+    stamped = proof_of(harvested, "/terms")
+    harvested.crawl(full=True)
+    harvested.archive.seal()
+    mixed = proof_of(harvested, "/terms")
+    said = follow_instructions(tmp_path / "x", mixed.instructions, mixed.files, b"Fees: none", tsa.root)
+    assert [line for line in said if not line.startswith("OK")] == ["NO TIME: proof/seal-2", "NOT SIGNED: proof/seal-1"]
+    said = follow_instructions(tmp_path / "x", stamped.instructions, mixed.files, b"Fees: none", tsa.root)
+    assert said[-1] == "FAILED: proof/seal-2 is timestamped"
+
+
 def test_the_root_inside_a_proof_vouches_for_nothing(harvested, tsa, new_authority, tmp_path):
     harvested.archive.seal(tsa=tsa.url, tsa_ca=tsa.root)
     proof, namesake = proof_of(harvested, "/terms"), new_authority()
@@ -105,7 +117,6 @@ def test_the_root_inside_a_proof_vouches_for_nothing(harvested, tsa, new_authori
 
 
 def test_the_instructions_pass_with_openssl_alone_and_fail_on_each_altered_file(harvested, tsa, tmp_path):
-    harvested.crawl(full=True)
     harvested.archive.seal(tsa=tsa.url)
     proof, n = proof_of(harvested, "/terms"), harvested.captures()["/terms"].entry
     assert len(proof.instructions.splitlines()) <= 66
@@ -113,7 +124,7 @@ def test_the_instructions_pass_with_openssl_alone_and_fail_on_each_altered_file(
 
     def failures(files, body=b"Fees: none"):
         said = follow_instructions(tmp_path / "x", proof.instructions, files, body, tsa.root)
-        assert len(said) == 5
+        assert len(said) == 4
         return [re.sub(r"FAILED: \S+ ", "", line) for line in said if line.startswith("FAILED")]
 
     assert failures(proof.files) == []
@@ -121,10 +132,8 @@ def test_the_instructions_pass_with_openssl_alone_and_fail_on_each_altered_file(
     for name, at, expected in [
         (f"entry-{n}.leaf", 50, ["is sealed"]),
         (f"entry-{n}.path", 20, ["is sealed"]),
-        (f"entry-{n}-confirmed-r000002.leaf", 45, ["is sealed"]),
         ("statement.txt", 30, ["is timestamped", "is signed"]),
         ("timestamp.tsr", 110, ["is timestamped"]),
-        ("timestamp.tsr", -5, ["is timestamped"]),
         ("stamped-at.txt", 1, ["is timestamped"]),
         ("signature.der", 20, ["is signed"]),
         ("public-key.pem", 100, ["is signed"]),

@@ -49,7 +49,7 @@ def test_verify_says_from_when_each_run_is_proven_and_which_are_not(harvested, t
         f"r000001 to r000002: proven from {shown(made.stamped_at)} by CN=Test Clock",
         "r000003: no time is proven: signed, but not timestamped",
         "r000004: no time is proven: not sealed",
-        f"Signed with the key {made.signer}",
+        f"Signed up to r000003 with the key {made.signer}",
     ]
     (row,) = harvested.command("verify", "--tsa-ca", tsa.root, "--json").rows
     assert (row["sealed_at"], row["sealed_through"]) == (stamp(made.stamped_at), "r000002")
@@ -129,6 +129,16 @@ def test_a_root_with_a_leaf_that_the_log_lacks_is_found(harvested, tsa, monkeypa
     found = harvested.archive.verify(tsa_ca=tsa.root)
     assert problems(found) == [("seals/s000001", "vouches for other captures than the log of r000001 has")]
     assert found.sealed_at is None
+
+
+def test_a_key_that_is_named_must_have_signed_the_last_run(harvested, tmp_path):
+    signer = harvested.archive.seal().signer
+    assert harvested.command("verify", "--signed-by", signer).status == 0
+    assert "has signed no seal" in harvested.command("verify", "--signed-by", "0" * 64).err
+    harvested.archive.hold("a claim")
+    harvested.archive.seal(key=tmp_path / "other.pem")
+    done = harvested.command("verify", "--signed-by", harvested.path / "signing-key.pem")
+    assert (done.status, f"{signer} has signed nothing after r000001" in done.err) == (1, True)
 
 
 def test_a_damaged_run_is_not_called_proven(sealed, tsa):
