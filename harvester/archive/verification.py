@@ -82,8 +82,10 @@ class Verification:
     sealed_through: str | None = None
     seals: list[SealedSpan] = field(default_factory=list)
     """For every run, in order."""
-    signers: dict[str, str] = field(default_factory=dict)
-    """The fingerprint of each key that signed a seal, with the last run that it vouches for."""
+    signers: list[str] = field(default_factory=list)
+    """The fingerprints of the keys whose signatures hold."""
+    signed_through: dict[str, str] = field(default_factory=dict)
+    """The last run that each of them vouches for."""
     untrusted: bool = False
     """Some run has only a timestamp that the named roots do not vouch for, or the named key did not sign the last."""
     warnings: list[str] = field(default_factory=list)

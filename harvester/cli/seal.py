@@ -63,7 +63,7 @@ def print_seals(found: "Verification") -> None:
             say(f"{runs}: proven from {shown(span.proven_at)} by {span.authority}")
         elif not span.proven_at:
             say(f"{runs}: no time is proven: {span.doubt}")
-    for signer, last in found.signers.items():
+    for signer, last in found.signed_through.items():
         say(f"Signed up to {last} with the key {signer}")
 
 

@@ -63,6 +63,7 @@ class SealCheck:
                 found.seals.append(span)
             if span.proven_at:
                 found.sealed_at, found.sealed_through = span.proven_at, span.last
+        found.signers = list(found.signed_through)
         self._tell(found)
 
     def _check_all(self, found: Verification) -> None:
@@ -98,8 +99,8 @@ class SealCheck:
         for run in same:
             self._cover(run.number, _Claim((level, sealed.time or said.made), sealed, distrust))
         if same and sealed.signer:
-            last = max(same[-1].number, run_number(found.signers.get(sealed.signer, "")) or 0)
-            found.signers[sealed.signer] = run_id(last)
+            last = max(same[-1].number, run_number(found.signed_through.get(sealed.signer, "")) or 0)
+            found.signed_through[sealed.signer] = run_id(last)
         if said.run > found.runs:
             raise BadSealError(f"vouches for {run_id(said.run)}, which is not there: the log has lost its end")
         for run in runs:
@@ -160,7 +161,7 @@ class SealCheck:
                 f"{run_id(min(bare))} was damaged when it was sealed, so no exhibit can prove its captures; "
                 "run `harvester seal --renew`"
             )
-        if self._signer and (signed := found.signers.get(self._signer)) != run_id(found.runs):
+        if self._signer and (signed := found.signed_through.get(self._signer)) != run_id(found.runs):
             found.warnings.append(
                 f"the key {self._signer} has signed {f'nothing after {signed}' if signed else 'no seal'}"
             )

@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.serialization import Encoding
 from harvester.errors import HarvesterError
 from harvester.seals import trust
 
-_HASHES = {"sha256": hashes.SHA256, "sha384": hashes.SHA384, "sha512": hashes.SHA512}
+_HASHES = {each.name: each for each in (hashes.SHA256(), hashes.SHA384(), hashes.SHA512())}
 # asn1crypto parses as it is read, and has no error class of its own.
 _MALFORMED = (ValueError, TypeError, KeyError, IndexError, AttributeError, OverflowError, RecursionError)
 _UNUSABLE = (UnsupportedAlgorithm, x509.InvalidVersion, x509.DuplicateExtension, x509.UnsupportedGeneralNameType)
@@ -96,7 +96,7 @@ def _read(reply: _Reply, data: bytes) -> Timestamp:
 def _hash(algorithm: algos.DigestAlgorithm) -> hashes.HashAlgorithm:
     if (name := algorithm["algorithm"].native) not in _HASHES:
         raise BadTimestampError(f"uses the hash {name}, and only SHA-256, SHA-384 and SHA-512 are accepted")
-    return _HASHES[name]()
+    return _HASHES[name]
 
 
 def _digest(algorithm: algos.DigestAlgorithm, data: bytes) -> bytes:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from cryptography import x509
-from cryptography.x509 import ExtendedKeyUsageOID as Usage
+from cryptography.x509.oid import ExtendedKeyUsageOID as Usage
 from cryptography.x509.verification import Criticality, ExtensionPolicy, PolicyBuilder, Store, VerificationError
 
 from harvester.errors import HarvesterError

@@ -105,7 +105,7 @@ def test_a_folder_of_sites_gives_defaults_that_no_account_may_set(site, tsa, tmp
     (driver := Driver(tmp_path / "shop", site)).crawl()
     found = driver.archive.verify(tsa_ca=tsa.root)
     assert found.sealed_through == "r000001"
-    assert found.signers == {keys.fingerprint(keys.load_key(tmp_path / "key.pem").public_key()): "r000001"}
+    assert found.signed_through == {keys.fingerprint(keys.load_key(tmp_path / "key.pem").public_key()): "r000001"}
     for name in ("seal", "tsa", "tsa_ca", "sign", "signing_key"):
         with pytest.raises(ForbiddenError):
             refuse_keys({name: "x"}, User("ann", "admin"))
@@ -210,7 +210,7 @@ def test_a_change_of_key_is_told(harvested, tmp_path):
     first, second = harvested.archive.seal(), harvested.archive.seal(key=tmp_path / "other.pem")
     assert f"signed with another key, {first.signer}" in harvested.warnings[-1]
     found = harvested.archive.verify()
-    assert (found.signers, found.warnings) == (
+    assert (found.signed_through, found.warnings) == (
         {first.signer: "r000001", second.signer: "r000001"},
         ["the seals are signed with 2 different keys"],
     )
