@@ -1,5 +1,6 @@
 """Checks of what has left an archive."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,12 +20,13 @@ class FileChecks(Folder):
         signed_by: PathLike | None = None,
         progress: OnProgress = None,
     ) -> "FileVerification":
-        """Checks an export by itself; no archive is read. `signed_by` is the key to expect, or its fingerprint."""
+        """Checks an export or an exhibit with no archive. `signed_by` is the key to expect, or its fingerprint."""
         from harvester.exchange.checking.files import Kind, check_file
         from harvester.exchange.signing import expected_fingerprint
+        from harvester.exhibits.checking import check_exhibit, is_exhibit
         from harvester.seals.pem import read_roots
 
         read_roots(tsa_ca)  # A file of roots that cannot be used is refused, whatever is checked.
         signer = None if signed_by is None else expected_fingerprint(signed_by)
-        of_higher_layers: list[Kind] = []
-        return check_file(Path(file).expanduser(), signer, progress, of_higher_layers)
+        exhibit = Kind("exhibit", is_exhibit, partial(check_exhibit, tsa_ca))
+        return check_file(Path(file).expanduser(), signer, progress, [exhibit])

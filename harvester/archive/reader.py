@@ -47,9 +47,10 @@ class Reader:
 
     def time(self, when: When, *, start: bool = False) -> datetime:
         """A time after the last run is that run's end, so that a run committed meanwhile never shows."""
-        return min(self.span[1] if self.span else EPOCH, self._asked(when, start=start))
+        return min(self.span[1] if self.span else EPOCH, self.asked(when, start=start))
 
-    def _asked(self, when: When, *, start: bool = False) -> datetime:
+    def asked(self, when: When, *, start: bool = False) -> datetime:
+        """The time that was named, even if it is after the last run."""
         if isinstance(when, datetime):
             return when.astimezone(UTC) if when.tzinfo else when.replace(tzinfo=UTC)
         if when is None or when.strip() == "latest":
@@ -106,7 +107,7 @@ class Reader:
         if start is None:
             begun = [run for run in self.index.runs() if run.started <= until and run.kind != "patch"]
             return begun[-2].finished if len(begun) > 1 else min(until, EPOCH), until
-        first, last = self._asked(start, start=True), self._asked(end)
+        first, last = self.asked(start, start=True), self.asked(end)
         if first > last and end not in (None, "latest"):
             raise UsageError(f"the range starts at {shown(first)}, after its end at {shown(last)}")
         return min(first, until), until

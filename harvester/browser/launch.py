@@ -49,14 +49,17 @@ class Browsers:
         self._browser: Browser | None = None
 
     @asynccontextmanager
-    async def context(self, user_agent: str | None = None) -> AsyncIterator[BrowserContext]:
+    async def context(
+        self, user_agent: str | None = None, *, window: tuple[int, int] = (1280, 960), scale: float = 1
+    ) -> AsyncIterator[BrowserContext]:
         """A new one for each page, so that none depends on what was loaded before it."""
         browser = await self._running()
         context = await browser.new_context(
             service_workers="block",
             accept_downloads=False,
             user_agent=user_agent,
-            viewport={"width": 1280, "height": 960},
+            viewport={"width": window[0], "height": window[1]},
+            device_scale_factor=scale,
             timezone_id="UTC",
             locale="en-US",
         )

@@ -33,6 +33,7 @@ _VERBS = (
     "qa",
     "snapshot",
     "export",
+    "exhibit",
     "import_",
     "search",
     "extract",

@@ -1,7 +1,7 @@
 """`verify FILE`: an export or an exhibit, by itself."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +10,9 @@ from harvester.cli.options import open_archive
 from harvester.cli.output import emit, say, warn
 from harvester.errors import Exit, UsageError
 from harvester.reports.wording import counted
+
+if TYPE_CHECKING:
+    from harvester.exchange.checking.result import FileVerification
 
 File = Annotated[Path | None, typer.Argument(help="An export or an exhibit, to check by itself with no archive.")]
 SignedBy = Annotated[
@@ -37,12 +40,20 @@ def verify_file(
             say("... and more; --json lists them")
         warn(f"{file} did not pass the check; do not rely on it, and ask for another copy")
     elif not quiet:
-        say(f"Checked {counted(found.files, 'file')} and {counted(found.records, 'record')}: no damage.")
-        for heading, sentences in (("This shows:", found.proves), ("It does not show:", found.does_not_prove)):
-            say(heading if sentences else "This shows nothing but that it can be read.")
-            for sentence in sentences:
-                say(f"  {sentence}")
-        for name, value in (("Key", found.signed_by), ("Head of the archive that it says it is from", found.head)):
-            if value:
-                say(f"{name}: {value}")
+        _print_findings(found)
+    if not found.damage and tsa_ca and found.format == "exhibit" and not found.sealed_at:
+        # Or a forger could take the proof out, and a script would not notice.
+        warn(f"{file} is not proven by that authority, since not all of its captures have a timestamp")
+        return Exit.PARTIAL
     return Exit.FAILED if found.damage else Exit.DONE
+
+
+def _print_findings(found: "FileVerification") -> None:
+    say(f"Checked {counted(found.files, 'file')} and {counted(found.records, 'record')}: no damage.")
+    for heading, sentences in (("This shows:", found.proves), ("It does not show:", found.does_not_prove)):
+        say(heading if sentences else "This shows nothing but that it can be read.")
+        for sentence in sentences:
+            say(f"  {sentence}")
+    for name, value in (("Key", found.signed_by), ("Head of the archive that it says it is from", found.head)):
+        if value:
+            say(f"{name}: {value}")

@@ -23,6 +23,11 @@ def pdf_lines(body: bytes) -> list[str]:
     return [" ".join(line.split()) for line in text.splitlines() if line.strip()]
 
 
+def pdf_length(body: bytes) -> int:
+    with _opened(body) as pdf:
+        return len(pdf.pages)
+
+
 def pdf_properties(body: bytes) -> dict[str, str]:
     with _opened(body) as pdf:
         found = pdf.metadata

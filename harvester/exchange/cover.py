@@ -116,7 +116,7 @@ class Cover:
             *(f"  {url}: {reason}" for url, reason in sorted(missing.items())),
         )
         yield from (f"  Versions {cause}, each marked as a hole: {count:,}" for cause, count in self.holes.items())
-        for order in selection.reader.index.orders:
+        for order in (each for each in selection.reader.index.orders if selection.may_name(each.target)):
             yield f"  Withheld by the {order.kind} {order.id}: {order.target}" + " in part" * bool(
                 order.start or order.end
             )

@@ -62,6 +62,10 @@ class Selection:
         """For a URL that has no capture, and so no media type."""
         return self.covers(url) or not self._patterns or self._patterns.match(url)
 
+    def may_name(self, url: str) -> bool:
+        """Whether the records and the cover sheet may mention that URL or pattern."""
+        return True
+
     def holes(self) -> Iterator[Hole]:
         """The versions that would be in it if they were not withheld, or had come with an import."""
         index, request = self.reader.index, self.request

@@ -1,5 +1,6 @@
 """Copies captures into WARC files that need no other: every revisit becomes a full response."""
 
+import re
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -31,6 +32,7 @@ from harvester.times import TICK, stamp
 
 _REMADE = {"WARC-Block-Digest", "Content-Length"}
 _OF_A_REVISIT = {"WARC-Profile", "WARC-Refers-To", "WARC-Refers-To-Target-URI", "WARC-Refers-To-Date", "WARC-Truncated"}
+_REFERER = re.compile(rb"^referer:[ \t]*(\S+)", re.IGNORECASE | re.MULTILINE)
 
 NextFile = Callable[[int], tuple[str, Path]]
 """From a file's number, starting at 1, to its final name and the path at which to write it."""
@@ -143,7 +145,8 @@ class _Files:
             fields = as_response(response) | {"WARC-Record-ID": _exported_id(row)}
         length = int(response.fields["Content-Length"]) - len(head) or sum(map(len, bodies.raw(row)))
         written = self._add_response({**fields, **_history(selection, row)}, head, lambda: bodies.raw(row), length)
-        if request and row.entry.n > 0:
+        referers = (each.decode("latin-1") for each in _REFERER.findall(sent))
+        if request and row.entry.n > 0 and all(map(selection.may_name, referers)):
             self._writer.write(_kept(request) | {"WARC-Concurrent-To": fields["WARC-Record-ID"]}, sent)
         return written
 
@@ -242,6 +245,7 @@ def _history(selection: Selection, row: Row) -> Fields:
     """What the log knows and a WARC record has no field for."""
     entry, index, start = row.entry, selection.reader.index, selection.request.start
     source = index.entry(row.moved_from) if start and row.moved_from else None
+    source = source if source and selection.may_name(source.entry.url) else None
     # An extent is measured from the version before, so it means nothing without that.
     before = index.at(entry.url, entry.time - TICK) if entry.extent and start and entry.time > start else None
     return {

@@ -1,7 +1,12 @@
 """Amounts as people read them."""
 
+import re
 from collections.abc import Mapping
 from datetime import timedelta
+from urllib.parse import quote, unquote
+
+_ESCAPES = re.compile(r"(?:%[0-9a-fA-F]{2})+")
+_SYNTAX = "/?#&%=+;\\"
 
 
 def size(count: float) -> str:
@@ -47,3 +52,17 @@ def copy_age(seconds: float | None, behind: int) -> str:
     return f"copied {rough(timedelta(seconds=seconds))} ago, " + (
         f"{counted(behind, 'run')} behind" if behind else "up to date"
     )
+
+
+def readable(text: str) -> str:
+    """Decodes an address's escapes, except those that would hide something or make it another address."""
+
+    def decoded(escapes: re.Match[str]) -> str:
+        try:
+            characters = unquote(escapes[0], errors="strict")
+        except UnicodeDecodeError:
+            return escapes[0]
+        return "".join(each if each.isprintable() and each not in _SYNTAX else quote(each, "") for each in characters)
+
+    # A browser shows no space at the end, and one for several.
+    return re.sub(r" (?= |\Z)", "%20", _ESCAPES.sub(decoded, text))

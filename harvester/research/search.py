@@ -77,7 +77,10 @@ class Search:
         """In order of URL and time. A period is given whole if it may reach into the scope."""
         for url in self._candidates:
             if url > after:
-                yield from (self._period(*stretch) for stretch in self._stretches(url))
+                yield from self.periods_at(url)
+
+    def periods_at(self, url: str) -> list[Period]:
+        return [self._period(*stretch) for stretch in self._stretches(url)]
 
     def counts(self) -> Iterator[tuple[str, int]]:
         """Each URL that has periods, and how many. It is far quicker than `periods`."""

@@ -1,18 +1,16 @@
 """Fills the interface's templates, and sends them with the headers that keep archived pages away from them."""
 
-import re
 from datetime import date, datetime
 from functools import cache
 from importlib.resources import files
 from typing import Any
-from urllib.parse import quote, unquote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.responses import Response
 
 from harvester.reports.overview import reach
-from harvester.reports.wording import by_category, category_name, counted, platform_name, size
+from harvester.reports.wording import by_category, category_name, counted, platform_name, readable, size
 from harvester.times import shown, stamp
 from harvester.web.addresses import Addresses, digits
 from harvester.web.glossary import CHOICES, MEANINGS
@@ -29,8 +27,6 @@ PRIVATE = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
-_ESCAPES = re.compile(r"(?:%[0-9a-fA-F]{2})+")
-_SYNTAX = "/?#&%=+;\\"
 _TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 
@@ -42,20 +38,6 @@ def when(moment: datetime) -> Markup:
 def short(url: str, site: str) -> str:
     """Without the site's origin, and readable."""
     return readable(url.removeprefix(site) if site and url.startswith(site + "/") else url)
-
-
-def readable(text: str) -> str:
-    """Decodes an address's escapes, except those that would hide something or make it another address."""
-
-    def decoded(escapes: re.Match[str]) -> str:
-        try:
-            characters = unquote(escapes[0], errors="strict")
-        except UnicodeDecodeError:
-            return escapes[0]
-        return "".join(each if each.isprintable() and each not in _SYNTAX else quote(each, "") for each in characters)
-
-    # A browser shows no space at the end, and one for several.
-    return re.sub(r" (?= |\Z)", "%20", _ESCAPES.sub(decoded, text))
 
 
 def is_date(text: str) -> bool:

@@ -24,7 +24,7 @@ from harvester.web.replay.banner import banner
 from harvester.web.replay.shim import shim
 from harvester.web.requests import body_of, with_query
 from harvester.web.responses import plain, read_only
-from harvester.web.screens import changes, diff, download, link, overview, qa, site, timeline
+from harvester.web.screens import changes, diff, download, exhibit, link, overview, qa, site, timeline
 from harvester.web.screens.search import SearchScreen
 from harvester.web.visit import Visit
 
@@ -35,6 +35,7 @@ _SCREENS: dict[str, Route] = {
     "run": overview.run,
     "site": site.site,
     "download": download.download,
+    "exhibit": exhibit.exhibit,
     "changes": changes.changes,
     "timeline": timeline.timeline,
     "diff": diff.diff,

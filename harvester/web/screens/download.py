@@ -1,9 +1,11 @@
 """The site as of a time, as one file."""
 
+import re
 import shutil
 import tempfile
 import threading
 import zipfile
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 
@@ -20,29 +22,40 @@ from harvester.web.responses import whole_file
 from harvester.web.screens.site import asked_time
 from harvester.web.visit import Visit
 
-# Each needs room for the whole site, twice.
+# Each needs room for the whole site, twice, or a browser.
 _ONE_AT_A_TIME = threading.Lock()
 
 
 def download(visit: Visit) -> Response:
     if visit.rest not in ("zip", "wacz"):
         raise NotHeldError("a download is at /download/zip or /download/wacz")
-    if visit.request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
-        raise UsageError("start a download from this server's own pages")
     asked = asked_time(visit)
     at = visit.reader.time_held(asked)
-    name = f"{host_of(visit.home).strip('[]').replace(':', '-') if visit.home else 'site'}-{asked:%Y%m%d-%H%M%S}"
-    headers = PRIVATE | {"Content-Disposition": f'attachment; filename="{name}.{visit.rest}"'}
-    mime = "application/zip" if visit.rest == "zip" else "application/wacz"
+
+    def write(path: Path) -> None:
+        if damaged := (_write_zip if visit.rest == "zip" else _write_wacz)(visit.reader, at, path):
+            raise DamageError(f"{len(damaged):,} captures cannot be read, such as {next(iter(damaged))}")
+
+    return prepared(visit, f"{site_name(visit.home)}-{asked:%Y%m%d-%H%M%S}.{visit.rest}", write)
+
+
+def site_name(url: str | None) -> str:
+    return re.sub(r"[^\w.-]", "-", host_of(url).strip("[]"), flags=re.ASCII) if url else "site"
+
+
+def prepared(visit: Visit, name: str, write: Callable[[Path], object]) -> Response:
+    """A ZIP or a WACZ that is made for this request."""
+    if visit.request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+        raise UsageError("start a download from this server's own pages")
+    headers = PRIVATE | {"Content-Disposition": f'attachment; filename="{name}"'}
+    mime = f"application/{name.rpartition('.')[2]}"
     if visit.request.method == "HEAD":
         return StreamingResponse(iter(()), 200, headers, mime)
     if not _ONE_AT_A_TIME.acquire(timeout=20):
         raise BusyError("another download is being prepared; try again when it has started")
     try:
         with tempfile.TemporaryDirectory(prefix="harvester-") as folder:
-            path = Path(folder, f"{name}.{visit.rest}")
-            if damaged := (_write_zip if visit.rest == "zip" else _write_wacz)(visit.reader, at, path):
-                raise DamageError(f"{len(damaged):,} captures cannot be read, such as {next(iter(damaged))}")
+            write(path := Path(folder, name))
             headers["Content-Length"] = str(path.stat().st_size)
             # The open file outlasts its folder, so nothing is left behind however the download ends.
             return whole_file(path.open("rb"), headers, mime)
