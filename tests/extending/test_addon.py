@@ -253,3 +253,10 @@ def test_a_header_that_is_no_secret_alters_no_page(run, driver, site):
     site["/a"] = "<p>API v2-2024-01-01"
     run(DEFAULT_REQUEST_HEADERS={"X-Api-Version": "v2-2024-01-01"})
     assert driver.archive.cat(site.origin + "/a") == b"<p>API v2-2024-01-01"
+
+
+def test_the_archives_settings_seal_a_run_of_the_add_on(run, driver):
+    driver.path.mkdir()
+    (driver.path / "harvester.toml").write_text("seal = true\n")
+    run()
+    assert list(driver.archive.verify().signed_through.values()) == ["r000001"]
