@@ -164,7 +164,9 @@ def remove(name: Name, archive: SitesOption = None, json: Json = False) -> None:
     (opened := open_sites(archive)).remove(name)
     kept = opened.path / name
     if json:
-        emit([{"name": name, "archive": str(kept)}])
+        emit([{"name": name, "archive": str(kept) if kept.exists() else None}])
+    elif not kept.exists():
+        say(f"Removed {name}, which was a link that led nowhere.")
     else:
         say(f"Removed {name}. Its archive stays in {kept}; to bring it back: harvester sites add {kept.absolute()}")
 

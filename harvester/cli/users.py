@@ -52,6 +52,8 @@ def add(
         return
     limit = f", limited to {', '.join(user.tags)}" * bool(user.tags)
     say(f"{'Changed' if exists else 'Added'} {user.name}: {user.role}{limit}.")
+    if exists and password:
+        say("Its sessions and tokens have ended.")
     if made:
         say(f"The password, which is not shown again: {made}")
 

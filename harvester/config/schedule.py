@@ -1,5 +1,6 @@
 """When a site is due."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
@@ -23,7 +24,15 @@ _NICKNAMES = {
     "@annually": "0 0 1 1 *",
 }
 _WORDS = {"hourly": "1h", "daily": "1d", "nightly": "1d", "weekly": "1w", "fortnightly": "2w", "monthly": "30d"}
-_WORDS |= {"quarterly": "91d", "yearly": "365d", "annually": "365d"}
+_WORDS |= {"quarterly": "91d", "yearly": "365d", "annually": "365d", "annual": "365d"}
+_UNITS = {
+    "minute": (1, "m"),
+    "hour": (1, "h"),
+    "day": (1, "d"),
+    "week": (1, "w"),
+    "month": (30, "d"),
+    "year": (365, "d"),
+}
 
 
 @dataclass(frozen=True)
@@ -36,7 +45,9 @@ class Schedule:
     paused: bool = False
 
     def __str__(self) -> str:
-        return (self.cron or f"every {self.every}") + (f" ({self.timezone})" if self.timezone else "")
+        # 6m may have been meant as months.
+        every = re.sub(r"^(\d+)m$", lambda found: f"{found[1]} minute{'s' * (found[1] != '1')}", self.every)
+        return (self.cron or f"every {every}") + (f" ({self.timezone})" if self.timezone else "")
 
     def after(self, last: datetime) -> datetime:
         """When the next is due, if one was asked for at `last`. However long ago that was, one is due."""
@@ -80,8 +91,13 @@ class Schedule:
 
 
 def interval(value: object) -> str:
-    text = values.text(value).lower() if isinstance(value, str) else ""
-    text = _WORDS.get(text, text).removeprefix("every ")  # As `sites list` shows it.
+    typed = values.text(value) if isinstance(value, str) else ""
+    if re.search(r"\d ?M$", typed):
+        raise ValueError("clear about its unit: write 6 months or 6 minutes")
+    text = _WORDS.get(typed.lower(), typed.lower()).removeprefix("every ")  # As `sites list` shows it.
+    if found := re.fullmatch(rf"(\d{{1,9}})? ?({'|'.join(_UNITS)})s?", text):
+        times, unit = _UNITS[found[2]]
+        text = f"{int(found[1] or 1) * times}{unit}"
     try:
         # A bare 7 would pass for seconds.
         if text[-1:].isalpha() and 1 <= values.duration(text) <= 3660 * _DAY:

@@ -1,5 +1,6 @@
 """The console as an ASGI application: lets a request in, and hands it to a site's routes or to the console's own."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import unquote
 
@@ -50,10 +51,17 @@ _OPEN = ("/login", "/api/openapi.json")
 
 
 class Console:
-    def __init__(self, folder: SitesLayout, options: Options, access: Access, scheduler: Scheduler | None) -> None:
+    def __init__(
+        self,
+        folder: SitesLayout,
+        options: Options,
+        access: Access,
+        scheduler: Scheduler | None,
+        warn: Callable[[str], None],
+    ) -> None:
         self._options, self._gate = options, Gate(options)
         self._guard = Guard(Accounts(folder), access, options) if access.manage else None
-        self._shared = Shared(folder, options, access, self._guard, scheduler)
+        self._shared = Shared(folder, options, access, self._guard, scheduler, warn)
         self._mounts, self._app = Mounts(folder, options), _application(options, manage=access.manage)
 
     async def close(self) -> None:

@@ -1,7 +1,7 @@
 """One request to the console, with all that a screen needs to answer it."""
 
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -37,6 +37,7 @@ class Shared:
     access: Access
     guard: Guard | None
     scheduler: Scheduler | None
+    warn: Callable[[str], None]
     searches: Searches = field(default_factory=Searches)
     notices: dict[tuple[int, str], list[str]] = field(default_factory=dict)
     """What an action has to say on the next screen. In a link, anybody could put words there."""

@@ -26,7 +26,11 @@ def message_of(call: Call, error: Exception) -> str:
 
 
 def refusal(call: Call, error: Exception) -> Response:
-    return _answer(call, status_of(error), message_of(call, error))
+    if (status := status_of(error)) == 500 and not isinstance(error, ClientDisconnect):
+        # Whoever can mend it does not see this screen. Further on, a site's path may hold a key.
+        where = "/".join(call.path.split("/")[: 3 if call.path.startswith("/sites/") else None])
+        call.shared.warn(f"{call.request.method} {where} failed: {one_line(error)}")
+    return _answer(call, status, message_of(call, error))
 
 
 def needs_token() -> Response:

@@ -37,5 +37,5 @@ def serve(
         scheduler = Scheduler(folder, warn) if access.manage else None
         if scheduler:
             stack.enter_context(scheduler.running())
-        console = Console(folder, options, access, scheduler)
+        console = Console(folder, options, access, scheduler, warn)
         run(console, console.close, listener, options, ready)

@@ -52,7 +52,7 @@ class Accounts:
         return next(iter(self._where(held, _hashed(token), kind, stamp(datetime.now(UTC)))), None)
 
     def put(self, name: str, role: str, tags: tuple[str, ...], password: str | None) -> None:
-        """Without a password, an account keeps the one that it has. A new one ends its sessions."""
+        """Without a password, an account keeps the one that it has. A new one ends its sessions and tokens."""
         hashed = None if password is None else _password_hash(password)
         with self._store.writing() as db:
             db.execute(
@@ -61,8 +61,8 @@ class Accounts:
                 (name, role, json.dumps(tags), hashed),
             )
             if hashed:
-                query = "DELETE FROM tokens WHERE kind = ? AND user = (SELECT id FROM users WHERE name = ?)"
-                db.execute(query, (SESSION, name))
+                # Whoever knew the old one may have made a token with it.
+                db.execute("DELETE FROM tokens WHERE user = (SELECT id FROM users WHERE name = ?)", (name,))
                 db.execute("DELETE FROM attempts WHERE name = ?", (name,))
 
     def delete(self, user: User) -> None:

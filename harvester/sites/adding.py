@@ -2,28 +2,26 @@
 
 import re
 import shutil
-import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path
-from urllib.parse import unquote
 
 from harvester.archive.layout import Layout
 from harvester.arguments import PathLike
 from harvester.config.file import edit_settings, write_settings
 from harvester.config.folder import FILE as FOLDER_FILE
-from harvester.config.folder import read_folder
 from harvester.config.settings import Settings
 from harvester.config.site import FILE, SiteRecord, read_record
 from harvester.config.site_lists import Listed, listed_sites
 from harvester.errors import ForbiddenError, UsageError
-from harvester.harvest.setup import absolute, refuse_idle
+from harvester.harvest.setup import absolute
 from harvester.sites.editing import Editing, in_words
+from harvester.sites.layout import leads_nowhere
 from harvester.sites.locks import locked
-from harvester.sites.roles import ADMIN, CURATOR
+from harvester.sites.naming import free_name, slug_of
+from harvester.sites.roles import ADMIN
 from harvester.sites.standing import Standing, standings
-from harvester.urls import parse_url, site_of, target_of
+from harvester.urls import parse_url, site_of
 
 _MOST_AT_ONCE = 10_000
 
@@ -33,7 +31,7 @@ class Added:
     name: str
     url: str | None
     is_new: bool
-    """Otherwise it was there already, and has taken only the settings that were given."""
+    """Otherwise it was there already, and has taken only the settings that a shell gave."""
 
 
 @dataclass(frozen=True)
@@ -57,20 +55,18 @@ class Adding(Editing):
         """Each URL is a site; with a `name`, all are the seeds of one. Keywords are as for `edit`."""
         if not urls:
             raise UsageError("give the address of a site")
-        self.require(CURATOR, "add")
-        given, seeds = _given(settings), tuple(dict.fromkeys(map(parse_url, urls)))
+        given, seeds = self._given(settings), tuple(dict.fromkeys(map(parse_url, urls)))
         groups = [seeds] if name is not None else [(seed,) for seed in seeds]
         return self._add([_Wanted(group, name, given) for group in groups])
 
     def add_list(self, text: str, source: str = "the list", /, **settings: object) -> list[Added]:
         """From a URL on each line, or CSV with headings. Keywords hold where a row is silent. It adds all or none."""
-        self.require(CURATOR, "add")
-        wanted, usual = [], _given(settings)
+        wanted, usual = [], self._given(settings)
         for row, seeds in _merged(listed_sites(text, source, self._warn), source):
             cells: dict[str, object] = dict(row.cells)
             typed = str(cells.pop("name", ""))
             # Of a name in another script, only a stray digit would be left.
-            name = slug if (slug := _slug(typed)) and 2 * len(slug) > len(typed[:90]) else None
+            name = slug if (slug := slug_of(typed)) and 2 * len(slug) > len(typed[:90]) else None
             if typed and typed != name:
                 cells.setdefault("title", typed)
             if re.search(r"[*@]|\S \S+ \S", str(cells.get("every", ""))):
@@ -86,21 +82,34 @@ class Adding(Editing):
         (outside := Layout(Path(archive).absolute())).require()
         self._layout.require_usable()
         is_inside = outside.root.parent.resolve() == self._layout.root.resolve() and name in (None, outside.root.name)
-        layout = outside if is_inside else self._layout.new_archive(name or _slug(outside.root.resolve().name))
+        layout = outside if is_inside else self._layout.new_archive(name or slug_of(outside.root.resolve().name))
         if not (is_there := layout.root.resolve() == outside.root.resolve()) and layout.root.exists():
             raise UsageError(f'there is already a site "{layout.root.name}"; give another --name')
         for other in set(self._layout.names()) - {layout.root.name}:
             if (self._layout.root / other).resolve() == outside.root.resolve():
                 raise UsageError(f'that archive is already the site "{other}"')
-        of_record, of_settings = self._checked(layout.root.name, outside, _given(settings))
+        of_record, of_settings = self._checked(layout.root.name, outside, self._given(settings))
         self._layout.create()
-        if not is_there:
-            layout.root.symlink_to(outside.root.resolve())
         with locked(self._layout.locks / "settings"):
-            back: dict[str, object] = {"removed": None} if read_record(layout.root).removed else {}
-            self._log("add", layout.root.name, self._write(layout, of_record | back, of_settings))
+            if not is_there:
+                self._link(layout, outside.root.resolve())
+            self._take_back(layout, of_record, of_settings)
         seeds = standings(self._layout, [layout.root.name])[layout.root.name].seeds
         return Added(layout.root.name, next(iter(seeds), None), is_new=False)
+
+    def _link(self, site: Layout, archive: Path) -> None:
+        """In the place of a link that leads nowhere, it is the same site, whose archive has moved."""
+        if has_moved := leads_nowhere(site):
+            site.root.unlink()
+        site.root.symlink_to(archive)
+        if not has_moved:
+            self._forget_jobs(site.root.name)
+        self._log("link anew" if has_moved else "add", site.root.name)
+
+    def _given(self, settings: Mapping[str, object]) -> dict[str, object]:
+        given = {name: value for name, value in settings.items() if value is not None}
+        self.require_keys(given, "add")
+        return {name: absolute(name, value) for name, value in given.items()}
 
     def _add(self, wanted: list[_Wanted]) -> list[Added]:
         if len(wanted) > _MOST_AT_ONCE:
@@ -112,7 +121,10 @@ class Adding(Editing):
         with locked(self._layout.locks / "settings"):
             plans = list(self._plans(wanted))
             for plan in plans:
-                (self._make if plan.added.is_new else self._take_back)(plan)
+                if plan.added.is_new:
+                    self._make(plan)
+                else:
+                    self._take_back(plan.layout, plan.of_record, plan.of_settings)
         return [plan.added for plan in plans]
 
     def _plans(self, wanted: list[_Wanted]) -> Iterator[_Plan]:
@@ -128,18 +140,18 @@ class Adding(Editing):
                 if name is not None and name in held:
                     yield self._plan_for_held(each, name, held[name])
                     continue
-                name = _free_name(each.seeds[0], taken, given_names) if name is None else name
+                name = free_name(each.seeds[0], taken, given_names) if name is None else name
                 if name.lower() in taken:
                     raise UsageError(f'the name "{name}" is taken; give another')
                 taken.add(name.lower())
+                if (twin := by_seed.get(each.seeds[0])) and not held[twin].record.removed:
+                    self._warn(f'{each.place}{each.seeds[0]} is also harvested as the site "{twin}"')
                 yield self._plan_for_new(each, name)
             except (UsageError, ForbiddenError) as error:
                 raise type(error)(f"{each.place}{error}") from None
 
     def _plan_for_new(self, each: _Wanted, name: str) -> _Plan:
         (layout := self._layout.new_archive(name)).require_usable()
-        usual = read_folder(self._layout.root).defaults or {}
-        refuse_idle(each.given, is_rendered=bool(each.given.get("render", usual.get("render"))))
         given = {"tags": self.user.tags if self.user else (), **each.given, "seeds": each.seeds}
         return _Plan(Added(name, each.seeds[0], True), layout, *self._checked(name, layout, given, is_new=True))
 
@@ -150,7 +162,8 @@ class Adding(Editing):
         if held.record.removed:
             self.require(ADMIN, "add again", name)
         layout = Layout(self._layout.root / name)
-        given = {key: value for key, value in each.given.items() if key != "paused" or not self.user}
+        # What was typed for a new site, or stands in an old spreadsheet, must not undo a colleague's edits.
+        given = {} if self.user else dict(each.given)
         changes = self._checked(name, layout, given | ({} if held.seeds else {"seeds": each.seeds}))
         return _Plan(Added(name, each.seeds[0], False), layout, *changes)
 
@@ -172,12 +185,12 @@ class Adding(Editing):
         self._forget_jobs(plan.added.name)
         self._log("add", plan.added.name, in_words(plan.of_settings | plan.of_record))
 
-    def _take_back(self, plan: _Plan) -> None:
-        written = self._write(plan.layout, plan.of_record, plan.of_settings)
-        if was_removed := read_record(plan.layout.root).removed:
-            edit_settings(plan.layout.root / FILE, {"removed": None})
+    def _take_back(self, site: Layout, of_record: dict[str, object], of_settings: dict[str, object]) -> None:
+        written = self._write(site, of_record, of_settings)
+        if was_removed := read_record(site.root).removed:
+            edit_settings(site.root / FILE, {"removed": None})
         if written or was_removed:
-            self._log("add again" if was_removed else "edit", plan.added.name, written)
+            self._log("add again" if was_removed else "edit", site.root.name, written)
 
     def _forget_jobs(self, name: str) -> None:
         """Those of an earlier site of that name."""
@@ -198,21 +211,3 @@ def _merged(rows: list[Listed], source: str) -> list[tuple[Listed, tuple[str, ..
             raise UsageError(f'{place}: line {first.line} gives this site another "{column}"; keep one of them')
         sites[key] = replace(first, cells=first.cells | row.cells), tuple(dict.fromkeys((*seeds, seed)))
     return list(sites.values())
-
-
-def _given(settings: Mapping[str, object]) -> dict[str, object]:
-    return {name: absolute(name, value) for name, value in settings.items() if value is not None}
-
-
-def _slug(text: str) -> str:
-    plain = unicodedata.normalize("NFKD", text.replace("ß", "ss")).encode("ascii", "ignore").decode()
-    slug = re.sub(r"[^\w.-]+", "-", plain)[:90].strip("._-")
-    return slug if slug == text else slug.lower()
-
-
-def _free_name(url: str, *taken: set[str]) -> str:
-    """The host, as a fleet names it, and then the section."""
-    section = re.sub(r"/[^/]*\.\w+$", "", unquote(target_of(url).partition("?")[0])).rstrip("/")
-    stem = _slug(site_of(url).replace(":", "_") + section).lower() or "site"
-    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-    return next(name for name in names if not any(name in each for each in taken))

@@ -90,7 +90,7 @@ class Administering(Acting):
         self._log("sign out")
 
     def change_password(self, old: str, new: str, address: str) -> None:
-        """The user's own. It ends all their sessions."""
+        """The user's own. It ends all their sessions and tokens."""
         user = self._own(None)
         if not self._accounts.with_password(user.name, old, address):
             self._refuse("change the password", None, "that is not your present password")

@@ -1,22 +1,20 @@
-"""What follows a batch of harvests: one message and one metrics file for all sites. Neither can fail the batch."""
+"""One message for all sites: what needs attention, and then what changed."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from harvester.archive.layout import run_id, run_number
 from harvester.archive.reader import Reader
 from harvester.archive.views import Run
-from harvester.config.folder import FolderSettings, read_folder
+from harvester.config.folder import FolderSettings
 from harvester.config.schedule import Schedule
 from harvester.config.settings import Settings
 from harvester.errors import Exit, HarvesterError, one_line, worst
 from harvester.reports import notifications
-from harvester.reports.after_run import harmless, write_file
 from harvester.reports.health import lack_of
-from harvester.reports.metrics import exposition
 from harvester.reports.overview import told_alarms
 from harvester.reports.summary.runs import summary_of
 from harvester.reports.summary.teller import Teller
@@ -24,46 +22,14 @@ from harvester.reports.wording import counted
 from harvester.sites.jobs import Job, Jobs
 from harvester.sites.layout import SitesLayout
 from harvester.sites.listing import HEALTH, Listing, Site
-from harvester.sites.locks import is_held, locked
-from harvester.sites.outputs import discard_output
-from harvester.sites.standing import standings
 from harvester.sites.store import note_time, noted_time, work_store
-from harvester.times import stamp
 
 _LINES_OF_A_RUN = 5
 _RUNS_WITH_LINES = 30
 _LONGEST_WAIT = timedelta(hours=3)
-_KEPT = timedelta(days=7)
 
 
-def after_harvests(folder: SitesLayout, warn: Callable[[str], None]) -> None:
-    settings = read_folder(folder.root)
-    with locked(folder.locks / "digest"):
-        if settings.metrics:
-            with harmless("writing the metrics", warn):
-                write_file(folder.root / Path(settings.metrics).expanduser(), metrics(folder))
-        with harmless("the digest", warn):
-            _send_digest(folder, settings)
-        with harmless("forgetting old jobs", warn):
-            _forget_old_jobs(folder)
-            _forget_old_locks(folder)
-
-
-def metrics(folder: SitesLayout) -> bytes:
-    sites = Listing(folder.root).sites()
-    found = standings(folder, (site.name for site in sites))
-    return exposition(
-        (
-            {"archive": (folder.root / site.name).resolve(), "site": site.name},
-            found[site.name].figures
-            | {"site_needs_attention": int(site.health == "bad"), "site_paused": int(site.paused)}
-            | ({"next_run_timestamp_seconds": site.next_run.timestamp()} if site.next_run else {}),
-        )
-        for site in sites
-    )
-
-
-def _send_digest(folder: SitesLayout, settings: FolderSettings) -> None:
+def send_digest(folder: SitesLayout, settings: FolderSettings) -> None:
     """If it cannot be sent, its harvests wait for the next."""
     untold, now = (
         Jobs(folder).where("kind = 'harvest' AND state = 'done' AND NOT is_told ORDER BY id"),
@@ -93,7 +59,7 @@ def _note_told(folder: SitesLayout, harvests: list[Job], now: datetime) -> None:
 
 
 def _run_of(job: Job) -> int | None:
-    return run_number(job.result["run"]["run"]) if job.result.get("run") else None
+    return run_number(job.run) if job.run else None
 
 
 def _has_batch_ended(folder: SitesLayout, untold: list[Job], now: datetime) -> bool:
@@ -186,7 +152,7 @@ class Digest:
         if summary.is_news:
             lines = (f"  {label} {text}".rstrip() for label, text in summary.lines)
             self.changed.setdefault(job.site, []).extend([sentence, *lines])
-        elif run_number(run.run) == _run_of(job) and not problems:
+        elif run.run == job.run and not problems:
             if job.status or lack_of(summary):
                 problems.append(sentence)
             elif not summary.has_checked:
@@ -196,26 +162,3 @@ class Digest:
 
 def _named(site: Site) -> str:
     return f"{site.name} ({site.title})" if site.title else site.name
-
-
-def _forget_old_jobs(folder: SitesLayout) -> None:
-    """The schedule goes by each site's last harvest, so that stays."""
-    jobs = Jobs(folder)
-    old = jobs.where(
-        "state = 'done' AND finished < ? AND (is_told OR kind != 'harvest')", stamp(datetime.now(UTC) - _KEPT)
-    )
-    kept = {job.id for job in jobs.last_harvests().values()} if old else set()
-    if gone := [job for job in old if job.id not in kept]:
-        for job in gone:
-            if job.kind in ("export", "noise") and (layout := folder.archive(job.site)):
-                discard_output(layout, job.id)
-        with work_store(folder).writing() as db:
-            db.executemany("DELETE FROM jobs WHERE id = ?", [(job.id,) for job in gone])
-
-
-def _forget_old_locks(folder: SitesLayout) -> None:
-    """Those of commands that were killed."""
-    for path in folder.locks.glob("command-*"):
-        with suppress(FileNotFoundError):
-            if path.stat().st_mtime < (datetime.now(UTC) - _KEPT).timestamp() and not is_held(path):
-                path.unlink()

@@ -1,6 +1,7 @@
-"""Changing a site: its description, schedule, settings and secrets."""
+"""Changing a site: its description, schedule and settings."""
 
-from collections.abc import Iterable, Mapping
+import tomllib
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
@@ -10,21 +11,19 @@ from harvester.arguments import checking, listed
 from harvester.config.file import edit_settings, to_toml
 from harvester.config.folder import read_folder
 from harvester.config.rules import noise_rules
-from harvester.config.settings import Section, SettingError, Settings, overridden
+from harvester.config.settings import Section, SettingError, overridden
 from harvester.config.site import FILE, SiteRecord, read_record
 from harvester.errors import ForbiddenError, UsageError
 from harvester.families import family_pattern
-from harvester.files import sync
-from harvester.harvest.setup import saved_settings
+from harvester.files import read_users_text
+from harvester.harvest.setup import refuse_idle, saved_settings
 from harvester.sites import rules
 from harvester.sites.acting import Acting
 from harvester.sites.jobs import Jobs
+from harvester.sites.layout import leads_nowhere
 from harvester.sites.locks import locked
 from harvester.sites.roles import ADMIN, CURATOR
-from harvester.urls import origin_of, parse_url, same_host
-
-SECRETS = {"login": "auth_file", "token": "token_file", "headers": "headers_file", "cookies": "cookies_file"}
-_LONGEST_SECRET = 200_000
+from harvester.urls import parse_url, same_host
 
 
 class Editing(Acting):
@@ -35,7 +34,7 @@ class Editing(Acting):
         shown = {key: record[key] for key in rules.OF_THE_RECORD}
         shown |= {key: getattr(settings, key) for key in rules.EDITABLE}
         shown["noise"] = [{key: each for key, each in asdict(rule).items() if each} for rule in settings.noise]
-        return shown | {"secrets": [kind for kind, key in SECRETS.items() if getattr(settings, key)]}
+        return shown | {"secrets": [kind for kind, key in rules.SECRETS.items() if getattr(settings, key)]}
 
     def edit(self, name: str, /, **changes: object) -> None:
         """Keywords are the keys of site.toml and harvester.toml. None gives a key back to the folder's default."""
@@ -63,9 +62,15 @@ class Editing(Acting):
 
     def remove(self, name: str) -> None:
         """Takes it off the list. Its archive stays where it is, and adding it again brings it back."""
-        # Whoever may add a site may take back a slip.
-        self.require(ADMIN if self._site(name).last_number() else CURATOR, "remove", name)
-        self._set_flag(name, "remove", removed=True)
+        if leads_nowhere(layout := self._site(name)):  # There is no site.toml to note it in.
+            self.require(ADMIN, "remove", name)
+            target = layout.root.readlink()
+            layout.root.unlink()
+            self._log("remove", name, f"its link to {target.name}")
+        else:
+            # Whoever may add a site may take back a slip.
+            self.require(ADMIN if layout.last_number() else CURATOR, "remove", name)
+            self._set_flag(name, "remove", removed=True)
         Jobs(self._layout).stop("site = ?", name, counts=False)
 
     def exclude_families(self, name: str, examples: Iterable[str]) -> None:
@@ -77,33 +82,6 @@ class Editing(Acting):
         with checking("a noise rule is one of"):
             checked = noise_rules({key: value for key, value in rule.items() if value})
         self._append(name, "noise", checked)
-
-    def set_secret(self, name: str, kind: str, value: str | None) -> None:
-        """A login, token, headers or cookies, for the site's first address as it is now. None takes it away."""
-        from harvester.config.secrets import read_credentials
-
-        layout = self._site(name, CURATOR, "set a secret")
-        if kind not in SECRETS or len(value or "") > _LONGEST_SECRET:
-            raise UsageError(f"a secret is one of {', '.join(SECRETS)}, of at most {_LONGEST_SECRET:,} characters")
-        self._layout.create()
-        with locked(self._layout.locks / "settings"):
-            old, key, path = saved_settings(layout), SECRETS[kind], layout.root / "secrets" / kind
-            changes: dict[str, Any] = {key: None}
-            if value is not None:
-                changes = {key: f"secrets/{kind}", "auth_origin": _origin_for(old, key)}
-                draft = _written_privately(path.with_suffix(".partial"), value)
-                try:
-                    only: dict[str, Any] = {key: str(draft), "auth_origin": changes["auth_origin"]}
-                    read_credentials(Settings(seeds=old.seeds, **only))
-                    draft.replace(path)
-                except UsageError as error:
-                    raise UsageError(str(error).replace(str(draft), f"the {kind}")) from None
-                finally:
-                    draft.unlink(missing_ok=True)
-            edit_settings(layout.config, changes)
-            if value is None:  # Last, so that the settings never name a file that is gone.
-                path.unlink(missing_ok=True)
-        self._log("clear a secret" if value is None else "set a secret", name, kind)
 
     def _set_flag(self, name: str, action: str, **flag: bool | None) -> None:
         layout = self._site(name, CURATOR, action)
@@ -117,14 +95,16 @@ class Editing(Acting):
         layout = self._site(name, CURATOR, "edit")
         self._layout.create()
         with locked(self._layout.locks / "settings"):
-            changes = {key: list(dict.fromkeys((*getattr(saved_settings(layout), key), *items)))}
+            held = getattr(saved_settings(layout), key)
+            more = [each for each in dict.fromkeys(items) if each not in held]
+            changes = {key: [*held, *more]} if more else {}
             if written := self._write(layout, *self._checked(name, layout, changes)):
                 self._log("edit", name, written)
 
     def _checked(
         self, name: str, layout: Layout, given: Mapping[str, object], *, is_new: bool = False
     ) -> tuple[dict[str, object], dict[str, object]]:
-        """What is to be written to site.toml and to harvester.toml: only what differs."""
+        """What is to be written to site.toml and to harvester.toml: only what changes them."""
         folder = read_folder(self._layout.root)
         usual = folder.for_a_site(self._layout.root)
         old_record, old = (SiteRecord(), usual) if is_new else (read_record(layout.root), saved_settings(layout))
@@ -136,7 +116,14 @@ class Editing(Acting):
         action, site = ("add", None) if is_new else ("edit", name)
         self.require_keys(given, action, site)
         record, of_record = _changed(old_record, SiteRecord(), described)
-        new, of_settings = _changed(old, usual, {key: given[key] for key in given if key not in described})
+        rest, own = (
+            {key: given[key] for key in given if key not in described},
+            () if is_new else _keys_in(layout.config),
+        )
+        # A value that equals the folder's default is saved too, or it would change with that default.
+        moved = [key for key, value in rest.items() if (value is None) == (key.replace("-", "_") in own)]
+        new, of_settings = _changed(old, usual, rest, moved)
+        refuse_idle(rest, is_rendered=new.render)
         try:
             rules.checked_tags(record.tags, old_record.tags, self.user)
         except ForbiddenError as error:
@@ -161,7 +148,14 @@ def in_words(changes: Mapping[str, object]) -> str:
     return "; ".join(f"{key} = {'(default)' if each is None else to_toml(each)}" for key, each in changes.items())
 
 
-def _changed(old: Section, usual: Section, given: Mapping[str, object]) -> tuple[Section, dict[str, object]]:
+def _keys_in(path: Path) -> set[str]:
+    return {key.replace("-", "_") for key in tomllib.loads(read_users_text(path))} if path.is_file() else set()
+
+
+def _changed(
+    old: Section, usual: Section, given: Mapping[str, object], moved: Collection[str] = ()
+) -> tuple[Section, dict[str, object]]:
+    """`moved` are the keys that come into the file or leave it, whatever their values."""
     known = {each.name for each in fields(old)}
     try:
         new = overridden(old, {key: value for key, value in given.items() if value is not None or key not in known})
@@ -170,8 +164,8 @@ def _changed(old: Section, usual: Section, given: Mapping[str, object]) -> tuple
     except OverflowError:
         raise UsageError("that number is too large") from None
     new = replace(new, **{key: getattr(usual, key) for key, value in given.items() if value is None})
-    differing = (key for key in given if getattr(new, key.replace("-", "_")) != getattr(old, key.replace("-", "_")))
-    return new, {key: _as_saved(given[key], getattr(new, key.replace("-", "_"))) for key in differing}
+    pairs = {key: [getattr(each, key.replace("-", "_")) for each in (old, new)] for key in given}
+    return new, {key: _as_saved(given[key], now) for key, (was, now) in pairs.items() if was != now or key in moved}
 
 
 def _as_saved(given: object, checked: object) -> object:
@@ -180,23 +174,3 @@ def _as_saved(given: object, checked: object) -> object:
         isinstance(given, str) and isinstance(checked, int | float) and given[:1].isdigit() and given[-1].isalpha()
     )
     return given if given is None or has_unit or isinstance(given, Mapping) else checked
-
-
-def _origin_for(settings: Settings, key: str) -> str:
-    """The other secrets must not follow this one to a new address."""
-    if not settings.seeds:
-        raise UsageError("the site has no address yet")
-    origin, others = origin_of(settings.seeds[0]) + "/", replace(settings, **{key: None})  # type: ignore[arg-type]
-    if rules.has_secrets(others) and origin_of(settings.auth_origin or origin) + "/" != origin:
-        raise UsageError(f"its other secrets are for {settings.auth_origin}; take those away first")
-    if key in ("auth_file", "token_file") and (others.auth_file or others.token_file):
-        raise UsageError("a site takes either a login or a token; take the other away first")
-    return origin
-
-
-def _written_privately(path: Path, text: str) -> Path:
-    path.parent.mkdir(mode=0o700, exist_ok=True)
-    path.touch(0o600)
-    path.write_text(text, encoding="utf-8", errors="replace")
-    sync(path)
-    return path

@@ -55,7 +55,7 @@ class Harvesting(Listing):
         should_stop: Callable[[], bool] = lambda: False,
     ) -> list[Harvested]:
         """The named sites, or else all that are not paused. `told` hears of each as it ends. The digest follows."""
-        from harvester.sites.digest import after_harvests
+        from harvester.sites.after_batch import after_harvests
 
         self._layout.require()
         self.require(CURATOR, "harvest")

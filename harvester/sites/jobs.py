@@ -47,6 +47,11 @@ class Job:
     result: dict[str, Any]
     progress: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def run(self) -> str | None:
+        """The id of the run that it made."""
+        return str(self.result["run"]["run"]) if self.result.get("run") else None
+
 
 @dataclass(frozen=True)
 class Wish:
@@ -78,7 +83,7 @@ class Jobs:
         return next(iter(self.where("id = ?", number)), None) if 0 < number < 2**63 else None
 
     def last_harvests(self) -> dict[str, Job]:
-        """One that a shutdown or a stop before its start cut off does not count."""
+        """One that a shutdown cut off, or whose stop does not count, is not among them."""
         last = "SELECT max(id) FROM jobs WHERE kind = 'harvest' AND state = 'done' AND NOT is_cut GROUP BY site"
         return {job.site: job for job in self.where(f"id IN ({last})")}
 

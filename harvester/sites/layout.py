@@ -15,6 +15,10 @@ _HEADING = "# Settings of this folder of sites. Edit them freely.\n"
 _NEW_NAME = re.compile(r"[A-Za-z0-9](?:[\w.-]{0,98}[A-Za-z0-9])?", re.ASCII)
 
 
+def leads_nowhere(site: Layout) -> bool:
+    return site.root.is_symlink() and not site.root.exists()
+
+
 @dataclass(frozen=True)
 class SitesLayout:
     root: Path
@@ -43,7 +47,7 @@ class SitesLayout:
         layout = Layout(self.root / name)
         try:
             # A link to storage that is not mounted is listed with its error.
-            return layout if layout.exists() or (layout.root.is_symlink() and not layout.root.exists()) else None
+            return layout if layout.exists() or leads_nowhere(layout) else None
         except OSError:
             # One that cannot be read is listed with its error, and not left out.
             return layout if name not in LITTER and os.path.isdir(layout.root) else None  # noqa: PTH112 - never raises

@@ -119,7 +119,8 @@ def next_run(of: Standing, schedule: Schedule, job: Job | None, now: datetime) -
         return schedule.after(by_hand)
     if job and job.finished and job.status == Exit.BUSY:
         return min(job.finished + _AFTER_BUSY, schedule.after(job.asked))
-    if job and job.status in _FAILURES:  # One bad night should not cost a monthly site its month.
+    # One bad night should not cost a monthly site its month. An outage that spares the pictures ends as partial.
+    if job and (job.status in _FAILURES or (of.condition.failure and job.run == of.last_run and not job.is_stopping)):
         return min(schedule.after(job.asked), replace(schedule, every="1d").after(job.asked))
     return schedule.after(job.asked) if job else schedule.first(min(of.added, now)) if of.added else now
 

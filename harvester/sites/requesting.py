@@ -19,7 +19,7 @@ from harvester.networks import refuse_private
 from harvester.sites import rules
 from harvester.sites.editing import in_words
 from harvester.sites.job_notes import for_a_viewer, shown_job
-from harvester.sites.jobs import CONSOLE, DONE, Job, Jobs, Wish
+from harvester.sites.jobs import CONSOLE, DONE, SCHEDULE, Job, Jobs, Wish
 from harvester.sites.listing import Listing
 from harvester.sites.locks import locked
 from harvester.sites.outputs import EXPORTS, output_of
@@ -113,7 +113,11 @@ class Requesting(Listing):
         if job.progress.get("can_stop") is False:
             raise BusyError("a harvest that has been handed to the fleet cannot be stopped from here")
         if job.state != DONE:
-            Jobs(self._layout).stop("id = ?", number)
+            # A harvest that is due would start again at once. Any other must not put off the site's next.
+            due = self.site(job.site).next_run
+            Jobs(self._layout).stop(
+                "id = ?", number, counts=job.who == SCHEDULE or bool(due and due <= datetime.now(UTC))
+            )
             self._log("stop", job.site, f"{job.kind}, job {number}")
         return self.job(number)
 

@@ -18,6 +18,7 @@ EDITABLE = (
     *("retries", "cookies", "logged_in_text", "alarm_deleted", "watch_urls", "watch_phrases", "render"),
     *("screenshots", "qa"),
 )
+SECRETS = {"login": "auth_file", "token": "token_file", "headers": "headers_file", "cookies": "cookies_file"}
 _NEVER_SAVED = {
     "headers": "use --headers-file",
     "notify": "use --notify-file",
@@ -76,9 +77,7 @@ def _is_private(url: str) -> bool:
 
 
 def has_secrets(settings: Settings) -> bool:
-    return bool(settings.auth_file or settings.token_file or settings.headers_file or settings.cookies_file) or bool(
-        settings.headers
-    )
+    return any(getattr(settings, key) for key in (*SECRETS.values(), "headers"))
 
 
 def _addresses(settings: Settings) -> list[str]:

@@ -72,7 +72,7 @@ class Scheduler(Harvesting):
             self._is_over.wait(_TICK_SECONDS)
 
     def _tick(self) -> None:
-        from harvester.sites.digest import after_harvests
+        from harvester.sites.after_batch import after_harvests
 
         if time.monotonic() >= self._look_at:
             self._look_at = time.monotonic() + _LONGEST_SLEEP  # First, or a `look_again` meanwhile would be lost.

@@ -14,7 +14,7 @@ from harvester.archive.layout import Layout
 from harvester.config.site import FILE, SiteRecord, read_record
 from harvester.errors import HarvesterError, one_line
 from harvester.reports.verdict import Condition
-from harvester.sites.layout import SitesLayout
+from harvester.sites.layout import SitesLayout, leads_nowhere
 from harvester.version import VERSION
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ def _renewed(db: sqlite3.Connection, name: str, layout: Layout, mark: str) -> St
 
     found = Standing(SiteRecord())
     try:
-        if layout.root.is_symlink() and not layout.root.exists():
+        if leads_nowhere(layout):
             raise HarvesterError(f"its archive is not there: {layout.root} is a link that leads nowhere")
         found = Standing(read_record(layout.root))
         made = layout.config if layout.config.exists() else layout.root

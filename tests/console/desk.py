@@ -3,9 +3,10 @@
 import json
 import re
 import sqlite3
-import time
 from contextlib import closing, contextmanager
 from urllib.parse import urlencode
+
+from argon2 import PasswordHasher
 
 from harvester.sites import Sites
 from harvester.sites.accounts import SESSION, Accounts
@@ -13,10 +14,13 @@ from harvester.sites.jobs import CONSOLE
 from harvester.sites.launching import runner_lock
 from harvester.sites.layout import SitesLayout
 from harvester.sites.locks import locked
+from tests.sites.working import work_off
 from tests.support.driver import Driver
 from tests.support.serving import serving
 
 PASSWORD = "correct horse battery"
+# A hash names its own costs, so the server checks this one at once.
+CHEAP_HASH = PasswordHasher(time_cost=1, memory_cost=8, parallelism=1).hash(PASSWORD)
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 ACCOUNTS = {
     "vera": ("viewer", ()),
@@ -40,10 +44,15 @@ def cookie_in(got):
 
 class Desk:
     def __init__(self, root, *, passwords=()):
-        self.root, self.layout, self.sites = root, SitesLayout(root), Sites(root)
+        self.root, self.layout, self.sites = root, SitesLayout(root), Sites(root, warn=lambda message: None)
         self.client, self.prefix, self._tokens, self._cookies = None, "", {}, {}
         for name, (role, tags) in ACCOUNTS.items():
-            self.sites.add_user(name, role, tags, PASSWORD if name in passwords else None)
+            self.sites.add_user(name, role, tags)
+        for name in passwords:
+            self.set_password(name)
+
+    def set_password(self, name):
+        self.sql("accounts", "UPDATE users SET password = ? WHERE name = ?", CHEAP_HASH, name)
 
     def add(self, name, site, **settings):
         """As a shell adds it, and with its first harvest. A running console would find it due meanwhile."""
@@ -66,6 +75,9 @@ class Desk:
         if who not in self._tokens:
             self._tokens[who] = self.sites.add_token("tests", who)
         return {"Authorization": f"Bearer {self._tokens[who]}"}
+
+    def forget_tokens(self):
+        self._tokens.clear()
 
     def new_session(self, who):
         """Without the time that a password takes."""
@@ -107,10 +119,8 @@ class Desk:
         return self.send("/login", headers, proof=proof_in(form), name=name, password=password)
 
     def finished(self, *jobs):
-        deadline = time.monotonic() + 180
-        while any(self.sites.job(job["id"]).state != "done" for job in jobs):
-            assert time.monotonic() < deadline
-            time.sleep(0.1)
+        """For a desk that is `idle`."""
+        work_off(self.layout, CONSOLE)
         return [self.sites.job(job["id"]) for job in jobs]
 
     def sql(self, file, query, *values):

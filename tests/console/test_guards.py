@@ -10,8 +10,10 @@ from dataclasses import fields
 import pytest
 
 from harvester.config.settings import Limits, Settings
-from harvester.sites import rules
+from harvester.errors import ForbiddenError
+from harvester.sites import Sites, rules
 from harvester.sites.acting import without_folder
+from harvester.sites.roles import User
 from harvester.urls import Patterns
 from tests.console.desk import Desk, page
 from tests.support.server import Reply, Site, links, redirect
@@ -34,7 +36,7 @@ def desk(tmp_path_factory):
     desk = Desk(tmp_path_factory.mktemp("guards") / "sites")
     with desk.layout.config.open("a") as file:
         file.write("\n[defaults]\ndelay = 0\nretries = 0\n")
-    with closing(Site()) as desk.site, desk.serving():
+    with closing(Site()) as desk.site, desk.idle(), desk.serving():
         desk.site["/"] = page("Plain", "Words")
         desk.add("plain", desk.site, tags="law")
         for who in ("carl", "ada"):
@@ -247,9 +249,8 @@ def test_marks_are_kept(desk, site):
 
 
 def test_a_rule_for_one_page_holds_only_there_and_is_adopted_once(desk):
-    with desk.idle():
-        job = desk.post("carl", "/manage/plain/noise", css="h1", only="on", url=desk.site.home).headers["Location"]
-        assert [desk.post("carl", f"{job}/{action}").status for action in ("adopt", "adopt", "stop")] == [303] * 3
+    job = desk.post("carl", "/manage/plain/noise", css="h1", only="on", url=desk.site.home).headers["Location"]
+    assert [desk.post("carl", f"{job}/{action}").status for action in ("adopt", "adopt", "stop")] == [303] * 3
     [rule] = desk.sites.settings("plain")["noise"]
     assert [Patterns(rule["urls"]).match(desk.site.home + path) for path in ("", "other")] == [True, False]
     desk.post("carl", "/manage/plain/noise/drop", rule=str(rule))
@@ -260,3 +261,13 @@ def test_adding_a_site_again_leaves_it_as_it_is(desk):
     before = desk.state()
     got = desk.post("ada", "/add", url=desk.site.home, title="Mine", tags="art")
     assert (got.headers["Location"].partition("?")[0], desk.state()) == ("/manage/plain", before)
+    for new in ({"csv": f"URL,Title,Every\n{desk.site.home},Mine,1w"}, {"urls": [desk.site.home]}):
+        [added] = desk.json("ada", "POST", "/sites", new | {"settings": {"depth": 1}})
+        assert (added["is_new"], desk.state()) == (False, before)
+
+
+def test_the_library_refuses_a_key_before_it_reads_the_value(desk):
+    sites = Sites(desk.root, user=User("ada", "admin"))
+    for add in (sites.add, sites.add_list):
+        with pytest.raises(ForbiddenError):
+            add(desk.site.home, ca_file="~nobody-here/x")

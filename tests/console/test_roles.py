@@ -187,12 +187,11 @@ def desk(tmp_path_factory):
             "elsewhere": art.origin,
             "was": json.dumps(dict.fromkeys(fields.split(), "")),
         }
-        with desk.serving():
-            assert [each.status for each in desk.finished({"id": export.id}, {"id": trial.id})] == [0, 0]
+        assert [each.status for each in desk.finished({"id": export.id}, {"id": trial.id})] == [0, 0]
+        with desk.idle(), desk.serving():
             diff = desk.get("ada", f"/sites/statutes/diff?url={site.origin}/terms").text
             desk.known["entry"] = diff.partition("noise?old=")[2].partition("&")[0]
-            with desk.idle():
-                yield desk
+            yield desk
 
 
 def restore(desk):
@@ -276,6 +275,9 @@ def test_the_forms(desk):
                 check(desk, route, row, who, lambda *request: tab.evaluate(SEND, request))
                 if route == "POST /login":
                     tab.reload()
+                elif route == "POST /account/password":
+                    desk.forget_tokens()
+                    desk.set_password(who)
 
 
 def test_every_form_needs_its_own_proof_from_our_own_page(desk):

@@ -32,10 +32,11 @@ def ask_from(address, desk, path, *headers):
 
 
 def test_only_hashes_are_kept(desk):
-    got = desk.sign_in("Vera")
+    desk.sites.add_user("vic", password=PASSWORD)
+    got = desk.sign_in("Vic")
     assert "HttpOnly" in got.headers["Set-Cookie"]
     assert "SameSite=lax" in got.headers["Set-Cookie"]
-    assert desk.sql("accounts", "SELECT substr(password, 1, 10) FROM users WHERE name = 'vera'") == [("$argon2id$",)]
+    assert desk.sql("accounts", "SELECT substr(password, 1, 10) FROM users WHERE name = 'vic'") == [("$argon2id$",)]
     assert desk.sign_in(PASSWORD).status == 401
     secrets = PASSWORD, cookie_in(got).partition("=")[2], desk.bearer("vera")["Authorization"][7:]
     kept = b"".join(path.read_bytes() for path in desk.layout.own.glob("*.sqlite") if "accounts" not in path.name)
@@ -66,23 +67,25 @@ def test_sign_in_needs_our_own_form_and_leads_only_here(desk):
 
 @pytest.mark.parametrize("end", ["sign-out", "expiry", "password", "removal"])
 def test_a_session_ends(desk, end):
-    desk.sites.add_user(end, password=PASSWORD if end == "password" else None)
+    desk.sites.add_user(end)
+    desk.set_password(end)
+    desk.bearer(end)
     other = desk.new_session(end)
     assert desk.get(end, "/").status == 200
     if end == "sign-out":
         desk.post(end, "/logout")
     elif end == "expiry":
-        desk.sql("accounts", "UPDATE tokens SET expires = made WHERE user = (SELECT id FROM users WHERE name = ?)", end)
+        own = "user = (SELECT id FROM users WHERE name = ?)"
+        desk.sql("accounts", f"UPDATE tokens SET expires = made WHERE expires NOT NULL AND {own}", end)
     elif end == "password":
         new = {"new": "another password", "again": "another password"}
         assert [desk.post(end, "/account/password", old=old, **new).status for old in ("wrong", PASSWORD)] == [403, 303]
         assert desk.sign_in(end, "another password").status == 303
     else:
-        desk.bearer(end)
         desk.post("ada", "/users/remove", name=end)
         assert desk.post("ada", "/users", name=end, role="admin").status == 400
         desk.sites.add_user(end)
-        assert desk.api(end, "GET", "/sites").status == 401
+    assert desk.api(end, "GET", "/sites").status == (401 if end in ("password", "removal") else 200)
     assert (desk.get(end, "/").status, desk.client.get("/", other).status) == (401, 200 if end == "sign-out" else 401)
 
 

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from harvester import Archive, Sites
-from harvester.sites.digest import after_harvests
+from harvester.sites.after_batch import after_harvests
 from harvester.sites.jobs import Jobs
 from harvester.sites.layout import SitesLayout
-from harvester.sites.work import Work
+from tests.sites.working import work_off
 from tests.support.driver import QUICK, Driver, command
 from tests.support.pages import Publisher
 
@@ -73,10 +73,7 @@ class Folder:
     def harvest_here(self, *names):
         """As `sites harvest`, without the second that a runner takes to start."""
         self.sites._queue_harvests(list(names), "test", due=False)
-        while claimed := self.jobs.claim("test", 4):
-            with claimed[1]:
-                done = Work(claimed[0], self.layout.archive(claimed[0].site), None).do()
-                self.jobs.finish(claimed[0].id, done.status, done.error, done.result)
+        work_off(self.layout, "test")
         after_harvests(self.layout, self.warnings.append)
 
     def spawn(self, *arguments):

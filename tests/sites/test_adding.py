@@ -4,10 +4,12 @@ import zipfile
 
 import pytest
 
-from harvester import Archive
+from harvester import Archive, Sites
 from harvester.archive.layout import Layout
+from harvester.errors import ForbiddenError
 from harvester.families import Excludes, family_pattern
 from harvester.harvest.setup import saved_settings, settings_for
+from harvester.sites.roles import User
 from tests.support.driver import CHECKOUT, Driver, command, warc_records
 from tests.support.server import links
 
@@ -100,6 +102,49 @@ def test_the_folders_defaults_and_a_sites_own(folder):
         (5, str(folder.path / "b.example/own.pem"), 80, 9, ".n"),
     ]
     assert {row["schedule"] for row in folder.rows().values()} == {"every 1w"}
+
+
+def test_a_flag_that_equals_the_folders_default_outlasts_it(folder):
+    def held():
+        found = [saved_settings(Layout(folder.path / name)) for name in folder.rows()]
+        return [(each.depth, each.exclude) for each in found]
+
+    folder.configure("[defaults]\ndepth = 1\n")
+    folder.command("add", "a.example", "--depth", 1)
+    folder.command("add", "b.example", "c.example", "d.example")
+    folder.command("add", "b.example", "--depth", 1)
+    for depth in (1, None):
+        folder.sites.edit("c.example", depth=depth)
+    folder.sites.exclude_families("d.example", [])
+    folder.configure('[defaults]\ndepth = 2\nexclude = ["/x"]\n')
+    assert held() == [(1, ("/x",)), (1, ("/x",)), (2, ("/x",)), (2, ("/x",))]
+    assert folder.command("add", "a.example", "--render-url", "/app/*").status == 2
+
+
+def test_a_second_name_for_an_address_is_warned_of(folder):
+    folder.sites.add("https://a.example/")
+    folder.sites.add_list("Name,URL\nagain,a.example")
+    assert folder.warnings == ['the list line 2: https://a.example/ is also harvested as the site "a.example"']
+
+
+def test_a_link_that_leads_nowhere_can_be_mended_or_removed(folder, tmp_path):
+    first = shutil.copytree(CHECKOUT / "tests/fixtures/format-1", tmp_path / "first")
+    folder.command("add", first, "--name", "a")
+    folder.sites.sign_off("a", "r000003")
+    folder.command("remove", "a")
+    folder.command("add", folder.path / "a")
+    second = first.rename(tmp_path / "second")
+    assert folder.command("add", second, "--name", "a").status == 0
+    assert folder.sites.review("a", "r000003").signed_off
+    told = ["link anew", "add again", "remove", "sign off", "add"]
+    assert [each.action for each in folder.sites.actions("a")] == told
+
+    third = second.rename(tmp_path / "third")
+    with pytest.raises(ForbiddenError):
+        Sites(folder.path, user=User("carl", "curator")).remove("a")
+    assert (folder.command("remove", "a").status, folder.rows()) == (0, {})
+    folder.command("add", third, "--name", "a")  # It could be any archive.
+    assert not folder.sites.review("a", "r000003").signed_off
 
 
 def test_crawl_on_a_site_keeps_to_defaults_and_families_and_counts_for_the_schedule(folder, site):

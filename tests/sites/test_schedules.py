@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from harvester.config.schedule import Schedule
+from harvester.config.schedule import Schedule, interval
 from harvester.config.site import SiteRecord
 from harvester.reports.verdict import Condition, verdict
 from harvester.sites.jobs import Job
@@ -116,3 +116,30 @@ def test_a_long_interval_is_tried_again_the_day_after_a_failure(schedule, status
     job = Job(1, "a", "harvest", {}, "", "done", START, START, START, False, status, None, {})
     of = Standing(SiteRecord(), ("https://a.example/",))
     assert next_run(of, replace(schedule, timezone="UTC"), job, START) == START + days * DAY
+
+
+@pytest.mark.parametrize(
+    ("run", "is_stopping", "days"), [("r000002", False, 1), ("r000002", True, 30), ("r000001", False, 30)]
+)
+def test_so_is_one_after_an_outage_that_ended_as_partial(run, is_stopping, days):
+    job = Job(1, "a", "harvest", {}, "", "done", START, START, START, is_stopping, 3, None, {"run": {"run": run}})
+    failed = Condition(False, True, START, failure="failed")
+    of = Standing(SiteRecord(), ("https://a.example/",), condition=failed, last_run="r000002")
+    assert next_run(of, Schedule("30d", timezone="UTC"), job, START) == START + days * DAY
+
+
+def test_a_stop_puts_off_only_a_harvest_that_was_due(folder):
+    folder.sites.add("https://a.example/", name="a", every="6h")
+    folder.sites.stop(folder.sites.start_harvest("a").id)
+    due = folder.sites.site("a").next_run
+    assert due > datetime.now(UTC) + 5 * HOUR
+    folder.sites.stop(folder.sites.start_harvest("a").id)
+    assert folder.sites.site("a").next_run == due
+
+
+def test_months_never_pass_for_minutes():
+    typed = "6 months", "2 Weeks", "Annual", "every year", "6m", "every 1 minute", "12 hours"
+    told = "180d", "2w", "365d", "365d", "6 minutes", "1 minute", "12h"
+    assert [str(Schedule(interval(each))) for each in typed] == [f"every {each}" for each in told]
+    with pytest.raises(ValueError, match="6 months or 6 minutes"):
+        interval("6M")

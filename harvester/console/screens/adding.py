@@ -12,7 +12,6 @@ from harvester.errors import UsageError
 from harvester.files import users_text
 from harvester.reports.wording import counted
 from harvester.sites.roles import CURATOR
-from harvester.urls import parse_url
 
 router = APIRouter()
 
@@ -31,13 +30,11 @@ def add_form(call: Asking) -> Response:
 def add(call: Asking) -> Response:
     def act() -> Response:
         given = {name: call.given(name) or None for name in ("title", "owner", "rights", "tags", "every")}
-        url, name = parse_url(call.given("url")), call.given("name") or None
-        # What was typed for a new site must not overwrite a colleague's.
-        if held := next((each for each in call.sites.sites() if each.url == url and name in (None, each.name)), None):
-            return call.done(call.manage(held.name), "That address is already one of the sites. This is it, unchanged.")
-        [added] = call.sites.add(url, name=name, paused=True, **given)
+        [added] = call.sites.add(call.given("url"), name=call.given("name") or None, paused=True, **given)
         if not added.is_new:
-            return call.done(call.manage(added.name), "That address is already one of the sites. This is it.")
+            return call.done(
+                call.manage(added.name), "That address is already one of the sites. This is it, unchanged."
+            )
         return call.done(call.to.screen(f"jobs/{call.sites.start_preview(added.name).id}"))
 
     call.sites.require(CURATOR, "add")
@@ -51,7 +48,7 @@ def add_list(call: Asking) -> Response:
             raise UsageError("choose a file")
         added = call.sites.add_list(users_text(file.file.read(), file.filename), file.filename)
         new = sum(each.is_new for each in added)
-        rest = f" {len(added) - new:,} of the list were here already." * (new < len(added))
+        rest = f" {len(added) - new:,} of the list were here already, and keep their settings." * (new < len(added))
         return call.done(call.to.screen(), f"Added {counted(new, 'site')}, to be harvested as scheduled.{rest}")
 
     call.sites.require(CURATOR, "add")

@@ -20,14 +20,13 @@ def jobs(call: Asking) -> Response:
 @router.get("/{number}")
 def job(call: Asking, number: int) -> Response:
     found = call.sites.job(number)
-    run, effects, review = found.result.get("run"), None, None
+    effects = None
     try:
         if found.kind == "noise" and found.state == DONE and not found.status and call.may_act:
             effects = call.sites.noise_effects(number)
     except NotHeldError as error:
         call.warnings.append(str(error))
-    if run:
-        review = call.sites.review(found.site, run["run"])
+    review = call.sites.review(found.site, found.run) if found.run else None
     return call.screen("job", job=found, site=call.sites.site(found.site), effects=effects, review=review)
 
 
