@@ -50,6 +50,10 @@ class DamageError(HarvesterError):
         self.path = path
 
 
+class PrunedError(NotHeldError, DamageError):
+    """A prune removed those bytes. Whatever can do without a damaged body can do without them."""
+
+
 class BusyError(HarvesterError):
     """Another writer holds the archive."""
 

@@ -79,6 +79,7 @@ class Exchanging(Databases):
                 options = replace(options, database=Path(scratch, "site.sqlite"))
                 for problem in self.restore_database(Path(scratch, "site.sqlite"), last).problems:
                     self._warn(problem)
+            self._warn_of(reader.told_pruned(first or last, last))
             request = Request(last, first, changes_only, patterns, types)
             return export(reader, self._layout.outside(out), request, options, progress)
 
@@ -120,7 +121,7 @@ class Exchanging(Databases):
             return erase_rows(self._layout, table, where, reason, confirm)
 
     def hold(self, reason: str, target: str = "*") -> "Order":
-        """Forbids erasure until it is lifted."""
+        """Forbids erasure and pruning until it is lifted."""
         made = self._order("hold", target, reason, None, None, lambda reach: True)
         assert made
         if target != "*" and not made[1].captures:

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -72,5 +72,8 @@ class Folder:
             self._warn(f"the harvest {run.run} {failure}, so it may have missed changes")
 
     def _warn_of_holes(self, reader: Reader, start: datetime, end: datetime) -> None:
-        for message in reader.told_holes(start, end):
+        self._warn_of(reader.told_holes(start, end) + reader.told_pruned(start, end))
+
+    def _warn_of(self, messages: Iterable[str]) -> None:
+        for message in messages:
             self._warn(message)

@@ -10,7 +10,7 @@ from harvester.archive.filters import Filter
 from harvester.archive.reader import Reader, When
 from harvester.archive.views import Capture, Change, Run
 from harvester.arguments import PathLike, checking, listed
-from harvester.errors import NotHeldError
+from harvester.errors import NotHeldError, PrunedError
 from harvester.times import BEGINNING
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Reading(Folder):
 
         chosen = Filter.of(url, category, kind, extent)
         with self._listing() as reader:
-            self._warn_of_holes(reader, *reader.period(start or BEGINNING, end))
+            self._warn_of(reader.told_holes(*reader.period(start or BEGINNING, end)))
             found = filter(chosen.has, reader.changes(start, end, run))
             yield from map(Titles(reader).change, found) if titles else found
 
@@ -67,7 +67,7 @@ class Reading(Folder):
 
         chosen = Filter.of(**filters)
         with self._listing() as reader:
-            self._warn_of_holes(reader, *reader.period(start or BEGINNING, end))
+            self._warn_of(reader.told_holes(*reader.period(start or BEGINNING, end)))
             self._warn_of_failure(reader, reader.run(run).finished if run else reader.time(end))
             found = filter(chosen.has, reader.changes(start, end, run))
             yield from lines_of(Teller(reader), found, fold=not (every or any(filters.values())), by_time=every)
@@ -108,9 +108,10 @@ class Reading(Folder):
     def stream(self, capture: Capture) -> Iterator[bytes]:
         """The decoded body in pieces. Raises DamageError before the last piece if it does not match its hash."""
         with closing(Reader(self._layout)) as reader:
-            row = reader.index.entry(capture.entry)
+            row = reader.logged.entry(capture.entry)
         if row is None or row.entry.sha256 != capture.sha256:
             raise NotHeldError(f"{self.path} does not hold that capture of {capture.url}")
+        row.require_unpruned()
         return reader.bodies.decoded(row)
 
     def cat(self, key: str, at: When = None) -> bytes:
@@ -132,6 +133,8 @@ class Reading(Folder):
             time = reader.time_held(at)
             row = rendered_at(reader, reader.standing(reader.held_url(url), time), time)
             if not isinstance(row, Rendered):
+                if run := reader.index.rendering_pruned_at(row.entry.url, time):
+                    raise PrunedError(f"the rendering of {row.entry.url} at that time was pruned by {run}")
                 raise NotHeldError(f"no rendering of {row.entry.url} holds at that time; see crawl --render")
             if screenshot and not row.rendering.screenshot:
                 raise NotHeldError(f"{row.entry.url} was rendered without --screenshots")
@@ -170,7 +173,8 @@ class Reading(Folder):
             differ = Differ(reader, noise_of(reader), *period)
             differences = list(differ.page(url)) if url else with_listings(reader, list(differ.site()), *period)
             if not url:
-                self._warn_of_holes(reader, *period)
+                self._warn_of(reader.told_holes(*period))
+                self._warn_of(message for time in dict.fromkeys(period) for message in reader.told_pruned(time, time))
             self._warn_of_failure(reader, period[1])
         if html:
             write_diff(self._layout.outside(html), differences, *period)

@@ -2,13 +2,13 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
 from harvester.archive.records import Entry, Place
 from harvester.archive.warc_reading import Record, open_warc, read_record
-from harvester.errors import DamageError
+from harvester.errors import DamageError, PrunedError
 from harvester.http.codings import decode
 from harvester.http.head import Head, MessageError
 from harvester.times import shown
@@ -21,6 +21,14 @@ class Stored:
     entry: Entry
     place: Place | None
     body_place: Place | None
+    pruned: str | None = field(default=None, kw_only=True)
+    """The run that removed its record."""
+
+    def require_unpruned(self) -> None:
+        if self.pruned:
+            raise PrunedError(
+                f"the version of {self.entry.url} from {shown(self.entry.time)} was pruned by {self.pruned}"
+            )
 
 
 class Bodies:
@@ -31,6 +39,7 @@ class Bodies:
 
     def path(self, stored: Stored, place: Place | None) -> tuple[Path, int]:
         if place is None:
+            stored.require_unpruned()
             entry = stored.entry
             raise DamageError(f"the record of {entry.url} from {shown(entry.time)} is lost; run `harvester verify`")
         paths = [folder / place.file for folder in self._folders]

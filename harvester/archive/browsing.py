@@ -36,8 +36,14 @@ def is_page(row: Row) -> bool:
 
 
 def earlier_version(reader: Reader, row: Row) -> Row | None:
-    """What a version replaced, at its old address if it moved. None if nothing did, or that is withheld."""
-    index = reader.index
+    """What a version replaced, at its old address if it moved. None if nothing did, or it cannot be shown."""
+    earlier = replaced_by(reader, row)
+    return None if earlier and earlier.pruned else earlier
+
+
+def replaced_by(reader: Reader, row: Row) -> Row | None:
+    """As `earlier_version`, but it may be pruned."""
+    index = reader.logged
     source = (index.entry(row.moved_from) if row.moved_from else None) or row
     url, time = source.entry.url, source.entry.time
     versions = [each for each in index.versions(url) if is_version(each) and each.entry.time <= time]
@@ -55,7 +61,9 @@ def viewing_time(reader: Reader, row: Row) -> datetime:
         None if is_own else time + _FOREIGN_CRAWL,
         row.until and row.until - TICK,
     )
-    return max(time, min(filter(None, limits)))
+    # The assets of its own run may be pruned, and those of a kept state are not.
+    kept = reader.index.next_kept(time)
+    return max(kept if kept and (row.until is None or kept < row.until) else time, min(filter(None, limits)))
 
 
 def standing(reader: Reader, at: datetime, path: str = "", after: str = "") -> Iterator[Row]:
@@ -121,7 +129,7 @@ def _changes(
         start, end = max(start, to_micros(run.started) - 1), min(end, to_micros(run.finished))
     values = {**vars(chosen), "start": start, "end": end, "path": like(chosen.path)}
     where = " AND ".join(condition for condition, holds in conditions.items() if holds)
-    for row in reader.index.walk(where, values, "time", beyond, backwards=backwards):
+    for row in reader.logged.walk(where, values, "time", beyond, backwards=backwards):
         change = reader.change(row)
         if change and all(
             getattr(chosen, name) in ("", getattr(change, name)) for name in ("kind", "extent", "category")

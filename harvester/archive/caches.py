@@ -1,4 +1,4 @@
-"""Where disposable files lie. Those that hold a site's text must not outlive an erasure."""
+"""Where disposable files lie. Those that hold a site's text must not outlive an erasure or a prune."""
 
 import hashlib
 import os
@@ -11,6 +11,7 @@ from typing import Any
 import platformdirs
 
 from harvester.archive.layout import Layout
+from harvester.archive.prunes import LAST
 from harvester.archive.restrictions import in_force
 
 
@@ -24,8 +25,8 @@ def cache_folders(layout: Layout) -> tuple[Path, Path]:
 
 
 def research_folder(layout: Layout, site: Mapping[str, Any]) -> Path | None:
-    """It is named for the last erasure, so each user's copy goes at their next look. None if nothing can be written."""
-    erasure = max((order.id for order in in_force(site, "erasure")), default="r000000")
+    """It is named for the last erasure or prune, so each user's copy goes at their next look. None if unwritable."""
+    erasure = max([site.get(LAST, "r000000"), *(order.id for order in in_force(site, "erasure"))])
     forget_texts(layout, before=erasure)
     name = f"research-{erasure}"
     for folder in cache_folders(layout):

@@ -44,7 +44,7 @@ def standing_by_sort(reader: Reader, at: datetime | None = None, path: str = "")
     stands = STANDS.replace(":at", str(to_micros(at))) if at else "e.until IS NULL"
     where = rf"WHERE {stands} AND e.kind != 'deleted' AND e.url LIKE ? ESCAPE '\'"
     hidden = _hidden(reader, f"SELECT n, url FROM entries e {where}", like(path))
-    rest = f"{where} AND e.n NOT IN {_LISTED}"
+    rest = f"{where} AND e.pruned IS NULL AND e.n NOT IN {_LISTED}"
     counts: Counter[tuple[Category, bool]] = Counter()
     for sort, count in _count(reader, "e.location NOT NULL", "NULL", rest, False, like(path), hidden):
         counts[sort.category, bool(sort.kind)] += count
@@ -69,7 +69,7 @@ def changes_by_sort(reader: Reader, run: int) -> Counter[Sort]:
 
 def _hidden(reader: Reader, query: str, *values: object) -> str:
     """Which of those entries are withheld, as a JSON list of their numbers."""
-    index = reader.index
+    index = reader.logged
     rows = index.ask(query, *values) if index.orders else []
     named = (n for n, url in rows if any(order.names(url) or url in order.twins for order in index.orders))
     return json.dumps([n for n in named if not index.entry(n)])

@@ -9,6 +9,7 @@ import re
 import shutil
 from collections.abc import Mapping, Set
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
@@ -21,6 +22,7 @@ from harvester.archive.layout import INCOMING, Layout, run_number
 from harvester.archive.lock import TAKEN_OVER
 from harvester.archive.manifest import Manifest, read_head, read_manifest, sound_manifest
 from harvester.archive.order_log import read_orders
+from harvester.archive.prunes import prune_lists
 from harvester.archive.records import Place
 from harvester.archive.restrictions import KEY, to_log
 from harvester.archive.warc_reading import scan
@@ -39,6 +41,8 @@ def commit(layout: Layout, folder: Path, journal: Journal) -> Manifest:
     }
     orders = journal.site.get(KEY) or to_log(read_orders(layout, journal.header["number"] - 1))
     manifest = _manifest(journal, files, orders)
+    if manifest.kind == "prune" or prune_lists(layout, manifest.number - 1):
+        manifest = replace(manifest, format=2)
     draft = folder / "manifest.json"
     draft.write_bytes(manifest.to_bytes())
     layout.warcs.mkdir(exist_ok=True)

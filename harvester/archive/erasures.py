@@ -1,4 +1,4 @@
-"""What the erasures did, and so where the contents of each retired file lie now."""
+"""What the erasures and prunes did, and so where the contents of each retired file lie now."""
 
 from contextlib import suppress
 from functools import cached_property
@@ -10,6 +10,7 @@ from harvester.archive.caches import forget_texts
 from harvester.archive.layout import Layout, run_id, run_number
 from harvester.archive.manifest import Manifest, sound_manifest
 from harvester.archive.order_log import read_orders
+from harvester.archive.prunes import prune_lists, read_list
 from harvester.archive.restrictions import Order
 from harvester.archive.spares import read_spare
 from harvester.archive.warc_reading import salvage
@@ -17,6 +18,7 @@ from harvester.errors import DamageError
 from harvester.files import sha256_of, sync
 
 WARC = ".warc.gz"
+_UNKNOWN = {"reason": "", "retired": [], "records": [], "promoted": [], "replaced": {}, "lost": []}
 
 
 class Erasures:
@@ -32,9 +34,17 @@ class Erasures:
 
     @cached_property
     def by_run(self) -> dict[int, dict[str, Any]]:
-        """Each as its manifest has it, or had it."""
-        made = ((run_number(order.id) or 0, order) for order in self.orders if order.kind == "erasure")
-        return {number: self._read(number, order) for number, order in made}
+        """Each erasure and prune as its manifest has it, or had it."""
+        made = {run_number(order.id) or 0: order for order in self.orders if order.kind == "erasure"}
+        return {number: self._read(number, made.get(number)) for number in sorted({*made, *self.prunes})}
+
+    @cached_property
+    def prunes(self) -> dict[int, list[Path]]:
+        """Each with the copies of its list."""
+        return prune_lists(self.layout, self.last)
+
+    def pruned_by(self, number: int) -> log.Lines:
+        return read_list(self.prunes[number], number)
 
     @cached_property
     def replaced(self) -> dict[str, str]:
@@ -60,10 +70,13 @@ class Erasures:
 
     def first_name(self, name: str) -> str:
         """Of the file that this one descends from."""
-        earlier = {new: old for old, new in self.replaced.items() if old < new}
-        while name in earlier:
-            name = earlier[name]
+        while name in self._earlier:
+            name = self._earlier[name]
         return name
+
+    @cached_property
+    def _earlier(self) -> dict[str, str]:
+        return {new: old for old, new in self.replaced.items() if old < new}
 
     def first_run(self, name: str) -> int:
         return self.layout.run_of(Path(self.first_name(name))) or 0
@@ -101,12 +114,12 @@ class Erasures:
         if self.by_run:
             forget_texts(self.layout, before=run_id(max(self.by_run)))
 
-    def _read(self, number: int, order: Order) -> dict[str, Any]:
+    def _read(self, number: int, order: Order | None) -> dict[str, Any]:
         manifest = sound_manifest(self.layout, number)
         [erasure] = (
             [manifest.erasure]
             if manifest and manifest.erasure
-            else read_spare(self.layout, "erasure", number) or [self._worked_out(number, order)]
+            else read_spare(self.layout, "erasure", number) or [self._worked_out(number, order) if order else _UNKNOWN]
         )
         if "replaced" in erasure:
             return erasure

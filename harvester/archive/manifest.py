@@ -11,7 +11,8 @@ from harvester.archive.layout import Layout, run_id
 from harvester.errors import DamageError, HarvesterError
 from harvester.times import stamp
 
-FORMAT = 1
+FORMAT = 2
+"""The highest that this release reads. Only a pruned archive has it: a reader of format 1 would call it damaged."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,8 @@ class Manifest:
     losses: list[dict[str, Any]] = field(default_factory=list)
     """The damage that a repair found."""
     erasure: dict[str, Any] | None = None
-    """Its `reason`, the files `replaced`, and the ids of the `records` erased, `promoted`, and found `lost`."""
+    """Its `reason`, the files `replaced`, and the ids of the `records` erased, `promoted`, and found `lost`.
+    A prune has one too."""
     last_entry: int = 0
     files: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Path within the archive to its `bytes` and `sha256`."""
@@ -38,6 +40,7 @@ class Manifest:
     """The SHA-256 of the manifest file, once read."""
     orders: list[dict[str, Any]] | None = None
     """All so far. None in a manifest of the first release."""
+    format: int = 1
 
     @property
     def run(self) -> str:
@@ -50,7 +53,7 @@ class Manifest:
         return any(loss["file"] == before and loss["sha256"] == (self.previous or None) for loss in self.losses)
 
     def to_bytes(self) -> bytes:
-        data = {"format": FORMAT, "run": self.run, **asdict(self)}
+        data = {"format": self.format, "run": self.run, **asdict(self)}
         del data["digest"]
         return _sealed(data | {"started": stamp(self.started), "finished": stamp(self.finished)})
 
@@ -75,9 +78,9 @@ def _is_whole(raw: bytes) -> bool:
 
 
 def _is_flipped(version: int, data: dict[str, Any]) -> bool:
-    """One flipped bit can make our format's number look like a later one. The seal then fits ours."""
-    sealed = json.loads(_sealed(_unsealed(data) | {"format": FORMAT}))
-    return (version ^ FORMAT).bit_count() == 1 and bool(sealed["seal"] == data.get("seal"))
+    """One flipped bit can make the number of one of our formats look like a later one. The seal then fits ours."""
+    near = (ours for ours in range(1, FORMAT + 1) if (version ^ ours).bit_count() == 1)
+    return any(json.loads(_sealed(_unsealed(data) | {"format": ours}))["seal"] == data.get("seal") for ours in near)
 
 
 def read_manifest(layout: Layout, number: int, raw: bytes | None = None) -> Manifest:

@@ -50,7 +50,15 @@ def spellings(url: str) -> list[str]:
 
 def near_match(index: VisibleIndex, url: str, at: datetime) -> Row | None:
     """For a URL at which nothing stands. It may give a deletion, and gives nothing where any spelling is withheld."""
-    plain = unstamped(url)
+    row = meant_by(index, url, at)
+    return None if row and row.pruned else row
+
+
+def meant_by(index: VisibleIndex, url: str, at: datetime) -> Row | None:
+    """As `near_match`, but it may be pruned: a prune must not hand the match to the next best."""
+    if index.withholder(url, at):
+        return None
+    index, plain = index.with_pruned(), unstamped(url)
     if index.damage() or any(_is_withheld(index, each, at) for each in {url, plain}) or _was_refused(index, url, at):
         return None
     return stamped_twin(index, url, at) or _respelt_match(index, plain, at)

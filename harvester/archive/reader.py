@@ -7,13 +7,14 @@ from pathlib import PurePath
 
 from harvester.archive.bodies import Bodies
 from harvester.archive.categories import Category, category_of
+from harvester.archive.erasures import Erasures
 from harvester.archive.index import Row, open_index
 from harvester.archive.index.visible import VisibleIndex
 from harvester.archive.layout import Layout, run_id, run_number
 from harvester.archive.records import How
 from harvester.archive.sightings import Hole
 from harvester.archive.views import Capture, Change, Run
-from harvester.errors import DamageError, NotHeldError, UsageError
+from harvester.errors import DamageError, NotHeldError, PrunedError, UsageError
 from harvester.times import EPOCH, TICK, asked_time, shown
 from harvester.urls import has_scheme, normalise, parse_url
 
@@ -31,6 +32,8 @@ class Reader:
         layout.require()
         self.layout = layout
         self.index = VisibleIndex(open_index(layout, rebuild=rebuild))
+        self.logged = self.index.with_pruned()
+        """What the log says stood, whether or not a prune has removed it since."""
         self.bodies = Bodies(layout.warcs)
         self.span = self.index.span()
 
@@ -97,7 +100,7 @@ class Reader:
         if entry.kind != "deleted" and not entry.location:
             return category_of(notes, entry.mime)
         # The media type of a not-found page or a redirect says nothing of what had stood there.
-        before = self.index.at(entry.url, entry.time - TICK)
+        before = self.logged.at(entry.url, entry.time - TICK)
         stood = before and before.entry.kind != "deleted" and not before.entry.location
         return category_of(notes, before.entry.mime if before and stood else None)
 
@@ -105,7 +108,7 @@ class Reader:
         """Without a start, it begins after the run before the one that `end` falls in. A patch is part of its run."""
         until = self.time(end)
         if start is None:
-            begun = [run for run in self.index.runs() if run.started <= until and run.kind != "patch"]
+            begun = [run for run in self.index.runs() if run.started <= until and run.kind not in ("patch", "prune")]
             return begun[-2].finished if len(begun) > 1 else min(until, EPOCH), until
         first, last = self.asked(start, start=True), self.asked(end)
         if first > last and end not in (None, "latest"):
@@ -115,20 +118,20 @@ class Reader:
     def changes(self, start: When, end: When, run: str | None) -> Iterator[Change]:
         after, until = self.period(datetime.min.replace(tzinfo=UTC) if start is None else start, end)
         if run is None:
-            return filter(None, map(self.change, self.index.between(after, until)))
+            return filter(None, map(self.change, self.logged.between(after, until)))
         chosen = self.run(run)
         if chosen.kind != "import":
             after, until = max(after, chosen.started - TICK), min(until, chosen.finished)
-        rows = (row for row in self.index.between(after, until) if run_id(row.run) == chosen.run)
+        rows = (row for row in self.logged.between(after, until) if run_id(row.run) == chosen.run)
         return filter(None, map(self.change, rows))
 
     def change(self, row: Row) -> Change | None:
         """A move is told once, at whichever half was seen last. Its other half, if of the same run, gives None."""
-        entry, old, time, since = row.entry, None, row.entry.time, row.entry.since
-        other = self.index.entry(row.moved_from or row.moved_to or 0) if row.moved_from or row.moved_to else None
+        entry, old, time, since, pruned = row.entry, None, row.entry.time, row.entry.since, row.pruned
+        other = self.logged.entry(row.moved_from or row.moved_to or 0) if row.moved_from or row.moved_to else None
         if other and other.entry.time < time:
             old, entry = (other.entry, entry) if row.moved_from else (entry, other.entry)
-            since = old.since
+            since, pruned = old.since, pruned if row.moved_from else other.pruned
         elif (other and other.run == row.run) or row.repeats or entry.kind == "restored":
             return None
         gone = entry.kind == "deleted"
@@ -148,11 +151,12 @@ class Reader:
             extent=extent,
             plumbing=entry.plumbing,
             category=self.category(row, of_change=True).value,
+            pruned=pruned,
         )
 
     def after(self, change: Change) -> Row | None:
-        """The body that a change brought, if it brought one and that is not withheld."""
-        if change.kind == "deleted" or change.location:
+        """The body that a change brought, if it brought one and that is neither withheld nor pruned."""
+        if change.kind == "deleted" or change.location or change.pruned:
             return None
         row = self.index.at(change.url, change.time)
         if row and row.entry.sha256 == change.sha256:
@@ -165,7 +169,7 @@ class Reader:
         """The body that a change replaced, if there was one and it is not withheld."""
         time = change.time
         if change.from_:
-            halves = (row.entry.time for row in self.index.versions(change.from_) if row.moved_to)
+            halves = (row.entry.time for row in self.logged.versions(change.from_) if row.moved_to)
             time = max((each for each in halves if each <= time), default=time)
         row = self.index.at(change.from_ or change.url, time - TICK)
         return row if row and row.entry.kind != "deleted" and not row.entry.location else None
@@ -177,6 +181,8 @@ class Reader:
             if erasure := self.index.site().get("retired", {}).get(PurePath(place[1]).name):
                 raise NotHeldError(f"{place[1]} was retired by the erasure {erasure}; find the capture by URL or hash")
             row = self.index.by_place(PurePath(place[1]).name, int(place[2]))
+            if row is None and self.index.is_pruned:
+                self._refuse_replaced(PurePath(place[1]).name, int(place[2]))
         elif digest := _SHA256.fullmatch(key):
             row = self._with_body(f"sha256:{digest[1].lower()}", at)
         elif digest := _SHA1.fullmatch(key):
@@ -189,19 +195,27 @@ class Reader:
             raise NotHeldError(f"the archive holds no capture {key}" + ", or withholds it" * bool(self.index.orders))
         if row.entry.time > at:
             raise NotHeldError(f"{key} was first captured at {shown(row.entry.time)}, after {shown(at)}")
+        row.require_unpruned()
         return row
+
+    def _refuse_replaced(self, file: str, offset: int) -> None:
+        erasures, place = Erasures(self.layout), f"{file}:{offset}"
+        for number in (number for number in erasures.prunes if file in erasures.by_run[number]["retired"]):
+            if any(line.get("warc") == place for line in erasures.pruned_by(number)):
+                raise PrunedError(f"the capture at {place} was pruned by {run_id(number)}")
+            raise NotHeldError(f"{file} was replaced by the prune {run_id(number)}; find the capture by URL or hash")
 
     def _with_body(self, digest: str, at: datetime) -> Row | None:
         """The first that can be read, of those made by then."""
         return min(
-            self.index.with_body(digest), key=lambda row: (row.entry.time > at, not row.body_place), default=None
+            self.logged.with_body(digest), key=lambda row: (row.entry.time > at, not row.body_place), default=None
         )
 
     def held_url(self, text: str) -> str:
         """A URL typed without its scheme means whichever form is held."""
         url = parse_url(text)
         forms = [] if has_scheme(text) else [normalise(f"{scheme}://{text.strip()}") for scheme in ("https", "http")]
-        return next((form for form in forms if form and self.index.versions(form)), url)
+        return next((form for form in forms if form and self.logged.versions(form)), url)
 
     def standing(self, url: str, at: datetime) -> Row:
         row = self.index.at(url, at)
@@ -209,7 +223,7 @@ class Reader:
             raise DamageError(f"{url} cannot be given as of {shown(at)}: {doubt}")
         if row is None or row.entry.kind == "deleted":
             later = [] if row else self.index.versions(url)
-            is_partial = self.index.holes_of(url) or self.index.withholds_from(url)
+            is_partial = self.index.holes_of(url) or self.index.withholds_from(url) or self.index.prunes_of(url)
             how = "is shown from" if is_partial else "was first captured at"
             later = [each for each in later if each.entry.time > at]
             first = f"; it {how} {shown(later[0].entry.time)}" if later else ""
@@ -220,8 +234,15 @@ class Reader:
         """A warning for any list of what stood in that span, if it has to leave something out."""
         if count := len({hole.key for hole in self.index.holes(start, end)}):
             urls = "1 URL" if count == 1 else f"{count:,} URLs"
-            return [f"an import lacked a withheld or lost version of {urls}, so that is left out"]
+            return [f"an import lacked a withheld, lost or pruned version of {urls}, so that is left out"]
         return []
+
+    def told_pruned(self, start: datetime, end: datetime) -> list[str]:
+        """As `told_holes`, for what a prune has removed."""
+        count, runs = self.index.pruned_in(start, end)
+        urls = "1 URL" if count == 1 else f"{count:,} URLs"
+        when = f"as of {shown(end)}" if start == end else "in that period"
+        return [f"what stood at {urls} {when} was pruned by {', '.join(runs)}, and is left out"] * bool(count)
 
     def absence(self, url: str, at: datetime) -> str:
         """Why nothing stands at a URL, using nothing that was learnt later."""
@@ -229,7 +250,7 @@ class Reader:
             return order.reason if isinstance(order, Hole) else f"it is withheld by the {order.kind} {order.id}"
         if row := self.index.at(url, at):
             sign = "the site's not-found page" if row.entry.status < 400 else f"HTTP {row.entry.status}"
-            new = self.index.entry(row.moved_to) if row.moved_to else None
+            new = self.logged.entry(row.moved_to) if row.moved_to else None
             moved = f", and moved to {new.entry.url}" if new and new.entry.time <= at else ""
             return f"found deleted ({sign}) at {shown(row.entry.time)}{moved}"
         gap = self.index.last_gap(url, at)

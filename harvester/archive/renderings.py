@@ -118,8 +118,10 @@ def _unrendered(row: Row, rendered: list[Rendered]) -> list[Row]:
 
 
 def is_withheld(index: VisibleIndex, rendering: Rendering) -> bool:
-    """Whether the page is, or anything whose text it may show."""
+    """Whether it is pruned; or the page is withheld, or anything whose text it may show."""
     urls = rendering.url, *rendering.loaded
+    if index.rendering_pruned_at(rendering.url, rendering.time):
+        return True
     is_answer_covered = any(answers_under(order, rendering) for order in index.orders)
     return is_answer_covered or any(index.withholder(url, rendering.time) for url in urls)
 
@@ -137,16 +139,21 @@ def _judged(reader: Reader, rendering: Rendering, dom: Stored) -> Rendering:
     return rendering
 
 
+def held_until(index: Index, rendering: Rendering, next_made: datetime | None) -> datetime | None:
+    time, urls = rendering.time, (rendering.url, *rendering.loaded)
+    query = "SELECT min(time) FROM entries WHERE url = ? AND time > ? AND NOT repeats"
+    changes = [from_micros(found) for url in urls for (found,) in index.ask(query, url, to_micros(time)) if found]
+    changes += [hole.time for url in urls for hole in index.holes_of(url) if hole.time > time]
+    return min([*changes, *filter(None, [next_made])], default=None)
+
+
 def as_row(reader: Reader, rendering: Rendering, next_made: datetime | None) -> Rendered | None:
     """None if it is withheld."""
     index, time, urls = reader.index, rendering.time, (rendering.url, *rendering.loaded)
     page = index.at(rendering.url, time)
     if page is None or is_withheld(index, rendering):
         return None
-    query = "SELECT min(time) FROM entries WHERE url = ? AND time > ? AND NOT repeats"
-    changes = [from_micros(found) for url in urls for (found,) in index.ask(query, url, to_micros(time)) if found]
-    changes += [hole.time for url in urls for hole in index.holes_of(url) if hole.time > time]
-    until = min([*changes, *filter(None, [next_made])], default=None)
+    until = held_until(index, rendering, next_made)
     last = until - TICK if until else reader.time(None)
     looks = [index.last_checks(row, last)[0] for url in urls if (row := index.at(url, last))]
     stored = derived(index, page, rendering.dom, "text/html")

@@ -11,10 +11,11 @@ from harvester.archive.index.building import changes_lost_by
 from harvester.archive.layout import Layout
 from harvester.archive.lock import writer_lock
 from harvester.archive.manifest import Manifest, read_head, read_manifest, sound_manifest
+from harvester.archive.prunes import inflates
 from harvester.archive.restrictions import KEY, to_log
 from harvester.archive.run import RunWriter
 from harvester.archive.sightings import Sighting, read_sightings
-from harvester.archive.spares import read_spare, write_spare
+from harvester.archive.spares import has_spare, read_spare, write_spare
 from harvester.archive.verification import FurtherCheck, Verification, verify
 from harvester.errors import DamageError
 from harvester.times import EPOCH, stamp
@@ -68,6 +69,8 @@ def _keep_spares(run: RunWriter, index: Index, erasures: Erasures, found: Verifi
         if erasure := erasures.by_run.get(number):
             if manifest is None or read_spare(erasures.layout, "erasure", number) is None:
                 write_spare(run, "erasure", number, [erasure])
+            if sum(map(inflates, erasures.prunes.get(number, ()))) == 1:
+                write_spare(run, "pruned", number, erasures.pruned_by(number))
         elif not manifest or any(name in hit or name in erasures.replaced for name in names):
             keep_changes(run, index, erasures, number)
             with suppress(DamageError):
@@ -80,7 +83,7 @@ def keep_changes(run: RunWriter, index: Index, erasures: Erasures, number: int) 
     """Makes sure of a spare of the changes of a run whose WARC files can no longer stand in for them."""
     layout, manifest = erasures.layout, sound_manifest(erasures.layout, number)
     name = manifest and manifest.file(log.CHANGES)
-    if (manifest and not name) or read_spare(layout, "changes", number) is not None:
+    if (manifest and not name) or has_spare(layout, "changes", number, erasures.last):
         return
     if manifest and name and erasures.is_whole(name):
         write_spare(run, "changes", number, log.read_file(layout, manifest, name))

@@ -1,12 +1,12 @@
-"""Writes, under new names, the files that an erasure puts in the place of others."""
+"""Writes, under new names, the files that an erasure or a prune puts in the place of others."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
 from harvester.archive.erasures import WARC, Erasures
 from harvester.archive.index import Index
-from harvester.archive.layout import run_id
+from harvester.archive.layout import Layout, run_id
 from harvester.archive.manifest import sound_manifest
 from harvester.archive.repair import keep_changes
 from harvester.archive.run import RunWriter
@@ -35,6 +35,12 @@ def damaged_among(erasures: Erasures, names: Iterable[str]) -> list[str]:
     return damaged
 
 
+def retired_counts(layout: Layout, erasure: dict[str, Any] | None) -> dict[str, int]:
+    """For the manifest. Call it while the files are still there."""
+    paths = [layout.warcs / name for name in erasure["retired"]] if erasure else []
+    return {"retired_bytes": sum(path.stat().st_size for path in paths if path.is_file())} if paths else {}
+
+
 class Replacer:
     def __init__(self, erasures: Erasures, index: Index, run: RunWriter) -> None:
         self._erasures, self._index, self._run = erasures, index, run
@@ -45,17 +51,20 @@ class Replacer:
     def warc(self, name: str, edit: Edit) -> None:
         """Of a damaged file, only the whole records are kept."""
         source, run, seen = self._erasures.layout.root / name, self._run, set[str]()
+        is_whole = self._erasures.is_whole(name)
         target = run.folder / f"{run.folder.name}-{len(self._replaced) + 1:03}{WARC}"
         with target.open("xb") as out:
             RecordWriter(out).write_info(target.name, run.started, {"description": f"Replaces {source.name}"})
             if source.is_file():
-                seen = _copy(source, out, edit)
+                for record in _copy(source, out, edit):
+                    seen.update(() if is_whole else [record])
             run.log_file(target.name, out.tell())
         self._replaced[name] = f"warcs/{target.name}"
         self._runs.add(number := self._erasures.first_run(name))
-        if not self._erasures.is_whole(name):
+        if not is_whole:
             held = self._index.ask(
-                "SELECT record FROM entries WHERE run = ? AND erased IS NULL AND (file IS NULL OR file = ?)"
+                "SELECT record FROM entries WHERE run = ? AND coalesce(erased, pruned) IS NULL"
+                " AND (file IS NULL OR file = ?)"
                 " UNION SELECT record FROM derived WHERE file IS NULL OR file = ?",
                 *(number, source.name, source.name),
             )
@@ -78,15 +87,14 @@ class Replacer:
         return erasure
 
 
-def _copy(source: Path, out: IO[bytes], edit: Edit) -> set[str]:
-    seen = set()
+def _copy(source: Path, out: IO[bytes], edit: Edit) -> Iterator[str]:
+    """Gives the id of each whole record as it comes to it."""
     with open_warc(source) as file:
         for record, length in salvage(source):
-            seen.add(record.get("WARC-Record-ID") or "")
+            yield record.get("WARC-Record-ID") or ""
             file.seek(record.offset)
             if record.get("WARC-Type") == "warcinfo" or edit(read_record(file), RecordWriter(out)):
                 continue
             file.seek(record.offset)
             while length:
                 length -= out.write(file.read(min(length, CHUNK)))
-    return seen

@@ -14,7 +14,7 @@ from harvester.times import shown, stamp
 
 FILES = (".sightings.jsonl.gz", ".sightings-copy.jsonl.gz")
 """Twice, since no WARC record could make up for the loss."""
-CAUSES = ("withheld", "erased", "lost")
+CAUSES = ("withheld", "erased", "lost", "pruned")
 
 
 class Sighting(NamedTuple):
@@ -45,10 +45,13 @@ class Hole:
     time: datetime
     confirmed: datetime
     cause: str
+    run: str | None = None
+    """The prune that made it, if that was one of this archive."""
 
     @property
     def reason(self) -> str:
-        return f"its version of {shown(self.time)} was {self.cause} before it could be imported"
+        how = f"by {self.run}" if self.run else "before it could be imported"
+        return f"its version of {shown(self.time)} was {self.cause} {how}"
 
 
 def key_of(url: str) -> str:

@@ -11,6 +11,7 @@ from harvester.archive.chains import chains_in
 from harvester.archive.erasures import WARC, Erasures
 from harvester.archive.layout import Layout, run_id
 from harvester.archive.manifest import Manifest, sound_manifest
+from harvester.archive.prunes import PrunedRecords
 from harvester.archive.records import Entry, Rendering
 from harvester.archive.restrictions import unread
 from harvester.archive.sound_records import SoundRecords
@@ -48,6 +49,15 @@ class Erasure:
     """False while a retired file is still there; the next writer removes it."""
     rows: int = 0
     """Of the database."""
+
+
+@dataclass(frozen=True)
+class Prune:
+    run: str
+    rules: str
+    versions: int
+    finished: bool
+    """As for an erasure."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +100,7 @@ class Verification:
     """Some run has only a timestamp that the named roots do not vouch for, or the named key did not sign the last."""
     warnings: list[str] = field(default_factory=list)
     """Of the seals."""
+    prunes: list[Prune] = field(default_factory=list)
 
     @property
     def unrepaired(self) -> list[Damage]:
@@ -135,12 +146,18 @@ class _Verifier:
         self._lost: dict[int, Damage] = {}
         self._lost_derived: set[str] = set()
         self._erased: set[str] = set()
+        self._pruned = PrunedRecords()
         self._given_up: dict[str, Damage] = {}
         """Records that were lost already when an erasure replaced their file."""
         for number, erasure in erasures.by_run.items():
             run, finished = run_id(number), not any((self._layout.root / name).exists() for name in erasure["replaced"])
-            told = Erasure(run, erasure["reason"], len(erasure["records"]), finished, erasure.get("rows", 0))
-            self.result.erasures.append(told)
+            if number in erasures.prunes:
+                self.result.prunes.append(Prune(run, erasure["reason"], erasure.get("pruned", 0), finished))
+                with suppress(DamageError):  # Its files are checked with its run.
+                    self._pruned.add(erasures.pruned_by(number))
+            else:
+                told = Erasure(run, erasure["reason"], len(erasure["records"]), finished, erasure.get("rows", 0))
+                self.result.erasures.append(told)
             self._erased.update(erasure["records"])
             for loss in erasure["lost"]:
                 damage = Damage(loss["file"], "was damaged or missing when it was retired", run, repaired_in=run)
@@ -195,7 +212,7 @@ class _Verifier:
                 continue
             entry = Entry.from_json(line)
             found = self._sound.capture(entry.record, manifest.number)
-            if not (found.backs(entry) if found else entry.record in self._erased):
+            if not (found.backs(entry) if found else self._is_removed(entry.record)):
                 holder = found.holder if found else ""
                 damage = self._given_up.get(entry.record) or self._lost.get(entry.original or 0) or blamed
                 damage = damage or self._given_up.get(holder) or self._lost_with(holder)
@@ -214,6 +231,9 @@ class _Verifier:
             path = self._layout.root / name if name else self._layout.manifest(manifest.number)
             self._note(path, manifest.number, "lacks certificates that a record names")
 
+    def _is_removed(self, record: str) -> bool:
+        return record in self._erased or record in self._pruned
+
     def _lost_with(self, record: str) -> Damage | None:
         """An original whose own entry is lost too can be laid only to some earlier damage."""
         return next(iter(self.result.damage), None) if record and not self._sound.body(record) else None
@@ -223,7 +243,7 @@ class _Verifier:
         lines = (line for line in log.read_lines(self._layout, manifest, log.RENDERINGS) if "dom" in line)
         parts = (part for line in lines for part in Rendering.from_json(line).parts)
         lost = {part.record for part in parts if self._sound.body(part.record) != part.sha256}
-        lost = {record for record in lost if record not in self._erased and record not in self._given_up}
+        lost = {record for record in lost if not self._is_removed(record) and record not in self._given_up}
         if lost - self._lost_derived and not is_explained:
             path = self._layout.root / str(manifest.file(log.RENDERINGS))
             self._note(path, manifest.number, "names a record that is not there")

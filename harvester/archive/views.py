@@ -1,5 +1,6 @@
 """What readers are given. Field names are those of the JSON output."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, is_dataclass
 from datetime import datetime
 from pathlib import Path
@@ -47,6 +48,10 @@ class Run:
     """Those of `rendered` that are not whole."""
     answered_otherwise: int = 0
     """Those of `rendered` that a new answer to a POST has changed. No URL has changed by that."""
+    pruned: int = 0
+    """The versions that a prune removed."""
+    retired_bytes: int = 0
+    """Of the WARC files that an erasure or a prune replaced."""
 
     @property
     def is_good(self) -> bool:
@@ -94,6 +99,8 @@ class Change:
     """True for robots.txt, sitemaps and the feeds that are read for hints."""
     category: str = "page"
     title: str | None = None
+    pruned: str | None = None
+    """The run that removed the version which this change brought."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,6 +137,10 @@ class Gap:
     last: datetime
     how: str
     reason: str
+
+
+def stored_bytes(runs: Iterable[Run]) -> int:
+    return sum(run.warc_bytes - run.retired_bytes for run in runs)
 
 
 def to_json(view: Any) -> dict[str, Any]:

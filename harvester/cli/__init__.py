@@ -51,6 +51,7 @@ _VERBS = (
     "restore",
     "redact",
     "hold",
+    "prune",
     "rebuild",
     "worker",
 )

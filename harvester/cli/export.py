@@ -71,7 +71,9 @@ def export(
         where = (
             written.files[0] if len(written.files) == 1 else f"{len(written.files)} files, from {written.files[0]} on"
         )
-        holes = f"; it marks {counted(written.holes, 'hole')} for what is withheld or lost" * bool(written.holes)
+        holes = f"; it marks {counted(written.holes, 'hole')} for what is withheld, lost or pruned" * bool(
+            written.holes
+        )
         renderings = f" and {counted(written.renderings, 'rendering')}" * bool(written.renderings)
         say(f"Wrote {counted(written.captures, 'item')}{renderings} to {where} ({size(written.bytes)}){holes}")
         if written.signed_by:

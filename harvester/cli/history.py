@@ -37,4 +37,5 @@ def _told(event: "Event", name_url: bool) -> str:
         what = f"moved here from {event.from_}" if event.from_ else f"moved to {event.to}"
     elif event.location or event.reason:
         what += f": {event.reason or f'redirects to {event.location}'}"
+    what += f" (pruned by {event.pruned})" if event.pruned else ""
     return f"{event.url}: {what}" if name_url else what

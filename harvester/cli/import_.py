@@ -28,7 +28,9 @@ def import_(
         emit([done])
     else:
         rest = f"{done.already_held:,} already held, {done.passed_over:,} passed over"
-        holes = f" The files mark {counted(done.holes, 'hole')} for what was withheld or lost." * bool(done.holes)
+        holes = f" The files mark {counted(done.holes, 'hole')} for what was withheld, lost or pruned." * bool(
+            done.holes
+        )
         renderings = f" and {counted(done.renderings, 'rendering')}" * bool(done.renderings)
         say(f"Imported {counted(done.imported, 'capture')}{renderings}; {rest}.{holes}")
     if len(done.unreadable) == done.files:

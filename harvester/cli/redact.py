@@ -90,6 +90,11 @@ def agrees(reach: "Reach | RowReach", *, yes: bool) -> bool:
         warn(f"{name} belongs to no run, and stays as it is; if it is a copy of a WARC file, remove it yourself")
     for name in reach.given_up:
         warn(f"{name} is damaged or missing, and cannot be restored after this; if you have a backup, use it first")
+    return is_meant(yes=yes)
+
+
+def is_meant(*, yes: bool) -> bool:
+    sys.stdout.flush()
     if yes or not sys.stdin.isatty():
         return yes
     warn("this cannot be undone; type yes to go ahead")

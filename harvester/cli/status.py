@@ -55,6 +55,7 @@ def _sections(found: "Status") -> dict[str, list[str]]:
         "Health": [f"{LEVELS[found.health]}. {found.health_reason}"],
         "Archive": [f"{counted(found.urls, 'URL')}, {counted(found.runs, 'run')}, {size(found.warc_bytes)} of WARC"],
         "Holds": [by_category(found.categories)] * any(found.categories.values()),
+        "Pruned": [f"{counted(found.pruned, 'version')}, last by {found.last_prune}"] * bool(found.last_prune),
         "Platform": [platform_name(found.platform.name, found.platform.tested)] if found.platform else [],
         "Last run": [_run(last), *last.alarms] if last else [],
         "Last good": [f"{good.run}, ended at {shown(good.finished)}" if good else "none"] if good != last else [],

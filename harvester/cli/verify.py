@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from harvester.archive.verification import Damage
 
 _SHOWN_URLS = 10
+_UNFINISHED = " Not finished: the next crawl or `repair` removes the old files."
 
 
 def verify(
@@ -40,9 +41,12 @@ def verify(
         checked = f"{counted(found.runs, 'run')}, {counted(found.files, 'file')} and {counted(found.records, 'record')}"
         say(f"Checked {checked}" + ("." if found.unrepaired else f": no {'new ' * bool(found.damage)}damage."))
         for erasure in found.erasures:
-            unfinished = "" if erasure.finished else " Not finished: the next crawl or `repair` removes the old files."
+            unfinished = "" if erasure.finished else _UNFINISHED
             what = counted(erasure.rows, "row") if erasure.rows else counted(erasure.records, "capture")
             say(f'Run {erasure.run} erased {what}: "{erasure.reason}".{unfinished}')
+        for prune in found.prunes:
+            unfinished = "" if prune.finished else _UNFINISHED
+            say(f"Run {prune.run} pruned {counted(prune.versions, 'version')}: {prune.rules}.{unfinished}")
         if found.lodged_at:
             say(f"The lodged hash is that of run {found.lodged_at}, and vouches for the archive up to there.")
         print_seals(found)

@@ -34,6 +34,7 @@ class Cover:
         self._lines = tempfile.TemporaryFile()  # noqa: SIM115 - until `close`
         self._checks: Counter[str] = Counter()
         self._flaws: list[str] = []
+        self._prunes: set[str] = set()
         self.captures = self.renderings = 0
         self.damaged: dict[str, str] = {}
         self.holes: Counter[str] = Counter()
@@ -76,6 +77,7 @@ class Cover:
 
     def add_hole(self, hole: Hole) -> None:
         self.holes[hole.cause] += 1
+        self._prunes.update(filter(None, [hole.run]))
 
     def leave_out(self, row: Row, reason: str) -> None:
         self.damaged[row.entry.url] = reason
@@ -116,6 +118,7 @@ class Cover:
             *(f"  {url}: {reason}" for url, reason in sorted(missing.items())),
         )
         yield from (f"  Versions {cause}, each marked as a hole: {count:,}" for cause, count in self.holes.items())
+        yield from [f"  Pruned by {', '.join(sorted(self._prunes))}"] * bool(self._prunes)
         for order in (each for each in selection.reader.index.orders if selection.may_name(each.target)):
             yield f"  Withheld by the {order.kind} {order.id}: {order.target}" + " in part" * bool(
                 order.start or order.end

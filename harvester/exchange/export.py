@@ -35,7 +35,7 @@ class Export:
     """URL to reason, for what the archive should hold and cannot read."""
     files: list[Path]
     holes: int = 0
-    """Versions that are withheld, erased or lost, and are marked as such."""
+    """Versions that are withheld, erased, lost or pruned, and are marked as such."""
     renderings: int = 0
     signed_by: str | None = None
     """The fingerprint of the key."""
@@ -66,7 +66,8 @@ def export_selection(selection: Selection, out: Path, options: Options, progress
         request.start and form in _WITH_WARCS and any(chain(selection.holes(), renderings_in(selection)))
     )
     if not has_any and form != "changes-csv":
-        raise NotHeldError(f"the archive holds nothing for this export: {request}")
+        pruned = selection.reader.told_pruned(request.start or request.end, request.end)
+        raise NotHeldError("; ".join([f"the archive holds nothing for this export: {request}", *pruned]))
     files, count, key = [out], None, options.key() if options.key else None
     cover = Cover(selection, options.credits, lambda done: progress(done, total) if progress else None)
     with closing(cover), ExitStack() as outputs:

@@ -1,4 +1,4 @@
-"""The record that marks, in an export, a version that is withheld, erased or lost."""
+"""The record that marks, in an export, a version that is withheld, erased, lost or pruned."""
 
 import re
 
@@ -15,13 +15,14 @@ def record_of(hole: Hole) -> tuple[Fields, bytes]:
         "WARC-Type": "metadata",
         "WARC-Record-ID": new_record_id(),
         "WARC-Date": stamp(hole.time),
-        "WARC-Target-URI": hole.url if hole.cause == "lost" else None,
+        "WARC-Target-URI": hole.url if hole.cause in ("lost", "pruned") else None,
         "Harvester-Hole": hole.cause,
         "Harvester-URL-SHA256": hole.key,
         "Harvester-Confirmed": stamp(hole.confirmed),
         "Content-Type": "application/warc-fields",
     }
-    return fields, f"description: From this date the URL had a version that is {hole.cause}.\r\n".encode()
+    by = f" by run {hole.run} of its archive" if hole.run else ""
+    return fields, f"description: From this date the URL had a version that is {hole.cause}{by}.\r\n".encode()
 
 
 def is_hole(record: Foreign) -> bool:

@@ -60,7 +60,7 @@ class Import:
     """Revisits of these files whose original no import has brought yet."""
     problems: list[str] = field(default_factory=list)
     holes: int = 0
-    """Versions that an export marks as withheld, erased or lost."""
+    """Versions that an export marks as withheld, erased, lost or pruned."""
     unreadable: list[Path] = field(default_factory=list)
     """Files that are of no format that can be imported."""
     files: int = 0
@@ -181,7 +181,7 @@ class _Importer:
             sources = [index.at(url, made.time) for url in (made.url, *made.loaded)]
             urls, page = (made.url, *made.loaded, *(each.url for each in made.answers)), sources[0]
             is_held = any(each.time == made.time for each in renderings_of(index, made.url))
-            if any(map(self._is_erased, urls)) or any(row and row.erased for row in sources):
+            if any(map(self._is_erased, urls)) or any(row and (row.erased or row.pruned) for row in sources):
                 result.passed_over += 1
             elif is_held or (made.url, made.time) in self._rendered:
                 result.already_held += 1
@@ -261,7 +261,7 @@ class _Importer:
         queue = sorted(dict.fromkeys([*self._waiting, *revisits]), key=lambda each: each.time)
         for revisit in queue:
             original = originals.get(revisit.refers_to) or revisit.original(self._index)
-            if original and revisit.record and (original.erased or original.body_place):
+            if original and revisit.record and (original.erased or original.pruned or original.body_place):
                 originals[revisit.record] = original
                 queue += unresolved.pop(revisit.record, ())
             if revisit.names_nothing or revisit.lacks_body:
@@ -273,6 +273,8 @@ class _Importer:
                 self._take_empty(revisit)
             elif original and original.body_place:
                 self._repeat(revisit, original)
+            elif original and original.pruned:
+                self._pass_over(revisit.url, datetime.fromisoformat(revisit.time), original.entry.sha256, "pruned")
             else:
                 unresolved[revisit.refers_to].append(revisit)
         left = sorted(chain(*unresolved.values()), key=lambda each: each.time)
@@ -284,13 +286,13 @@ class _Importer:
     def _is_erased(self, url: str, sha256: str | None = None) -> bool:
         return any(each.names(url) or each.covers_twin(url, sha256) for each in self._erasures)
 
-    def _pass_over(self, url: str, time: datetime, sha256: str | None) -> None:
-        """What an erasure keeps out leaves a hole, wherever an older version could be given in its place."""
+    def _pass_over(self, url: str, time: datetime, sha256: str | None, cause: str = "erased") -> None:
+        """What an erasure or a prune keeps out leaves a hole, wherever an older version could be given in its place."""
         self._result.passed_over += 1
         standing = self._index.at(url, time)
         is_known = self._index.versions_at(url, time) or (standing and standing.entry.sha256 == sha256)
         if not (is_known or (self._is_erased(url) and (standing is None or standing.erased))):
-            self._sight(Sighting(key_of(url), time, time, "erased"))
+            self._sight(Sighting(key_of(url), time, time, cause))
 
     def _take_empty(self, revisit: Revisit) -> None:
         own = parse_head((revisit.head or "").encode("latin-1"))

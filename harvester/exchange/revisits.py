@@ -90,5 +90,8 @@ class Revisit(NamedTuple):
                 return nearest
         if self.digest:
             rows = index.by_source(digest=self.digest)
-            return min(rows, key=lambda row: (row.erased, row.entry.url != self.url, row.entry.time), default=None)
+            return min(rows, key=self._rank, default=None)
         return None  # A reference that leads nowhere must not be traded for some other version.
+
+    def _rank(self, row: Row) -> tuple[object, ...]:
+        return row.erased, bool(row.pruned), row.entry.url != self.url, row.entry.time

@@ -67,17 +67,20 @@ class Selection:
         return True
 
     def holes(self) -> Iterator[Hole]:
-        """The versions that would be in it if they were not withheld, or had come with an import."""
+        """The versions that would be in it if they were not withheld or pruned, or had come with an import."""
         index, request = self.reader.index, self.request
-        for row in self._everything(index.unrestricted()) if index.orders else ():
+        for row in self._everything(index.unrestricted()) if index.orders or index.is_pruned else ():
             if self.could_cover(row.entry.url) and stood(row) and not index.entry(row.entry.n):
-                yield self.hole_for(row, "erased" if row.erased else "withheld")
+                if self.reader.logged.entry(row.entry.n):
+                    yield replace(self.hole_for(row, "pruned"), run=row.pruned)
+                else:
+                    yield self.hole_for(row, "erased" if row.erased else "withheld")
         yield from self._doubted() if index.doubts() else ()
         start = request.start or request.end
         for hole in index.holes(start, request.end):
             if (hole.url is None or self.could_cover(hole.url)) and not (request.changes_only and hole.time <= start):
                 last = index.last_sighting(hole.key, hole.time, min(hole.confirmed, request.end))
-                yield replace(hole, confirmed=last)
+                yield replace(hole, confirmed=last, url=None if index.withholds_from(hole.url or "") else hole.url)
 
     def _doubted(self) -> Iterator[Hole]:
         """Where a run's changes are lost without trace, any version that it did not confirm may have ended there."""
@@ -118,8 +121,8 @@ class Selection:
 
     def _choose(self) -> set[str]:
         """A URL is taken with all its versions, so that a deletion is never left out of its history."""
-        at_start = self.reader.index.state(self.request.start) if self.request.start else ()
-        chosen = {row.entry.url for row in chain(at_start, self._everything(self.reader.index)) if self._matches(row)}
+        at_start = self.reader.logged.state(self.request.start) if self.request.start else ()
+        chosen = {row.entry.url for row in chain(at_start, self._everything(self.reader.logged)) if self._matches(row)}
         waiting = list(chosen)
         while waiting:
             fresh = {url for row in self._versions(waiting.pop()) for url in self._needs(row)} - chosen
@@ -137,7 +140,9 @@ class Selection:
 
     def _versions(self, url: str, *, ever: bool = False) -> list[Row]:
         start, end = self.request.start or self.request.end, self.request.end
-        rows = (row for row in self.reader.index.versions(url) if row.entry.kind != "deleted" and row.entry.time <= end)
+        rows = (
+            row for row in self.reader.logged.versions(url) if row.entry.kind != "deleted" and row.entry.time <= end
+        )
         return [row for row in rows if ever or row.until is None or row.until > start]
 
     def _needs(self, row: Row) -> list[str]:

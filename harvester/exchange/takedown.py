@@ -17,7 +17,7 @@ from harvester.archive.layout import Layout, run_id
 from harvester.archive.lock import writer_lock
 from harvester.archive.manifest import read_head
 from harvester.archive.reader import Reader, When
-from harvester.archive.replacing import Replacer, damaged_among
+from harvester.archive.replacing import Replacer, damaged_among, retired_counts
 from harvester.archive.restrictions import KEY, Order, all_orders, in_force, is_pattern, to_log, unread
 from harvester.archive.run import RunWriter
 from harvester.arguments import checking
@@ -113,7 +113,7 @@ def _widened(layout: Layout, index: Index, draft: Order, *, all_addresses: bool)
 
 
 @contextmanager
-def _writing(layout: Layout) -> Iterator[Index]:
+def writing(layout: Layout) -> Iterator[Index]:
     layout.require()
     read_head(layout)
     with writer_lock(layout):
@@ -144,7 +144,7 @@ def make_order(
     layout: Layout, draft: Order, confirm: Callable[[Reach], bool], *, all_addresses: bool = False
 ) -> tuple[Order, Reach] | None:
     """`confirm` is asked before an erasure, and None is returned if it declines."""
-    with _writing(layout) as index:
+    with writing(layout) as index:
         if draft.kind == "hold":
             return _commit(layout, index, draft), Reach(_counts(index, draft, _rows(index, draft)), [])
         draft, rows, reach = _widened(layout, index, draft, all_addresses=all_addresses)
@@ -170,7 +170,7 @@ def erase_rows(
     layout: Layout, table: str, where: Mapping[str, object], reason: str, confirm: Callable[[RowReach], bool]
 ) -> tuple[Order, RowReach] | None:
     draft = Order("", "erasure", address_of(table), _given(reason), where=conditions(where))
-    with _writing(layout) as index:
+    with writing(layout) as index:
         _heed_holds(index, lambda hold: hold.target in ("*", draft.target))
         rows = RowErasure(erasures := Erasures(layout), table, draft)
         reach = RowReach(rows.rows, rows.others, damaged_among(erasures, rows.files), erasures.strays())
@@ -198,7 +198,7 @@ def _commit(
         run.log_site(KEY, to_log([*all_orders(index.site()), order]))
         if erasure:
             run.log_site("retired", index.site().get("retired", {}) | dict.fromkeys(erasure["retired"], order.id))
-        run.end("complete", {}, [], erasure=erasure)
+        run.end("complete", retired_counts(layout, erasure), [], erasure=erasure)
     except BaseException:
         run.abandon()
         raise
@@ -215,7 +215,7 @@ def remove_retired(layout: Layout) -> None:
 
 
 def lift(layout: Layout, order_id: str, kind: str) -> Order:
-    with _writing(layout) as index:
+    with writing(layout) as index:
         orders = all_orders(index.site())
         order = next((each for each in in_force(index.site(), kind) if each.id == order_id), None)
         if order is None:

@@ -84,7 +84,7 @@ class Titles:
 
     def _subject(self, change: Change) -> Row | None:
         """What is deleted, or now redirects, has the title that it had."""
-        return self._reader.after(change) or self._reader.before(change)
+        return None if change.pruned else self._reader.after(change) or self._reader.before(change)
 
     def _start(self, row: Row | None) -> str:
         if row is None or row.entry.location or row.entry.plumbing or row.entry.mime not in (*HTML, None):
@@ -108,9 +108,9 @@ class Titles:
     def _sample(self) -> list[Row]:
         index, pages = self._reader.index, {}
         step = index.last_entry() // _SAMPLE + 1
-        query = "SELECT n FROM entries WHERE n > ? AND n <= ? AND mime = 'text/html' AND status = 200 LIMIT 20"
+        query = "SELECT n FROM entries WHERE n > ? AND n <= ? AND mime = 'text/html' AND status = 200"
         for start in range(0, step * _SAMPLE, step):
-            for (n,) in index.ask(query, start, start + step):
+            for (n,) in index.ask(f"{query} AND pruned IS NULL LIMIT 20", start, start + step):
                 row = index.entry(n)
                 if row and row.entry.url not in pages and self._reader.category(row) is Category.PAGE:
                     pages[row.entry.url] = row

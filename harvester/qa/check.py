@@ -10,7 +10,7 @@ from harvester.archive.reader import Reader
 from harvester.archive.views import Run
 from harvester.arguments import OnProgress
 from harvester.config.settings import Settings
-from harvester.errors import Exit, NotHeldError, UsageError
+from harvester.errors import Exit, NotHeldError, PrunedError, UsageError
 from harvester.harvest.patch import Patch, Wanted
 from harvester.harvest.progress import Report
 from harvester.qa.pages import Replays
@@ -41,6 +41,8 @@ class Check:
         if harvest and not self._is_last:
             raise UsageError(f"a patch cannot add to {run.run}, since later runs exist; try --whole-site without --run")
         at = self._time(reader)
+        if (prunes := reader.index.pruned_in(at, at)[1]) and not self._is_last:
+            raise PrunedError(f"{run.run} cannot be checked: part of its state was pruned by {', '.join(prunes)}")
         standing = (row for row in reader.index.state(at) if is_page(reader, row))
         templates = Templates(reader, standing if whole_site else pages_of(reader, self._number, at))
         urls = templates.every() if every_page else templates.sample(self._number)

@@ -65,7 +65,7 @@ class Differ:
         self._titles = Titles(reader)
 
     def site(self) -> Iterator[Difference]:
-        rows = list(self._reader.index.between(self._start, self._end))
+        rows = list(self._reader.logged.between(self._start, self._end))
         times = to_micros(self._start), to_micros(self._end)
         rendered = self._reader.index.ask("SELECT url FROM renderings WHERE time > ? AND time <= ?", *times)
         urls = {row.entry.url for row in rows if not row.entry.plumbing} | {url for (url,) in rendered}
@@ -79,7 +79,7 @@ class Differ:
     def page(self, url: str) -> Iterator[Difference]:
         url = self._reader.held_url(url)
         self._require_shown(url, url)
-        if not self._reader.index.versions(url):
+        if not self._reader.logged.versions(url):
             raise NotHeldError(f"the archive holds no capture of {url}")
         old_url, url = self._addresses(url)
         self._require_shown(old_url, url)
@@ -97,7 +97,7 @@ class Differ:
                 raise NotHeldError(f"{url} cannot be compared: {self._reader.absence(url, at)}")
 
     def _standing(self, url: str, at: datetime) -> Row | None:
-        row = self._reader.index.at(url, at)
+        row = self._reader.logged.at(url, at)
         return row if row and row.entry.kind != "deleted" else None
 
     def _is_replaced(self, url: str) -> bool:
@@ -106,7 +106,7 @@ class Differ:
 
     def _addresses(self, url: str) -> tuple[str, str]:
         """At the start and at the end, of the page that had this URL at either, or had moved away from it before."""
-        was, now = (self._reader.index.at(url, at) for at in (self._start, self._end))
+        was, now = (self._reader.logged.at(url, at) for at in (self._start, self._end))
         if was and was == now and (moved := arrival(self._reader, was)) and moved.entry.time <= self._start:
             url = later_address(self._reader, moved.entry.url, moved.entry.time, self._start)
         if (later := self._destination(url)) != url:
@@ -141,6 +141,8 @@ class Differ:
 
     def versions(self, old: Row, new: Row) -> Difference:
         """Any two versions, of one URL or of two. Either may be a deletion."""
+        for row in (old, new):
+            row.require_unpruned()
         standing = (None if row.entry.kind == "deleted" else row for row in (old, new))
         before, after, caveat = self._as_read(*standing)
         found = _with_note(self._compared(old.entry.url, new.entry.url, before, after), caveat)
@@ -153,6 +155,9 @@ class Differ:
         before, after = (
             rendered_at(self._reader, row, at) if row else None for row, at in ((old, self._start), (new, self._end))
         )
+        for row, at in ((old, self._start), (new, self._end)):
+            if row and (run := self._reader.index.rendering_pruned_at(row.entry.url, at)):
+                return old, new, f"what scripts show is not compared: a rendering was pruned by {run}"
         rendered = [row.rendering for row in (before, after) if isinstance(row, Rendered)]
         if len(rendered) < bool(old) + bool(new):
             return old, new, "what scripts show is not compared: only one end has a rendering" if rendered else None

@@ -11,6 +11,7 @@ from harvester.archive.pasted_links import nearest_known
 from harvester.archive.reader import Reader
 from harvester.archive.renderings import Rendered, as_read
 from harvester.errors import NotHeldError
+from harvester.times import from_micros
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +35,8 @@ class Event:
     to: str | None = None
     """The URL that it moved to."""
     reason: str | None = None
+    pruned: str | None = None
+    """The run that removed this version."""
 
 
 def history(reader: Reader, url: str) -> list[Event]:
@@ -41,11 +44,11 @@ def history(reader: Reader, url: str) -> list[Event]:
     events: list[Event] = []
     urls = [reader.held_url(url)]
     for each in urls:  # Grows as moves are found.
-        versions = [_version(reader, row) for row in reader.index.versions(each)]
+        versions = [_version(reader, row) for row in reader.logged.versions(each)]
         urls += {other for event in versions for other in (event.from_, event.to) if other and other not in urls}
         gaps = [Event(each, "gap", gap.first, gap.last, reason=gap.reason) for gap in reader.index.gaps(each)]
         gaps += [Event(each, "gap", it.time, it.confirmed, reason=it.reason) for it in reader.index.holes_of(each)]
-        events += versions + gaps + list(_renderings(reader, each))
+        events += versions + gaps + _pruned_renderings(reader, each) + list(_renderings(reader, each))
     if not events:
         near = nearest_known(reader, urls[0])
         hint = f"; the nearest that has is {near}" if near and reader.index.versions(near) else ""
@@ -74,7 +77,7 @@ def moves_once(events: list[Event]) -> list[Event]:
 
 def _version(reader: Reader, row: Row) -> Event:
     entry = row.entry
-    earlier, later = (reader.index.entry(n) if n else None for n in (row.moved_from, row.moved_to))
+    earlier, later = (reader.logged.entry(n) if n else None for n in (row.moved_from, row.moved_to))
     return Event(
         url=entry.url,
         kind="confirmed" if row.repeats else entry.kind,
@@ -88,7 +91,14 @@ def _version(reader: Reader, row: Row) -> Event:
         extent=entry.extent,
         from_=earlier.entry.url if earlier else None,
         to=later.entry.url if later else None,
+        pruned=row.pruned,
     )
+
+
+def _pruned_renderings(reader: Reader, url: str) -> list[Event]:
+    found = reader.index.ask("SELECT time, run FROM pruned_renderings WHERE url = ?", url)
+    made = ((from_micros(time), run_id(run)) for time, run in found)
+    return [Event(url, "rendered", time, time, pruned=run) for time, run in made if reader.logged.at(url, time)]
 
 
 def _renderings(reader: Reader, url: str) -> Iterator[Event]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from harvester.archive.reader import Reader
+from harvester.archive.views import stored_bytes
 from harvester.copies.standing import CopyState, states_of
 from harvester.reports.health import last_good_run
 
@@ -41,7 +42,7 @@ def figures(reader: Reader) -> Figures:
     runs, good = [run for run in reader.index.runs() if run.kind == "crawl"], last_good_run(reader)
     found = {
         "runs": len(runs),
-        "warc_bytes": sum(run.warc_bytes for run in runs),
+        "warc_bytes": stored_bytes(reader.index.runs()),
         "last_good_run_timestamp_seconds": good.finished.timestamp() if good else 0,
     }
     if not runs:

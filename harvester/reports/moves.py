@@ -10,12 +10,12 @@ from harvester.times import TICK
 
 def arrival(reader: Reader, row: Row) -> Row | None:
     """The other half of a move, at the new address."""
-    return reader.index.entry(row.moved_to) if row.moved_to else None
+    return reader.logged.entry(row.moved_to) if row.moved_to else None
 
 
 def departure(reader: Reader, url: str, start: datetime, end: datetime) -> Row | None:
     """The first entry in (start, end] by which a page left that address: a deletion, or half of a move."""
-    rows = (row for row in reader.index.versions(url) if start < row.entry.time <= end)
+    rows = (row for row in reader.logged.versions(url) if start < row.entry.time <= end)
     return next((row for row in rows if row.moved_to or row.entry.kind == "deleted"), None)
 
 
@@ -51,9 +51,9 @@ def earlier_address(reader: Reader, url: str, start: datetime, end: datetime) ->
     taken: set[int] = set()
     now = end
     while True:
-        rows = (row for row in reversed(reader.index.versions(url)) if row.entry.time <= end)
+        rows = (row for row in reversed(reader.logged.versions(url)) if row.entry.time <= end)
         first = next((row for row in rows if row.moved_from or row.entry.kind == "deleted"), None)
-        other = reader.index.entry(first.moved_from) if first and first.moved_from else None
+        other = reader.logged.entry(first.moved_from) if first and first.moved_from else None
         if not other or not start < other.entry.time <= now or other.entry.n in taken:
             return url
         taken.add(other.entry.n)

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from harvester.archive import prunes
 from harvester.archive.categories import Category, category_of
 from harvester.archive.census import held_by_category
 from harvester.archive.layout import run_number
 from harvester.archive.reader import Reader
-from harvester.archive.views import Run
+from harvester.archive.views import Run, stored_bytes
 from harvester.changes.policy import is_restless
 from harvester.copies.standing import CopyState, states_of
 from harvester.pages.links import Links
@@ -110,6 +111,9 @@ class Status:
     seals: "SealExtent | None" = None
     """None if the archive has never been sealed."""
     copies: list[CopyState] = field(default_factory=list)
+    pruned: int = 0
+    """How many versions have been pruned."""
+    last_prune: str | None = None
 
 
 def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
@@ -126,8 +130,8 @@ def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
     return Status(
         runs=len(runs),
         urls=sum(bool(standing and standing.live) for _, _, standing in known),
-        warc_bytes=sum(run.warc_bytes for run in runs),
-        last_run=next((run for run in reversed(runs) if run.kind != "patch"), None),
+        warc_bytes=stored_bytes(runs),
+        last_run=next((run for run in reversed(runs) if run.kind not in ("patch", "prune")), None),
         last_good_run=good,
         lastmod=LastmodHonesty(
             unmoved_checked=total["lastmod_unmoved"],
@@ -154,6 +158,8 @@ def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
         health_reason=reason,
         seals=_seals(reader, runs),
         copies=copies,
+        pruned=sum(run.pruned for run in runs),
+        last_prune=index.site().get(prunes.LAST),
     )
 
 

@@ -48,7 +48,8 @@ def try_rule(reader: Reader, noise: Noise, rule: NoiseRule) -> Iterator[Effect]:
             continue
         text = decode_text(versions[-1].body, versions[-1].head.charset).text
         rest, dropped = apply_rule(rule, text, is_html=syntax_of(entry.mime, versions[-1].body) == "html")
-        steps = [(versions[at - 1], versions[at]) for at in range(1, len(rows)) if rows[at].entry.kind == "modified"]
+        edits = (at for at in range(1, len(rows)) if rows[at].entry.kind == "modified")
+        steps = [(versions[at - 1], versions[at]) for at in edits if rows[at - 1].until == rows[at].entry.time]
         real = [(old, new) for old, new in steps if extent(old, new) != NOISE]
         silenced = sum(extent(old.under(stricter), new.under(stricter)) == NOISE for old, new in real)
         if dropped or silenced:

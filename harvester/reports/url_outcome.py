@@ -59,6 +59,8 @@ class UrlOutcome:
     """The URL at which the steps end, if a page stands there."""
     is_cut: bool = False
     """A later version than `last` is withheld."""
+    pruned: str | None = None
+    """The run that removed `last`."""
 
 
 def url_outcome(reader: Reader, url: str, at: datetime, of: datetime | None = None) -> UrlOutcome | None:
@@ -77,10 +79,10 @@ def url_outcome(reader: Reader, url: str, at: datetime, of: datetime | None = No
     for row in reversed(stay.pages[:-1]):
         first = row if row.until == first.entry.time else first
     capture = reader.capture(last, min(at, last.until - TICK if last.until else at))
-    since = None if reader.index.withholder(url, first.entry.time - TICK) else first.entry.time
-    is_cut = bool(last.until and last.until <= at and reader.index.withholder(url, last.until))
+    since = None if reader.logged.withholder(url, first.entry.time - TICK) else first.entry.time
+    is_cut = bool(last.until and last.until <= at and reader.logged.withholder(url, last.until))
     shown_at = min(at, viewing_time(reader, last))
-    return UrlOutcome(since, capture, shown_at, *_opening(reader, last), steps, now, is_cut)
+    return UrlOutcome(since, capture, shown_at, *_opening(reader, last), steps, now, is_cut, last.pruned)
 
 
 def other_stays(reader: Reader, url: str, at: datetime, of: datetime) -> list[OtherStay]:
@@ -93,7 +95,7 @@ def other_stays(reader: Reader, url: str, at: datetime, of: datetime) -> list[Ot
 
 def _stays(reader: Reader, url: str, at: datetime) -> list[_Stay]:
     stays: list[_Stay] = []
-    for row in (each for each in reader.index.versions(url) if stood(each) and each.entry.time <= at):
+    for row in (each for each in reader.logged.versions(url) if stood(each) and each.entry.time <= at):
         if not stays or (is_page(row) and stays[-1].after):
             stays.append(_Stay([], []))
         (stays[-1].pages if is_page(row) else stays[-1].after).append(row)
@@ -108,10 +110,10 @@ def _onward(reader: Reader, url: str, of: datetime, at: datetime) -> tuple[list[
     """Follows the page, and not whatever took one of its addresses later."""
     steps: list[Step] = []
     while len(steps) < _MOST_STEPS and (stay := _begun_by(_stays(reader, url, at), of)):
-        if reader.index.withholder(url, of):
+        if reader.logged.withholder(url, of):
             break
         if not stay.after:
-            return steps, None if reader.index.withholder(url, at) else url
+            return steps, None if reader.logged.withholder(url, at) else url
         step, of = _step(reader, stay.after, at)
         if step in steps:
             break
@@ -128,7 +130,7 @@ def _step(reader: Reader, rows: list[Row], at: datetime) -> tuple[Step, datetime
     The site's own redirect outranks a move that we found.
     """
     gone, latest = rows[0].entry, rows[-1].entry
-    new = reader.index.entry(rows[0].moved_to) if rows[0].moved_to else None
+    new = reader.logged.entry(rows[0].moved_to) if rows[0].moved_to else None
     moved = new.entry.url if new and new.entry.time <= at else None
     if (
         latest.location

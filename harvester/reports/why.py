@@ -51,7 +51,7 @@ def why(reader: Reader, text: str) -> Why:
     hiding = (order for order in index.orders if order.end is None and order.names(url))
     if order := index.withholder(url, now) or next(hiding, None):
         if isinstance(order, Hole):
-            cause = "lost" if order.cause == "lost" else "withheld"
+            cause = order.cause if order.cause in ("lost", "pruned") else "withheld"
             return replace(found, cause=cause, explanation=f"It is not held: {order.reason}.")
         return replace(found, explanation=f"It is withheld by the {order.kind} {order.id}.")
     notes, row = index.notes(url), index.at(url, now)
@@ -61,6 +61,8 @@ def why(reader: Reader, text: str) -> Why:
         category = category_of(notes, None).value if notes and notes.category else None
         return replace(found, cause=cause, explanation=sentence, category=category)
     cause, sentence = _gone(reader, row, now) if row.entry.kind == "deleted" else _held(reader, row, notes, now)
+    if prunes := index.prunes_of(url):
+        sentence += f" Earlier versions were pruned by {', '.join(prunes)}."
     change = reader.change(row) if row.entry.kind == "deleted" else None
     title = Titles(reader).of(reader.before(change) if change else None if cause != "held" else row)
     return replace(found, cause=cause, explanation=sentence, category=reader.category(row).value, title=title)

@@ -17,7 +17,7 @@ from harvester.times import from_micros, to_micros
 ENTRIES = "entries e INDEXED BY entries_by_url LEFT JOIN entries o ON o.n = e.original"
 COLUMNS = (
     "e.url, e.time, e.n, e.status, e.mime, e.sha256, e.payload, e.file || ':' || e.offset, e.reading,"
-    " iif(e.original, o.file, e.file), iif(e.original, o.offset, e.offset), e.until, e.erased"
+    " iif(e.original, o.file, e.file), iif(e.original, o.offset, e.offset), e.until, e.erased, e.pruned"
 )
 _UNSET = (None,) * len(Item._fields[Item._fields.index("stamp") :])
 
@@ -61,7 +61,9 @@ class Archived:
 
             def is_shown(row: Any) -> bool:
                 until = row[11] and from_micros(row[11])
-                return not index.order_hiding(row[0], from_micros(row[1]), until, row[5], erased=bool(row[12]))
+                return not (
+                    row[13] or index.order_hiding(row[0], from_micros(row[1]), until, row[5], erased=bool(row[12]))
+                )
 
             wanted = [each.categories for each in choice.criteria if each.categories]
 
@@ -72,7 +74,7 @@ class Archived:
             def pages() -> Iterator[list[Item]]:
                 for page in selector.pages():
                     page = list(filter(is_wanted, page)) if wanted else page
-                    items = items_of(reader, list(filter(is_shown, page)) if index.orders else page)
+                    items = items_of(reader, list(filter(is_shown, page)) if index.orders or index.is_pruned else page)
                     if renders:
                         items = [each for item in items for each in _as_read(reader, item, choice, *period)]
                     yield items
@@ -84,7 +86,7 @@ def items_of(reader: Reader, rows: list[Any]) -> list[Item]:
     folder, new = f"{reader.layout.warcs.absolute()}/", Item._make
     return [
         new((url, time, status, mime, sha256, digest, warc, reading, file and folder + file, offset, *_UNSET))
-        for url, time, _, status, mime, sha256, digest, warc, reading, file, offset, _, _ in rows
+        for url, time, _, status, mime, sha256, digest, warc, reading, file, offset, *_ in rows
     ]
 
 

@@ -34,10 +34,11 @@ CREATE TABLE /* edition 4 */ done (feed TEXT PRIMARY KEY, n INTEGER, record TEXT
 """
 _FEEDS = {
     "entries": f"SELECT {COLUMNS} FROM entries e LEFT JOIN entries o ON o.n = e.original WHERE e.kind != 'deleted'"
-    f" AND e.location IS NULL AND NOT e.plumbing AND e.erased IS NULL"
+    f" AND e.location IS NULL AND NOT e.plumbing AND e.erased IS NULL AND e.pruned IS NULL"
     f" AND (e.mime IS NULL OR e.mime IN {WITH_TEXT})",
     "renderings": "SELECT url, time, n, 200, 'text/html', json_extract(data, '$.dom.sha256'), NULL, NULL, 'utf-8',"
-    " file, offset, NULL, NULL FROM renderings e JOIN derived USING (record) WHERE 1",
+    " file, offset, NULL, NULL FROM renderings e JOIN derived USING (record)"
+    " WHERE (url, time) NOT IN (SELECT url, time FROM pruned_renderings)",
 }
 _BATCH = 250
 _SAVE_EVERY = 20

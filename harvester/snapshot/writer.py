@@ -70,7 +70,7 @@ def write_snapshot(
 ) -> Snapshot:
     contents = Contents(reader, at)
     if not (count := len(contents)):
-        raise NotHeldError(f"the archive holds nothing as of {shown(at)}")
+        raise NotHeldError("; ".join([f"the archive holds nothing as of {shown(at)}", *reader.told_pruned(at, at)]))
     with new_output(out, folder=True) as folder, (folder / names.MANIFEST).open("x", encoding="utf-8") as manifest:
         writer = _Writer(reader, folder, manifest, at, contents, raw, rendered)
         for done, file in enumerate(contents, 1):
@@ -151,6 +151,8 @@ class _Writer:
         """With what the manifest says of it. Its scripts are turned off: they would draw it again, or wipe it."""
         url, bodies = row.entry.url, self._reader.bodies
         if not (self._renders and isinstance(found := rendered_at(self._reader, row, self._at), Rendered)):
+            if self._renders and (run := self._reader.index.rendering_pruned_at(url, self._at)):
+                self.not_whole[url] = f"it was pruned by {run}; the page is written as it was sent"
             return None, {}
         try:
             dom = bodies.read(found)
@@ -204,6 +206,9 @@ class _Writer:
     def finish(self) -> None:
         for gap in self._reader.index.never_captured(self._at):
             self.missing.setdefault(gap.url, intern(gap.reason))
+        for row in self._reader.logged.state(self._at) if self._reader.index.is_pruned else ():
+            if row.pruned:
+                self.missing.setdefault(row.entry.url, self._reader.absence(row.entry.url, self._at))
         if not (self._folder / names.INDEX).exists():
             self._put(names.INDEX, self._index())
         absent = sorted((self.missing | self.damaged).items())

@@ -5,6 +5,7 @@ import json
 import sqlite3
 import threading
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from itertools import groupby, islice
 from operator import itemgetter
 from tempfile import SpooledTemporaryFile
@@ -19,12 +20,14 @@ from harvester.exchange.cdx import cdxj_fields, surt
 from harvester.files import CHUNK
 from harvester.web.cdx_query import Line, Query, read_query, value_of
 from harvester.web.pages import PRIVATE
-from harvester.web.relations import memento_link
+from harvester.web.relations import memento_link, pruned_header
 from harvester.web.responses import whole_file
 from harvester.web.visit import Visit
 
 _TYPES = {"cdxj": "text/x-cdxj", "json": "text/x-ndjson", "link": "application/link-format", "text": "text/plain"}
 _PAGE = 2000
+_SECOND = timedelta(seconds=1)
+"""`closest` is the instant before a second, and a capture of that second is meant by it."""
 
 
 class CdxServer:
@@ -46,9 +49,9 @@ class CdxServer:
         if visit.given("page") not in ("", "0"):
             raise UsageError("there is only page 0")
         self._catch_up(visit.reader.index)
-        found = (
-            (row, line) for row, line in self._lines(visit.reader.index, query) if all(f(line) for f in query.filters)
-        )
+        prunes: set[str] = set()
+        lines = self._lines(visit.reader.logged, query, prunes)
+        found = ((row, line) for row, line in lines if all(f(line) for f in query.filters))
         if closest := query.closest:
             chosen = iter(heapq.nsmallest(query.limit, found, key=lambda each: abs(each[0].entry.time - closest)))
         else:
@@ -59,7 +62,9 @@ class CdxServer:
             between = "" if not number else ",\n" if query.output == "link" else "\n"
             out.write((between + _written(visit, query, row, line)).encode())
         out.write(b"\n" * bool(out.tell()))
-        return whole_file(out, PRIVATE | {"Content-Length": str(out.tell())}, _TYPES[query.output])
+        return whole_file(
+            out, PRIVATE | {"Content-Length": str(out.tell())} | pruned_header(prunes), _TYPES[query.output]
+        )
 
     def _catch_up(self, index: Index) -> None:
         with self._lock, self._db:
@@ -84,17 +89,30 @@ class CdxServer:
                 return
             beyond = rows[-1]
 
-    def _lines(self, index: Index, query: Query) -> Iterator[tuple[Row, Line]]:
+    def _lines(self, index: Index, query: Query, prunes: set[str]) -> Iterator[tuple[Row, Line]]:
+        """Adds to `prunes` the runs that removed a line."""
         for low, high in sorted(query.keys, reverse=query.reverse):
             for key, urls in groupby(self._urls(low, high, reverse=query.reverse), itemgetter(0)):
-                rows = [row for _, url in urls for row in index.versions(url) if stood(row) and row.body_place]
+                rows = [row for _, url in urls for row in index.versions(url) if stood(row)]
+                if run := query.closest and _pruned_at(rows, query.closest + _SECOND):
+                    prunes.add(run)  # A replay tool would show the nearest of the rest in its place.
+                    continue
                 for row in sorted(rows, key=lambda row: row.entry.time, reverse=query.reverse):
                     time = row.entry.time
-                    if row.body_place and (query.start is None or time > query.start) and time <= (query.end or time):
+                    if (query.start and time <= query.start) or time > (query.end or time):
+                        continue
+                    if row.pruned:
+                        prunes.add(row.pruned)
+                    elif row.body_place:
                         # A not-found page with status 200 must not pass for the page.
                         gone = {"status": "404"} if row.entry.kind == "deleted" and row.entry.status < 400 else {}
                         fields = cdxj_fields(row.entry, row.body_place) | gone
                         yield row, {"urlkey": key, "timestamp": f"{time:%Y%m%d%H%M%S}", **fields}
+
+
+def _pruned_at(rows: list[Row], at: datetime) -> str | None:
+    standing = (row for row in rows if row.entry.time <= at and (row.until is None or at < row.until))
+    return next((row.pruned for row in standing if row.pruned), None)
 
 
 def _written(visit: Visit, query: Query, row: Row, line: Line) -> str:

@@ -12,7 +12,7 @@ from harvester.archive.index import Row
 from harvester.errors import NotHeldError
 from harvester.times import shown
 from harvester.web.pages import PRIVATE
-from harvester.web.relations import http_date, link, links, memento_address, memento_link
+from harvester.web.relations import http_date, link, links, memento_address, memento_link, pruned_header
 from harvester.web.replay.answers import as_of
 from harvester.web.responses import plain
 from harvester.web.visit import Visit
@@ -36,7 +36,10 @@ def _negotiated(visit: Visit, url: str) -> Response:
     versions = _versions(visit, url)
     if not versions or visit.reader.index.withholder(url, at):
         return plain(f"{url} is not held: {visit.reader.absence(url, at)}", 404)
-    row = next((row for row in reversed(versions) if row.entry.time <= at), versions[0])
+    # Before the first capture the answer is the first, and a later one is not that.
+    first = next(filter(stood, visit.reader.logged.versions(url)))
+    row = next((row for row in reversed(versions) if row.entry.time <= at), first)
+    row.require_unpruned()
     address = memento_address(visit, row)
     if visit.options.memento == "2.1":
         related = [*links(visit, url), memento_link(visit, row)]
@@ -64,7 +67,8 @@ def timemap(visit: Visit) -> Response:
         raise NotHeldError(f"{url} is not held: {visit.reader.absence(url, visit.reader.time(None))}")
     body = _as_links(visit, url, versions) if form == "link" else _as_json(visit, url, versions)
     mime = "application/link-format" if form == "link" else "application/json"
-    return Response(body + "\n", 200, PRIVATE | {"Link": ", ".join(links(visit, url))}, mime)
+    headers = {"Link": ", ".join(links(visit, url))} | pruned_header(visit.reader.index.prunes_of(url))
+    return Response(body + "\n", 200, PRIVATE | headers, mime)
 
 
 def _as_links(visit: Visit, url: str, versions: list[Row]) -> str:

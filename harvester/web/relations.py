@@ -1,5 +1,6 @@
 """The headers and addresses by which RFC 7089 ties a memento to its original."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from email.utils import format_datetime
 
@@ -33,3 +34,8 @@ def memento_link(visit: Visit, row: Row, relation: str = "memento") -> str:
 
 def memento_headers(visit: Visit, row: Row) -> dict[str, str]:
     return {"Memento-Datetime": http_date(row.entry.time), "Link": ", ".join(links(visit, row.entry.url))}
+
+
+def pruned_header(runs: Iterable[str]) -> dict[str, str]:
+    """For a list whose format has no way to say that versions are missing from it. It names the latest prunes."""
+    return {"Harvester-Pruned": ", ".join(named)} if (named := sorted(runs)[-20:]) else {}

@@ -130,11 +130,11 @@ def test_a_newer_format_is_refused_and_left_untouched(driver, past):
     driver.drop_cache()
     shutil.rmtree(driver.path / "work")
     path = driver.path / "log/r000003.manifest.json"
-    path.write_text(path.read_text().replace('"format": 1', '"format": 2'))
+    path.write_text(path.read_text().replace('"format": 1', '"format": 4'))
     before = sorted(driver.path.rglob("*"))
     for verb in ("ls", "crawl", "rebuild", "verify", "repair"):
         result = driver.command(verb)
-        assert (result.status, "format 2" in result.err) == (1, True)
+        assert (result.status, "format 4" in result.err) == (1, True)
     assert sorted(driver.path.rglob("*")) == before
     with pytest.raises(HarvesterError):
         driver.archive.runs()

@@ -34,6 +34,9 @@ class Killed(BaseException):
 class Night:
     time: datetime
     pages: dict[str, str]
+    run: str
+    pruned: dict[str, set] = field(default_factory=dict)
+    """By path, the prunes that were free to remove what stood there."""
 
 
 @dataclass
@@ -79,6 +82,7 @@ class Lifetime:
             self.lift: 1,
             self.hold: 1,
             self.erase: 2,
+            self.prune: 2,
             self.export: 3,
             self.import_back: 1,
             self.kill: 2,
@@ -130,7 +134,7 @@ class Lifetime:
         run = self.archive.crawl(self.site.home, **QUICK, learn_noise=False, full=rng.random() < 0.3).run
         last = self.nights[-1].pages if self.nights else {}
         pages = {path: self.site[path] for path in PATHS if path in self.site and path not in banned}
-        self.nights.append(Night(run.finished, pages | {path: None for path in banned if path in last}))
+        self.nights.append(Night(run.finished, pages | {path: None for path in banned if path in last}, run.run))
         self.story[-1] += f" {run.run}"
 
     def _order(self, kind, make):
@@ -170,6 +174,27 @@ class Lifetime:
         if self._order("erasure", make):
             self.check_erased()
 
+    def prune(self):
+        last, plans = self.rng.choice([1, 2, 4]), []
+        oldest = self.rng.choice([None, None, 2])
+        self.story[-1] += f" last {last}, yearly {oldest}"
+        try:
+            self.archive.prune(keep_last=last, keep_yearly=oldest, confirm=lambda plan: not plans.append(plan))
+        except Killed:
+            self.archive.repair()
+        known = {run for night in self.nights for runs in night.pruned.values() for run in runs}
+        if not plans or not (made := {each.run for each in self.archive.verify().prunes} - known):
+            return
+        self.story[-1] += f" {made}"
+        kept = {state.run for state in plans[0].kept if state.kind == "harvest"}
+        whole = [night for night in self.nights if not night.pruned]
+        assert self.was_damaged or {night.run for night in whole[-last:]} <= kept or len(kept) >= last
+        held = {order.path for order in self.orders if order.kind == "hold"}
+        for night in (night for night in self.nights[:-1] if night.run not in kept):
+            for path in set(PATHS) - held:
+                night.pruned.setdefault(path, set()).update(made)
+        self.counts["prunes"] += 1
+
     def lift(self):
         if liftable := [order for order in self.orders if order.kind != "erasure"]:
             order = self.rng.choice(liftable)
@@ -184,6 +209,7 @@ class Lifetime:
         self.story[-1] += f" {file.name}, nights {first} to {last}"
         self.archive.export(file, nights[-1].time, start=nights[0].time if is_range else None)
         hidden = {body for path in PATHS for body in self.versions[path] if self._is_withheld(path, body)}
+        hidden |= {night.pages.get(path) for night in nights for path in night.pruned}
         self.exports.append(Export(file, nights, is_range, hidden))
 
     def import_back(self):
@@ -194,7 +220,7 @@ class Lifetime:
             self.check_erased()
 
     def kill(self):
-        step = self.rng.choice([self.crawl, self.erase, self.restrict, self.seal, self.repair])
+        step = self.rng.choice([self.crawl, self.erase, self.restrict, self.seal, self.repair, self.prune])
         self.story[-1] += f" {step.__name__}"
         with suppress(Killed), _killed_at(self.rng.randrange(25)):
             step()
@@ -279,7 +305,9 @@ class Lifetime:
             is_ordered = (
                 is_named and _ORDERED.search(str(error)) and (self._is_withheld(path, truth) or self.was_damaged)
             )
-            is_explained = is_ordered or (self.was_damaged and _tells_of_damage(error))
+            is_pruned = any(f"pruned by {run}" in str(error) for run in night.pruned.get(path, ()))
+            assert truth or is_unknown or self.was_damaged or not is_pruned, f"{where} was absent, and not pruned"
+            is_explained = is_ordered or is_pruned or (self.was_damaged and _tells_of_damage(error))
             if truth and not is_explained:
                 raise AssertionError(f"{where}: {error}") from error
             return

@@ -1,6 +1,7 @@
 """What every group of questions has."""
 
 import sqlite3
+from collections.abc import Iterator
 from typing import Any
 
 LAST = 2**62
@@ -17,3 +18,7 @@ class Queries:
     def ask(self, query: str, *values: object) -> list[Any]:
         """For totals and keys. What it gives is not held against restrictions."""
         return self._db.execute(query, values).fetchall()
+
+    def each(self, query: str, *values: object) -> Iterator[Any]:
+        """As `ask`, a row at a time. It keeps writers out meanwhile, so it is for one who holds the archive's lock."""
+        return self._db.execute(query, values)

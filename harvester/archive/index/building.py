@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -10,11 +10,12 @@ from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
-from harvester.archive import log
+from harvester.archive import log, prunes
 from harvester.archive.erasures import Erasures
 from harvester.archive.index import checks
 from harvester.archive.index.entries import add_entry
 from harvester.archive.index.queries import Index
+from harvester.archive.index.removals import mark_erased, mark_pruned, move_records
 from harvester.archive.index.timelines import add_sightings
 from harvester.archive.layout import Layout, run_id
 from harvester.archive.manifest import Manifest, read_manifest, sound_manifest
@@ -42,10 +43,13 @@ def add_run(db: sqlite3.Connection, erasures: Erasures, number: int, places: Map
     except DamageError as error:
         _note(db, number, error)
         manifest = None
-    places = _find_places(erasures.paths(number, manifest)) if places is None else places
-    if erasure := erasures.by_run.get(number):
-        _add_erasure(db, erasure, places)
-    elif manifest is None:
+    find = partial(_find_places, erasures.paths(number, manifest))
+    if number in erasures.by_run:
+        _add_removal(db, erasures, number, find)
+        places = {}  # It logs no record of its own.
+    elif places is None:
+        places = find()
+    if manifest is None and number not in erasures.by_run:
         _add_lost_changes(db, erasures, number, None, places)
     if manifest is None:
         _add_sightings(db, layout, number, layout.files_of(number))
@@ -79,23 +83,18 @@ def _last_entry_before(index: Index, layout: Layout, number: int) -> int:
     return max(int(indexed), previous.last_entry if previous else 0)
 
 
-def _add_erasure(db: sqlite3.Connection, erasure: dict[str, Any], places: Mapping[str, Place]) -> None:
-    """In an index that is being remade, the records have been found in their new files already."""
-    retired, erased, promoted = (set(erasure[name]) for name in ("retired", "records", "promoted"))
-    # SQLite lets the current row of a scan be changed.
-    for n, record, file in db.execute("SELECT n, record, file FROM entries NOT INDEXED"):
-        if file in retired:
-            place = places.get(record) or (None, None, None)
-            db.execute("UPDATE entries SET file = ?, offset = ?, length = ? WHERE n = ?", (*place, n))
-        if record in erased or record in promoted:
-            db.execute("UPDATE entries SET original = NULL, erased = ? WHERE n = ?", (record in erased or None, n))
-    for record, file in db.execute("SELECT record, file FROM derived").fetchall():
-        if file in retired:
-            place = places.get(record) or (None, None, None)
-            db.execute("UPDATE derived SET file = ?, offset = ?, length = ? WHERE record = ?", (*place, record))
-    for n, data in db.execute("SELECT n, data FROM renderings").fetchall():
-        if any(part.record in erased for part in Rendering.from_json(json.loads(data)).parts):
-            db.execute("DELETE FROM renderings WHERE n = ?", (n,))
+def _add_removal(
+    db: sqlite3.Connection, erasures: Erasures, number: int, find: Callable[[], Mapping[str, Place]]
+) -> None:
+    move_records(db, erasures.by_run[number]["retired"], find)
+    mark_erased(db, erasures.by_run[number])
+    if number in erasures.prunes:
+        notes = {prunes.LAST: run_id(number), prunes.KEPT: erasures.by_run[number].get("kept", [])}
+        _add_notes(db, ({"site": key, "value": value} for key, value in notes.items()))
+        try:
+            mark_pruned(db, number, erasures.pruned_by(number))
+        except DamageError as error:
+            _note(db, number, error)
 
 
 def _note(db: sqlite3.Connection, number: int, error: DamageError) -> None:

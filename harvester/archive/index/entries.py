@@ -27,7 +27,7 @@ def add_entry(db: sqlite3.Connection, entry: Entry, run: int, place: Place | Non
         db.execute("UPDATE entries SET kind = 'restored' WHERE n = ?", (entry.n,))
         db.execute(
             "UPDATE entries SET original = :n WHERE substr(sha256, 1, 12) = substr(:sha256, 1, 12)"
-            " AND +sha256 = :sha256 AND coding IS :coding"
+            " AND +sha256 = :sha256 AND coding IS :coding AND pruned IS NULL"
             " AND coalesce(original, n) IN (SELECT n FROM entries WHERE file IS NULL)",
             {"n": entry.original or entry.n, "sha256": entry.sha256, "coding": entry.coding},
         )

@@ -69,7 +69,7 @@ def _levelled(path: Path | None, layout: Layout, rebuild: bool, hints: Hints) ->
                 add_run(db, erasures, number, hints.get(number))
             db.execute("INSERT OR REPLACE INTO site VALUES (?, ?)", (KEY, log.to_line(to_log(erasures.orders))))
             db.execute("COMMIT")
-            if max(erasures.by_run, default=0) > (done or 0):
+            if max(erasures.by_run.keys() - erasures.prunes.keys(), default=0) > (done or 0):
                 db.execute("VACUUM")  # Free pages may still hold erased words.
     except BaseException:
         db.close()

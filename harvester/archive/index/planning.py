@@ -65,11 +65,13 @@ class PlanningQueries(Queries):
 
     def lost(self) -> set[str]:
         """The URLs whose standing capture cannot be read, for want of a record."""
+        # An import can show that a pruned version stands again.
+        lost = "SELECT n FROM entries WHERE file IS NULL AND erased IS NULL AND (pruned IS NULL OR until IS NULL)"
         query = (
-            "WITH lost AS (SELECT n FROM entries WHERE file IS NULL AND erased IS NULL)"
+            f"WITH lost AS ({lost})"
             " SELECT url FROM entries WHERE until IS NULL AND kind != 'deleted' AND (n IN lost OR original IN lost)"
         )
-        any_lost = self._db.execute("SELECT 1 FROM entries WHERE file IS NULL AND erased IS NULL").fetchone()
+        any_lost = self._db.execute(lost).fetchone()
         return {url for (url,) in self._db.execute(query).fetchall()} if any_lost else set()
 
     def warc_files(self) -> dict[str, int]:

@@ -9,6 +9,7 @@ from typing import Literal
 from harvester.archive.index.base import LAST
 from harvester.archive.index.confirmations import CheckQueries
 from harvester.archive.index.planning import PlanningQueries
+from harvester.archive.index.pruned import PrunedQueries
 from harvester.archive.index.rows import ORDER, SELECT, STANDS, Row, row_of
 from harvester.archive.index.runs import Doubt, RunQueries
 from harvester.archive.layout import run_id
@@ -21,7 +22,7 @@ _FIRST_PAGE, _PAGE = 128, 2000
 _PAGES_TRIED = 500
 
 
-class Index(RunQueries, CheckQueries, PlanningQueries):
+class Index(RunQueries, CheckQueries, PlanningQueries, PrunedQueries):
     def last_entry(self) -> int:
         return int(self._db.execute("SELECT coalesce(max(n), 0) FROM entries").fetchone()[0])
 
@@ -40,7 +41,8 @@ class Index(RunQueries, CheckQueries, PlanningQueries):
         repaired = max((int(run.run[1:]) for run in self.runs() if run.kind == "repair"), default=0)
         return int(
             self._db.execute(
-                "SELECT count(*) FROM entries WHERE file IS NULL AND erased IS NULL AND run > ?", (repaired,)
+                "SELECT count(*) FROM entries WHERE file IS NULL AND coalesce(erased, pruned) IS NULL AND run > ?",
+                (repaired,),
             ).fetchone()[0]
         )
 
@@ -50,12 +52,12 @@ class Index(RunQueries, CheckQueries, PlanningQueries):
         runs, doubts = self.runs() if found else [], []
         for number, start in found:
             later = dropwhile(lambda run: run.kind != "repair", (run for run in runs if run.run > run_id(number)))
-            ends = (run.finished for run in later if run.is_good and not run.deferred and not self._met_outage(run))
+            ends = (run.finished for run in later if run.is_good and not run.deferred and not self.met_outage(run))
             [(finished,)] = self.ask("SELECT ifnull(max(finished), 0) FROM runs WHERE number <= ?", number)
             doubts.append(Doubt(run_id(number), from_micros(start), from_micros(finished), next(ends, None)))
         return doubts
 
-    def _met_outage(self, run: Run) -> bool:
+    def met_outage(self, run: Run) -> bool:
         """Most pages failed. A few may do so for ever. Withheld ones count too, hence the plain walk."""
         if not run.failed:
             return False
@@ -119,7 +121,7 @@ class Index(RunQueries, CheckQueries, PlanningQueries):
     def by_payload(self, payload: str) -> list[Row]:
         """The full records with that payload digest, oldest first."""
         where = "substr(e.payload, 6, 10) = ? AND +e.payload = ? AND e.original IS NULL AND e.n > 0"
-        return self._all(f"{where} ORDER BY e.time LIMIT 20", payload[5:15], payload)
+        return self._all(f"{where} AND e.pruned IS NULL ORDER BY e.time LIMIT 20", payload[5:15], payload)
 
     def state(self, at: datetime) -> Iterator[Row]:
         """What stood at that time, in order of URL."""

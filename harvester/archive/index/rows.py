@@ -8,11 +8,12 @@ from functools import lru_cache
 from typing import Any
 
 from harvester.archive.bodies import Stored
+from harvester.archive.layout import run_id
 from harvester.archive.records import Entry, Notes, Place
 from harvester.times import from_micros
 
 _ENTRY = [key.name for key in fields(Entry)]
-_REST = "e.run, e.until, e.confirmed, e.moved_from, e.moved_to, e.repeats, e.erased"
+_REST = "e.run, e.until, e.confirmed, e.moved_from, e.moved_to, e.repeats, e.erased, e.pruned"
 _REST += ", e.file, e.offset, e.length, o.file, o.offset, o.length"
 SELECT = f"SELECT e.{', e.'.join(_ENTRY)}, {_REST} FROM entries e LEFT JOIN entries o ON o.n = e.original"
 ORDER = ("time", "status < 300", "sha256", "ifnull(location, '')")
@@ -36,7 +37,7 @@ def row_of(row: Sequence[Any]) -> Row:
     values |= {name: from_micros(values[name]) for name in ("time", "since", "seen_until") if values[name] is not None}
     values["plumbing"] = bool(values["plumbing"])
     entry = Entry(**values)
-    run, until, confirmed, moved_from, moved_to, repeats, erased, *places = row[len(_ENTRY) :]
+    run, until, confirmed, moved_from, moved_to, repeats, erased, pruned, *places = row[len(_ENTRY) :]
     own, originals = (Place(*each) if each[0] else None for each in (places[:3], places[3:]))
     body_place = own if entry.original is None else originals
     return Row(
@@ -50,6 +51,7 @@ def row_of(row: Sequence[Any]) -> Row:
         moved_to,
         bool(repeats),
         bool(erased),
+        pruned=pruned and run_id(pruned),
     )
 
 

@@ -41,8 +41,8 @@ class RunQueries(Queries):
         return row and _run(*row)
 
     def before_patches(self, number: int) -> Run | None:
-        """That run; or if it is a patch, the last before it that is not."""
-        while (run := self.run(number)) and run.kind == "patch":
+        """That run; or if it is a patch or a prune, the last before it that is neither."""
+        while (run := self.run(number)) and run.kind in ("patch", "prune"):
             number -= 1
         return run
 
@@ -81,8 +81,8 @@ class RunQueries(Queries):
         return [number for (number,) in self._db.execute("SELECT number FROM runs ORDER BY number").fetchall()]
 
     def run_starts(self) -> list[int]:
-        """Without patches, which give no URL its turn."""
-        query = "SELECT started FROM runs WHERE started NOT NULL AND json_extract(summary, '$.kind') IS NOT 'patch'"
+        """Without patches and prunes, which give no URL its turn."""
+        query = "SELECT started FROM runs WHERE json_extract(summary, '$.kind') NOT IN ('patch', 'prune')"
         return [started for (started,) in self.ask(f"{query} ORDER BY 1")]
 
     def counts(self, last_runs: int) -> list[dict[str, int]]:

@@ -8,13 +8,15 @@ CREATE TABLE runs (number INTEGER PRIMARY KEY, digest TEXT NOT NULL, started INT
 -- A row for each state of a URL, standing from `time` up to `until`.
 -- It was confirmed `looks` times, last at `confirmed`. A row that `repeats` the state before it is no change.
 -- Rows with a negative `n` are not in the log: see entries.py. `stated` is `since` as the log has it.
+-- `pruned` is the run that removed its record.
 CREATE TABLE entries (
     n INTEGER PRIMARY KEY, url TEXT NOT NULL, time INTEGER NOT NULL, kind TEXT NOT NULL, status INTEGER NOT NULL,
     record TEXT NOT NULL, size INTEGER NOT NULL, sha256 TEXT NOT NULL, xxh3 TEXT NOT NULL, payload TEXT NOT NULL,
     since INTEGER, mime TEXT, location TEXT, coding TEXT, original INTEGER, extent TEXT, plumbing INTEGER NOT NULL,
     run INTEGER NOT NULL, until INTEGER, confirmed INTEGER NOT NULL, file TEXT, offset INTEGER, length INTEGER,
     looks INTEGER NOT NULL DEFAULT 0, moved_from INTEGER, moved_to INTEGER, reading TEXT,
-    source TEXT, source_digest TEXT, seen_until INTEGER, repeats INTEGER NOT NULL, erased INTEGER, stated INTEGER
+    source TEXT, source_digest TEXT, seen_until INTEGER, repeats INTEGER NOT NULL, erased INTEGER, stated INTEGER,
+    pruned INTEGER
 );
 CREATE INDEX entries_by_url ON entries (url, time);
 CREATE INDEX entries_standing ON entries (url) WHERE until IS NULL;
@@ -22,6 +24,7 @@ CREATE INDEX entries_by_time ON entries (time);
 CREATE INDEX entries_by_run ON entries (run);
 CREATE INDEX entries_by_source ON entries (source) WHERE source NOT NULL;
 CREATE INDEX entries_by_source_digest ON entries (source_digest) WHERE source_digest NOT NULL;
+CREATE INDEX entries_pruned ON entries (until) WHERE pruned NOT NULL;
 CREATE INDEX entries_by_place ON entries (file, offset);
 CREATE INDEX entries_by_sha256 ON entries (substr(sha256, 1, 12));
 CREATE INDEX entries_by_payload ON entries (substr(payload, 6, 10));
@@ -51,6 +54,9 @@ CREATE INDEX renderings_by_url ON renderings (url, time);
 -- `url` and `time` are those of the rendering that has the answer, or had it until an erasure.
 CREATE TABLE answers (key TEXT, time INTEGER, url TEXT, PRIMARY KEY (key, time, url)) WITHOUT ROWID;
 CREATE TABLE derived (record TEXT PRIMARY KEY, file TEXT, offset INTEGER, length INTEGER) WITHOUT ROWID;
+CREATE INDEX derived_by_file ON derived (file);
+CREATE TABLE pruned_renderings (url TEXT, time INTEGER, until INTEGER, run INTEGER, PRIMARY KEY (url, time))
+    WITHOUT ROWID;
 
 -- `rest` is JSON, and the same for most URLs.
 CREATE TABLE notes (url TEXT PRIMARY KEY, lastmod TEXT, etag TEXT, last_modified TEXT, rest TEXT) WITHOUT ROWID;

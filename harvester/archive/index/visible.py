@@ -1,6 +1,7 @@
-"""The index as readers see it: without what is restricted or erased."""
+"""The index as readers see it: without what is restricted, erased or pruned."""
 
 from collections.abc import Iterable, Iterator
+from copy import copy
 from datetime import datetime
 from itertools import chain
 from typing import Any
@@ -11,7 +12,7 @@ from harvester.archive.index.rows import Row
 from harvester.archive.layout import run_id
 from harvester.archive.records import Notes
 from harvester.archive.restrictions import Order, in_force, unread
-from harvester.archive.sightings import Hole
+from harvester.archive.sightings import Hole, key_of
 from harvester.archive.views import Gap
 from harvester.times import EPOCH, to_micros
 
@@ -25,6 +26,13 @@ class VisibleIndex(Index):
         self.applied: dict[str, Order] = {}
         """The orders that have kept something out of a list or a comparison so far, by id."""
         self._doubts, self._unchecked = self.doubts(), self.unchecked()
+        self._hides_pruned = self.is_pruned
+
+    def with_pruned(self) -> "VisibleIndex":
+        """For telling that a version was there. Whoever reads its body is told that it was pruned."""
+        view = copy(self)
+        view._hides_pruned = False
+        return view
 
     def unread(self) -> list[str]:
         return unread([order for order in self.orders if order.kind == "restriction"])
@@ -81,10 +89,13 @@ class VisibleIndex(Index):
         return any(order.names(url) for order in self.orders)
 
     def withholder(self, url: str, at: datetime) -> Order | Hole | None:
-        """The order that hides what stood at the URL then, or the hole that an import left in its place."""
+        """The order that hides what stood at the URL then, or the hole that an import or a prune left there."""
         is_named = any(order.names(url) or url in order.twins for order in self.orders)
-        row = Index(self._db).at(url, at) if is_named else None
-        return self._apply_orders(row) if row else self.hole_at(url, at)
+        if not (row := Index(self._db).at(url, at) if is_named or self._hides_pruned else None):
+            return self.hole_at(url, at)
+        if (order := self._apply_orders(row)) or not (row.pruned and self._hides_pruned):
+            return order
+        return Hole(key_of(url), url, row.entry.time, row.confirmed, "pruned", row.pruned)
 
     def _order_for(self, row: Row) -> Order | None:
         return self.order_hiding(row.entry.url, row.entry.time, row.until, row.entry.sha256, erased=row.erased)
@@ -102,7 +113,10 @@ class VisibleIndex(Index):
         return next(chain(covering, erasing), None)
 
     def _shown(self, rows: Iterable[Row]) -> Iterator[Row]:
-        return (row for row in rows if not (self.orders and self._order_for(row)))
+        return (row for row in self._held(rows) if not (self.orders and self._order_for(row)))
+
+    def _held(self, rows: Iterable[Row]) -> Iterable[Row]:
+        return (row for row in rows if not row.pruned) if self._hides_pruned else rows
 
     def _open(self, gaps: list[Gap]) -> list[Gap]:
         return [gap for gap in gaps if not any(order.covers(gap.url, gap.first, gap.last) for order in self.orders)]
@@ -121,7 +135,8 @@ class VisibleIndex(Index):
         return list(self._shown(super().with_body(digest)))
 
     def walk(self, *arguments: Any, **options: Any) -> Iterator[Row]:
-        return (row for row in super().walk(*arguments, **options) if not (self.orders and self._apply_orders(row)))
+        rows = super().walk(*arguments, **options)
+        return iter(self._held(row for row in rows if not (self.orders and self._apply_orders(row))))
 
     def gaps(self, url: str) -> list[Gap]:
         return self._open(super().gaps(url))

@@ -49,7 +49,15 @@ class Item:
     @property
     def text(self) -> str:
         text = f"{self.about}{', such as' if len(self.changes) > 1 else ':'} {self.name}" if self.about else self.name
-        return f"{text} ({self.note})" if self.note else text
+        notes = "; ".join(filter(None, (self.note, self.pruned)))
+        return f"{text} ({notes})" if notes else text
+
+    @property
+    def pruned(self) -> str:
+        """What is to be said of those of its versions that a prune has removed."""
+        runs = [change.pruned for change in self.changes if change.pruned]
+        some = f"{len(runs):,} " * (len(runs) < len(self.changes))
+        return f"{some}pruned by {', '.join(sorted(set(runs)))}" if runs else ""
 
 
 def label_of(category: str, kind: str, extent: str | None, is_redirect: bool) -> str:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import chain, groupby, islice
 
-from harvester.archive.browsing import standing
 from harvester.archive.categories import TOLD
 from harvester.archive.census import changes_by_sort
 from harvester.archive.layout import run_id, run_number
@@ -229,7 +228,7 @@ def _foremost(reader: Reader, run: Run) -> Iterator[Change]:
         " kind != 'deleted', moved_from IS NULL, kind != 'added', n"
     )
     query = f"SELECT n FROM entries WHERE run = ? ORDER BY {order} LIMIT {_MOST_CHANGES}"
-    rows = (reader.index.entry(n) for (n,) in reader.index.ask(query, run_number(run.run)))
+    rows = (reader.logged.entry(n) for (n,) in reader.index.ask(query, run_number(run.run)))
     return filter(None, (reader.change(row) for row in rows if row))
 
 
@@ -242,7 +241,7 @@ def _has_confirmed_a_page(reader: Reader, run: Run) -> bool:
     if not (run.failed or run.deferred or run.excluded or run.refused):
         return True
     tried = 0
-    for row in islice(standing(reader, run.finished), _MOST_TRIED):
+    for row in islice(reader.logged.state(run.finished), _MOST_TRIED):
         tried += 1
         is_confirmed = reader.index.last_checks(row, run.finished)[0] >= run.started
         if is_confirmed and not row.entry.location and reader.category(row) in TOLD:
@@ -257,6 +256,6 @@ def _unchecked(reader: Reader, run: Run) -> int:
         " WHERE how = 'excluded' AND run >= ? AND first <= ? AND url IN (SELECT url FROM entries)"
     )
     urls = reader.index.ask(query, run_number(run.run), to_micros(run.finished)) if run.excluded else []
-    rows = (reader.index.at(url, run.finished) for url, reason in urls if reason not in (ORPHANED, SUPERSEDED))
+    rows = (reader.logged.at(url, run.finished) for url, reason in urls if reason not in (ORPHANED, SUPERSEDED))
     closed = sum(reader.category(row) in TOLD for row in rows if row and row.entry.kind != "deleted")
     return run.failed + run.deferred + closed

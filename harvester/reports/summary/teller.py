@@ -99,7 +99,7 @@ class Teller:
     def _is_redirect(self, change: Change) -> bool:
         if change.kind == "added" or not (change.kind == "deleted" or change.location):
             return bool(change.location)
-        before = self.reader.index.at(change.url, change.time - TICK)
+        before = self.reader.logged.at(change.url, change.time - TICK)
         return bool(before and before.entry.location)
 
     def _revisions(self, groups: dict[str, list[Change]], outlines: Outlines) -> dict[str, Revision]:

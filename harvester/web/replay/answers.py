@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from harvester.archive.answers import answer_to
 from harvester.archive.index import Row
-from harvester.archive.near_matches import near_match, respelt
+from harvester.archive.near_matches import meant_by, respelt
 from harvester.errors import NotHeldError
 from harvester.http.head import Head, sendable
 from harvester.times import shown
@@ -56,8 +56,8 @@ def as_of(visit: Visit, url: str, at: datetime, *, raw: bool = False) -> Respons
     if visit.in_a_hurry and (in_frame or row is None or row.entry.size > _SMALL):
         raise TakesLongError
     if row is None and not raw:
-        row = near_match(visit.reader.index, url, visit.reader.time(at))
-    held = row.entry.url if row else url
+        row = meant_by(visit.reader.index, url, visit.reader.time(at))
+    held, row = row.entry.url if row else url, None if row and row.pruned else row
     if row is None or row.entry.kind == "deleted":
         response = not_held(visit, held, at) if in_frame else plain(_reason(visit, held, at), 404, PRIVATE)
     elif row.entry.location:

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from starlette.responses import Response
 
-from harvester.archive.browsing import earlier_version, viewing_time
+from harvester.archive.browsing import earlier_version, replaced_by, viewing_time
 from harvester.archive.index import Row
 from harvester.archive.reader import Reader
 from harvester.errors import NotHeldError, UsageError
@@ -61,7 +61,7 @@ def _by_times(visit: Visit) -> list[_Side]:
         later = _as_of(reader, url, end)
         return [_before(reader, later[0]), later]
     start, end = sorted((reader.time(visit.time(visit.given("from"), start=True)), end))
-    later, was = _as_of(reader, url, end), reader.index.at(url, start)
+    later, was = _as_of(reader, url, end), reader.logged.at(url, start)
     if was is None or was.entry.kind == "deleted":
         url = earlier_address(reader, url, start, end)
     return [_as_of(reader, url, start), later]
@@ -70,7 +70,8 @@ def _by_times(visit: Visit) -> list[_Side]:
 def _entry(visit: Visit, name: str) -> Row:
     if not re.fullmatch(r"-?\d{1,18}", visit.given(name), re.ASCII):
         raise UsageError("choose two versions on a page's timeline")
-    if row := visit.reader.index.entry(int(visit.given(name))):
+    if row := visit.reader.logged.entry(int(visit.given(name))):
+        row.require_unpruned()
         return row
     raise NotHeldError("the archive has no such version, or withholds it")
 
@@ -96,4 +97,6 @@ def _as_of(reader: Reader, url: str, at: datetime) -> _Side:
 def _before(reader: Reader, row: Row) -> _Side:
     if earlier := earlier_version(reader, row):
         return _side(reader, earlier)
+    if earlier := replaced_by(reader, row):
+        earlier.require_unpruned()
     raise NotHeldError(f"the archive has no earlier version of {row.entry.url} to compare with, or withholds it")

@@ -37,6 +37,8 @@ class Line:
     """How many further changes it stands for."""
     at: datetime
     """When to show it."""
+    pruned: str = ""
+    """As `Item.pruned`."""
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,13 @@ def line_of(reader: Reader, titles: Titles, item: Item) -> Line:
     row = reader.index.at(change.url, change.time)
     at = viewing_time(reader, row) if row else change.time
     members = [_member(reader, each, titles.shown_for(each) if item.about else None) for each in shown]
-    return Line(item.label, item.about, item.title, item.note, item.page, members, len(item.changes) - len(shown), at)
+    more = len(item.changes) - len(shown)
+    return Line(item.label, item.about, item.title, item.note, item.page, members, more, at, item.pruned)
 
 
 def _member(reader: Reader, change: Change, title: str | None) -> Member:
     after = before = None
-    if change.kind in ("modified", "moved"):
+    if change.kind in ("modified", "moved") and not change.pruned:
         after = reader.after(change) or reader.index.at(change.url, change.time)
     if change.kind in ("deleted", "moved"):
         before = reader.before(change)

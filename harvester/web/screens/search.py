@@ -77,7 +77,7 @@ class SearchScreen:
                 total=_total(search, visit.given("after")),
                 after=after,
                 unread=search.unread(),
-                is_partial=bool(reader.index.orders or reader.told_holes(*period)),
+                is_partial=bool(reader.index.orders or reader.told_holes(*period) or reader.told_pruned(*period)),
                 has_marks=has_quotation_marks(phrase),
                 progress=None,
             )

@@ -57,5 +57,6 @@ def site(visit: Visit) -> Response:
         captures=captures[:_LISTED],
         after=captures[_LISTED - 1].url if len(captures) > _LISTED else None,
         run=run,
+        pruned=reader.told_pruned(held, held),
         failure=run and visit.once(failure_of, run),
     )

@@ -79,6 +79,8 @@ def _compared_at_first(reader: Reader, own: Row | None, versions: list[Row]) -> 
 
 
 def _line(reader: Reader, titles: Titles, event: Event, row: Row | None) -> _Line:
+    if event.pruned:
+        return _Line(event, None, None, None)
     if event.kind == "rendered":
         run = event.since and reader.index.run_by(event.since)
         before = run.finished if run else event.since
@@ -88,7 +90,7 @@ def _line(reader: Reader, titles: Titles, event: Event, row: Row | None) -> _Lin
         )
     if row and event.to:
         row = arrival(reader, row)
-    if event.kind == "gap" or row is None or row.entry.kind == "deleted":
+    if event.kind == "gap" or row is None or row.pruned or row.entry.kind == "deleted":
         return _Line(event, None, None, None)
     is_edit = is_page(row) and (event.kind == "modified" or event.from_ or event.to)
     diff: dict[str, object] | None = {"new": row.entry.n} if is_edit and earlier_version(reader, row) else None

@@ -1,0 +1,1 @@
+"""Keeping less: which states stay, what they need, and the run that removes the rest."""
