@@ -105,8 +105,11 @@ class Erasures:
 
     def remove_retired(self) -> None:
         """The last step of an erasure. A kill may have cut it off, or a backup undone it, so every writer does it."""
+        # A backup that was cut short may have a prune's log and not its new files. Then the old ones are all there is.
+        pairs = (pair for number in self.prunes for pair in self.by_run[number]["replaced"].items())
+        needed = {old for old, new in pairs if new not in self.replaced and not (self.layout.root / new).exists()}
         for folder in (self.layout.warcs, self.layout.log):
-            paths = (folder / Path(name).name for name in self.replaced if name.startswith(folder.name))
+            paths = (folder / Path(name).name for name in self.replaced.keys() - needed if name.startswith(folder.name))
             if there := [path for path in paths if path.exists()]:
                 for path in there:
                     path.unlink(missing_ok=True)

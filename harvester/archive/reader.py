@@ -42,8 +42,8 @@ class Reader:
 
     def run(self, name: str) -> Run:
         number = run_number(name)
-        if name == "latest" and (runs := self.index.runs(1)):
-            return runs[-1]
+        if name == "latest" and (run := self.index.latest_run()):
+            return run
         if number is None or (run := self.index.run(number)) is None:
             raise UsageError(f'{self.layout.root} has no run "{name}"; `harvester runs` lists them')
         return run

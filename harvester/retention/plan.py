@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, pairwise
 
 from harvester.archive import log
 from harvester.archive.index import Index
@@ -18,6 +17,9 @@ CREATE TABLE going (record PRIMARY KEY, url, file, offset, length) WITHOUT ROWID
 CREATE TABLE renderings (n INTEGER PRIMARY KEY, url, time, until);
 CREATE TABLE keys (key PRIMARY KEY) WITHOUT ROWID
 """
+_ANSWERS = (
+    "SELECT n, time, lead(time) OVER (ORDER BY time) FROM answers LEFT JOIN renderings USING (url, time) WHERE key = ?"
+)
 _UNPRUNED = "SELECT n, data FROM renderings WHERE (url, time) NOT IN (SELECT url, time FROM pruned_renderings)"
 
 
@@ -106,11 +108,8 @@ class Plan:
                 self._scratch.change_each("INSERT OR IGNORE INTO keys VALUES (?)", ((it.key,) for it in made.answers))
         # Replay gives the latest answer to a request, whichever page's rendering has it.
         for (key,) in self._scratch.each("SELECT key FROM keys"):
-            answers = index.each("SELECT time, url FROM answers WHERE key = ? ORDER BY time", key)
-            for (time, url), (until, _) in pairwise(chain(answers, [(None, None)])):
-                if self._kept.needs(time, until):
-                    for (n,) in index.ask("SELECT n FROM renderings WHERE url = ? AND time = ?", url, time):
-                        self._scratch.change("DELETE FROM renderings WHERE n = ?", n)
+            needed = (row[:1] for row in index.each(_ANSWERS, key) if self._kept.needs(*row[1:]))
+            self._scratch.change_each("DELETE FROM renderings WHERE n = ?", needed)
 
     def _stands_later(self, made: Rendering) -> bool:
         query = "SELECT time, until FROM entries WHERE url = ? AND kind != 'deleted' AND ifnull(until > ?, 1)"

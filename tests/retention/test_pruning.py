@@ -172,6 +172,17 @@ def test_a_damaged_file_is_left_for_a_backup_to_mend(whole):
     assert whole.archive.verify().unrepaired == []
 
 
+def test_an_old_file_is_not_removed_while_its_replacement_is_missing(pruned, days):
+    [old] = days.path.glob("warcs/r000002*")
+    back = Path(shutil.copy(old, pruned.path / "warcs"))
+    [new] = pruned.path.glob("warcs/r000005*-001.warc.gz")
+    away = new.rename(pruned.path / "away")
+    pruned.archive.hold("Audit")
+    assert (back.exists(), pruned.archive.verify().prunes[0].finished) == (True, False)
+    away.rename(new)
+    assert (pruned.archive.repair().damage, back.exists()) == ([], False)
+
+
 def test_an_erasure_works_on_a_pruned_archive(pruned):
     pruned.archive.erase(pruned.site.origin + "/terms", "Request", confirm=lambda reach: True)
     pruned.drop_cache()

@@ -34,6 +34,11 @@ class RunQueries(Queries):
         row = self._db.execute("SELECT * FROM runs WHERE number = ? AND summary NOT NULL", (number,)).fetchone()
         return row and _run(*row)
 
+    def latest_run(self) -> Run | None:
+        """A prune has seen nothing of the site, and may follow every harvest."""
+        query = "SELECT * FROM runs WHERE json_extract(summary, '$.kind') != 'prune' ORDER BY number DESC LIMIT 1"
+        return next((_run(*row) for row in self.ask(query)), None)
+
     def run_by(self, at: datetime) -> Run | None:
         """The last harvest that had started by then."""
         query = "SELECT * FROM runs WHERE started <= ? AND json_extract(summary, '$.kind') = 'crawl'"
