@@ -1,4 +1,4 @@
-"""Many long random lives of an archive: crawls, imports, exports, orders, kills, damage and repairs."""
+"""Many long random lives of an archive: crawls, exchanges, orders, prunes, seals, copies, kills, damage and repairs."""
 
 import argparse
 import sys

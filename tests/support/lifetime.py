@@ -13,6 +13,7 @@ from itertools import count
 from unittest.mock import patch
 
 from harvester import Archive
+from harvester.archive.erasures import Erasures
 from harvester.archive.layout import Layout
 from harvester.archive.reader import Reader
 from harvester.errors import DamageError, HarvesterError
@@ -23,6 +24,7 @@ from tests.support.server import digest, links
 
 PATHS = [f"/p{number}" for number in range(9)]
 _ORDERED = re.compile(r"withheld|withholds|erased")
+_REMOVED = re.compile(f"{_ORDERED.pattern}|pruned by")
 _DAMAGED = re.compile(r"damage|lost|missing|repair|verify|cannot be read")
 
 
@@ -64,7 +66,7 @@ class Lifetime:
 
     def __init__(self, site, folder, seed):
         self.site, self.folder, self.rng = site, folder, random.Random(seed)
-        self.path = folder / "archive"
+        self.path, self.copy = folder / "archive", folder / "copy"
         self.nights, self.orders, self.exports, self.story = [], [], [], []
         self.versions = {path: [] for path in PATHS}
         self.was_damaged = self.is_damaged = False
@@ -91,7 +93,11 @@ class Lifetime:
             self.back_up: 1,
             self.restore: 1,
             self.drop_cache: 1,
-            self.seal: 3,
+            self.seal: 2,
+            self.replicate: 2,
+            self.cut_off_copy: 1,
+            self.mend: 2,
+            self.lose_everything: 1,
         }
         self.tsa = Authority(self.folder / "tsa")
         try:
@@ -187,8 +193,7 @@ class Lifetime:
             return
         self.story[-1] += f" {made}"
         kept = {state.run for state in plans[0].kept if state.kind == "harvest"}
-        whole = [night for night in self.nights if not night.pruned]
-        assert self.was_damaged or {night.run for night in whole[-last:]} <= kept or len(kept) >= last
+        assert self.was_damaged or len(kept) >= min(last, sum(not night.pruned for night in self.nights))
         held = {order.path for order in self.orders if order.kind == "hold"}
         for night in (night for night in self.nights[:-1] if night.run not in kept):
             for path in set(PATHS) - held:
@@ -274,6 +279,63 @@ class Lifetime:
                 shutil.copy(file, self.path / "warcs")
         self.crawl()
         self.check_erased()
+
+    def replicate(self):
+        """A copy that is level gives the archive's answers, and has forgotten what that has erased or pruned."""
+        [done] = self.archive.replicate(self.copy)
+        self.story[-1] += f" {done.run} {done.error or ''}"
+        assert not done.error or self.is_damaged, done.error
+        if self.is_damaged:
+            self.check_earlier_copy()
+            return
+        with self._reading_the_copy():
+            assert self.archive.verify().unrepaired == []
+            self.check(self.rng.sample(self.nights, min(2, len(self.nights))))
+            self.check_erased()
+            assert not any(self.path.joinpath(name).exists() for name in Erasures(Layout(self.path)).replaced)
+        self.counts["copies"] += 1
+
+    def cut_off_copy(self):
+        with suppress(Killed), _killed_at(self.rng.randrange(60)):
+            self.archive.replicate(self.copy)
+        self.check_earlier_copy()
+
+    def check_earlier_copy(self):
+        """It is whole as far as it goes. Orders may have come and gone since, so any may be what withholds a page."""
+        if not Layout(self.copy).last_number():
+            return
+        copy = Archive(self.copy, warn=self.said.append)
+        assert self.was_damaged or copy.verify().damage == []
+        last = max((run.run for run in copy.runs()), default="")
+        for night in [night for night in self.nights if night.run <= last][-2:]:
+            for path, truth in ((path, truth) for path, truth in night.pages.items() if truth):
+                try:
+                    assert copy.cat(self.site.origin + path, night.time).decode() == truth
+                except HarvesterError as error:
+                    if not (_REMOVED.search(str(error)) or (self.was_damaged and _tells_of_damage(error))):
+                        raise AssertionError(f"{path} of {night.run} in the copy: {error}") from error
+
+    def mend(self):
+        if Layout(self.copy).last_number():
+            left = self.archive.restore(self.copy).verification.unrepaired
+            self.story[-1] += f" leaves {[each.file for each in left]}"
+            assert self.is_damaged or not left
+            self.is_damaged = bool(left)
+            self.check_erased()
+
+    def lose_everything(self):
+        if not self.is_damaged:
+            self.replicate()
+            shutil.rmtree(self.path)
+            assert self.archive.restore(self.copy).verification.unrepaired == []
+
+    @contextmanager
+    def _reading_the_copy(self):
+        own, self.path = self.path, self.copy
+        try:
+            yield
+        finally:
+            self.path = own
 
     def drop_cache(self):
         shutil.rmtree(self.path / "cache", ignore_errors=True)
