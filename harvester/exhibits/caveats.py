@@ -1,6 +1,6 @@
 """What an exhibit assumes or lacks, in sentences for a lawyer."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -12,6 +12,7 @@ from harvester.archive.records import How
 from harvester.archive.renderings import Rendered, rendered_at
 from harvester.content.analytics import is_analytics
 from harvester.content.phrases import has_phrase, phrase_tokens
+from harvester.exhibits.embeds import Embeds
 from harvester.exhibits.panels import Panel
 from harvester.exhibits.provenance import standing_of
 from harvester.exhibits.subjects import Subject, unshown_versions
@@ -100,6 +101,8 @@ def _of_the_page(reader: Reader, subject: Subject, panel: Panel) -> Iterator[str
             problem = f" ({standing.problem})" if standing.problem else ""
             again = f" The site confirmed it again on {when(standing.seen_next)}." if standing.seen_next else ""
             yield f"{what} was seen on {when(standing.seen)}. After that, {reason}{problem}.{again}"
+    if panel.standing.how_last is How.EQUIVALENT:
+        yield "At its last confirmation the page differed, but only in what the archive's rules treat as trivial."
     if subject.period:
         yield from _of_the_phrase(reader, subject, panel)
     if entry.location and not subject.period:
@@ -134,10 +137,12 @@ def _of_the_files(reader: Reader, panel: Panel) -> Iterator[Caveat]:
     embeds, label, page = panel.embeds, panel.view.label, panel.view.row.entry.url
     counters = {url for url in embeds.missing if url.startswith("http") and is_analytics(url, page, is_sent=False)}
     if broken := [(url, embeds.missing[url]) for url in sorted(embeds.broken - counters)]:
-        text = f"The page asks for {counted(len(broken), 'file')} that the site itself lacked."
+        text = f"The page asks for {_by_kind(embeds, broken)} that the site itself lacked."
         yield Caveat(text, label, broken)
     if missing := [(url, reason) for url, reason in embeds.missing.items() if url not in counters | embeds.broken]:
-        text = f"The picture lacks {counted(len(missing), 'file')} of the page, which may have looked different."
+        text = (
+            f"The page was drawn without {_by_kind(embeds, missing)} that it asks for, and may have looked different."
+        )
         yield Caveat(text, label, missing)
     if counters:
         text = (
@@ -149,7 +154,7 @@ def _of_the_files(reader: Reader, panel: Panel) -> Iterator[Caveat]:
         yield Caveat(text, label, [(url, "its capture is damaged") for url in spares])
     start, end = _run_around(reader, panel.standing.seen)
     if others := [(row.entry.url, it) for row in embeds.used.values() if (it := _other_time(reader, row, start, end))]:
-        text = f"The picture uses {counted(len(others), 'file')} that the archive saw at another time than the page."
+        text = f"The page was drawn with {_by_kind(embeds, others)} that the archive saw at another time."
         yield Caveat(text, label, others)
     if embeds.respelt:
         text = f"For {counted(len(embeds.respelt), 'file')}, the picture uses the capture of nearly the same address."
@@ -157,6 +162,12 @@ def _of_the_files(reader: Reader, panel: Panel) -> Iterator[Caveat]:
     if embeds.answered:
         text = "The picture uses the site's answers to what a script sent it. The proof does not cover those answers."
         yield Caveat(text, label, [(url, "recorded in a browser") for url in sorted(embeds.answered)])
+
+
+def _by_kind(embeds: Embeds, files: Sequence[tuple[str, str]]) -> str:
+    kinds = Counter(embeds.kinds.get(url, "file") for url, _ in files)
+    *others, last = (counted(count, kind) for kind, count in kinds.most_common())
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _run_around(reader: Reader, seen: datetime) -> tuple[datetime, datetime]:

@@ -20,7 +20,8 @@ from harvester.errors import DamageError
 from harvester.exhibits.subjects import View
 from harvester.times import shown
 
-_NOT_NEEDED = (Category.PLUMBING, Category.ALTERNATE)
+_NOT_NEEDED = (Category.PAGE, Category.PLUMBING, Category.ALTERNATE)
+"""Such as a page that is only loaded ahead."""
 
 
 @dataclass
@@ -33,6 +34,8 @@ class Embeds:
     """What a browser may ask for on another screen."""
     missing: dict[str, str] = field(default_factory=dict)
     """What the browser asked for in vain, and why."""
+    kinds: dict[str, str] = field(default_factory=dict)
+    """What the browser wanted each for, such as a picture."""
     broken: set[str] = field(default_factory=set)
     """Those of them that the site did not have either."""
     damaged: set[str] = field(default_factory=set)
@@ -68,7 +71,7 @@ class Embeds:
             for url in sorted(self._named_by(waiting.pop()) - seen):
                 seen.add(url)
                 rows, reason = self._way_to(url)
-                if not reason and self.reader.category(rows[-1]) not in _NOT_NEEDED:
+                if not reason:
                     self.spare |= {row.entry.n: row for row in rows if row.entry.n not in self.used}
                     waiting.append(rows[-1])
         self.spare.pop(self.view.row.entry.n, None)
@@ -101,12 +104,16 @@ class Embeds:
             return False
         return True
 
+    def _may_be_shown(self, url: str) -> bool:
+        row = hops(self.reader.index, url, self.view.at)[-1][1]
+        return row is not None and self.reader.category(row) not in _NOT_NEEDED
+
     def _named_by(self, row: Row) -> set[str]:
         entry, found = row.entry, set[str]()
         if not entry.location and entry.size <= LARGEST_PARSED and may_name_files(entry.mime, entry.url):
             with suppress(DamageError):
                 links = links_of(entry.url, *self.reader.bodies.response(row))
-                found = {url for url, use in links.items() if use is Use.EMBED}
+                found = {url for url, use in links.items() if use is Use.EMBED and self._may_be_shown(url)}
         # The answers are exported with their rendering, and that only with all that it loaded.
         rendered = rendered_at(self.reader, row, self.view.at) if self.answered else row
         return found.union(rendered.rendering.loaded if isinstance(rendered, Rendered) else ())

@@ -54,6 +54,10 @@ def _cut(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 20]} … (shortened)"
 
 
+def _common_name(name: str) -> str:
+    return found[1].replace("\\", "") if (found := re.search(r"(?:^|,)CN=((?:\\.|[^,])+)", name)) else name
+
+
 TEMPLATES = Environment(
     loader=PackageLoader("harvester.exhibits"),
     autoescape=select_autoescape(),
@@ -62,7 +66,7 @@ TEMPLATES = Environment(
     keep_trailing_newline=True,
 )
 TEMPLATES.filters |= {"when": when, "stamp": stamp, "counted": counted, "readable": readable, "cut": _cut}
-TEMPLATES.filters |= {"number": "{:,}".format, "by_part": by_part}
+TEMPLATES.filters |= {"number": "{:,}".format, "by_part": by_part, "common_name": _common_name}
 TEMPLATES.globals |= {"home": _HOME, "picture_width": _PICTURE_WIDTH}
 
 

@@ -12,6 +12,7 @@ from harvester.exhibits.embeds import Embeds
 from harvester.http.head import sendable
 from harvester.urls import normalise
 
+_KINDS = {"image": "image", "script": "script", "stylesheet": "style sheet", "font": "font", "document": "frame"}
 # Or a script would write the day of printing into the page.
 _CLOCK = """(() => {
   const shift = %d - Date.now(), Real = Date, real = Date.now, now = () => real() + shift;
@@ -57,6 +58,7 @@ class Visit:
         if self._requests > 10 * self._limits.render_requests:
             embeds.missing.setdefault("Further files", "the page asked for too many (limits.render_requests)")
             return await route.abort()
+        embeds.kinds[url] = _KINDS.get(request.resource_type, "file")
         found: Stored | None
         if request.method in ("GET", "HEAD"):
             found = embeds.get(url)

@@ -20,7 +20,7 @@ def terms(promise):
     return (
         '<!doctype html><meta charset="utf-8"><title>Terms &lt;b&gt;</title><link rel="stylesheet" href="/style.css">'
         f'<main><h1>Условия</h1><p>{promise}</p><img src="/logo.svg"><img src="/broken.png"><img src="/hidden.svg">'
-        '<p id="fee"></p></main>'
+        '<p id="fee"></p></main><link rel="prefetch" href="/offer">'
         '<script>fetch("/fee" + ".json").then((r) => r.json()).then((n) => fee.append(n))</script>'
     )
 

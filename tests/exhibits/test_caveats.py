@@ -9,6 +9,7 @@ from harvester.exhibits.embeds import Embeds
 from harvester.exhibits.panels import Panel
 from harvester.exhibits.provenance import provenance_of, standing_of
 from harvester.exhibits.subjects import Question, subject_of
+from tests.support.driver import program
 from tests.support.server import Reply, links
 from tests.support.warcs import URL, full
 
@@ -46,6 +47,25 @@ def test_a_failed_visit_secrets_and_files_from_another_time_are_told(driver, sit
     assert "swordfish" not in said
     assert "/a.css', 'captured later" in said
     assert "/b.css', 'never captured" in said
+
+
+def test_a_damaged_file_is_told_of_and_a_damaged_page_is_refused(driver, site, tmp_path):
+    program("chromium")
+    site["/"], site["/a.css"] = '<link rel="stylesheet" href="/a.css">', "a {}"
+    driver.crawl()
+    [warc] = driver.warcs()
+    warc.chmod(0o644)
+
+    def damage(path):
+        with warc.open("r+b") as file:
+            file.seek(int(driver.captures()[path].warc.rpartition(":")[2]) + 40)
+            file.write(bytes(20))
+
+    damage("/a.css")
+    assert "/a.css', 'its capture is damaged" in told(driver, site.home, site.origin + "/a.css")[1]
+    damage("/")
+    done = driver.command("exhibit", site.home, "-o", tmp_path / "out.zip")
+    assert (done.status, "record" in done.err, list(tmp_path.glob("*.zip"))) == (1, True, [])
 
 
 def test_a_phrase_has_the_period_that_is_asked_for_and_names_the_others(driver, site):

@@ -54,7 +54,7 @@ def test_it_has_what_the_page_needs_and_names_no_other_page(story, change):
     assert paths == ["/fee.json", "/logo.svg", "/logo.svg", "/style.css", "/terms", "/terms"]
     warc = gzip.decompress(replay.pop("archive/data-00001.warc.gz"))
     everything = b"".join([warc, *replay.values(), *change.files.values(), " ".join(sheets(change.files)).encode()])
-    assert not re.findall(rb"secret-|/offer", everything)
+    assert not re.findall(rb"secret-|free bun|\d/offer", everything)
     assert picture("green").encode() not in everything
 
 
