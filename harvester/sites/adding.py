@@ -88,7 +88,7 @@ class Adding(Editing):
         for other in set(self._layout.names()) - {layout.root.name}:
             if (self._layout.root / other).resolve() == outside.root.resolve():
                 raise UsageError(f'that archive is already the site "{other}"')
-        of_record, of_settings = self._checked(layout.root.name, outside, self._given(settings))
+        of_record, of_settings = self._checked(layout.root.name, outside, self._given(settings), are_flags=True)
         self._layout.create()
         with locked(self._layout.locks / "settings"):
             if not is_there:
@@ -153,18 +153,19 @@ class Adding(Editing):
     def _plan_for_new(self, each: _Wanted, name: str) -> _Plan:
         (layout := self._layout.new_archive(name)).require_usable()
         given = {"tags": self.user.tags if self.user else (), **each.given, "seeds": each.seeds}
-        return _Plan(Added(name, each.seeds[0], True), layout, *self._checked(name, layout, given, is_new=True))
+        changes = self._checked(name, layout, given, is_new=True, are_flags=True)
+        return _Plan(Added(name, each.seeds[0], True), layout, *changes)
 
     def _plan_for_held(self, each: _Wanted, name: str, held: Standing) -> _Plan:
         if not self._sees(held.record.tags) or not set(each.seeds) <= set(held.seeds or each.seeds):
             of = f" by {held.seeds[0]}" if held.seeds and self._sees(held.record.tags) else ""
             raise UsageError(f'the name "{name}" is taken{of}; give another')
-        if held.record.removed:
-            self.require(ADMIN, "add again", name)
+        if held.record.removed and self.user and not self.user.is_at_least(ADMIN):
+            self._refuse("add again", name, f'the site "{name}" has been removed; an admin can add it again')
         layout = Layout(self._layout.root / name)
         # What was typed for a new site, or stands in an old spreadsheet, must not undo a colleague's edits.
         given = {} if self.user else dict(each.given)
-        changes = self._checked(name, layout, given | ({} if held.seeds else {"seeds": each.seeds}))
+        changes = self._checked(name, layout, given | ({} if held.seeds else {"seeds": each.seeds}), are_flags=True)
         return _Plan(Added(name, each.seeds[0], False), layout, *changes)
 
     def _make(self, plan: _Plan) -> None:

@@ -102,7 +102,7 @@ class Editing(Acting):
                 self._log("edit", name, written)
 
     def _checked(
-        self, name: str, layout: Layout, given: Mapping[str, object], *, is_new: bool = False
+        self, name: str, layout: Layout, given: Mapping[str, object], *, is_new: bool = False, are_flags: bool = False
     ) -> tuple[dict[str, object], dict[str, object]]:
         """What is to be written to site.toml and to harvester.toml: only what changes them."""
         folder = read_folder(self._layout.root)
@@ -120,8 +120,9 @@ class Editing(Acting):
             {key: given[key] for key in given if key not in described},
             () if is_new else _keys_in(layout.config),
         )
-        # A value that equals the folder's default is saved too, or it would change with that default.
-        moved = [key for key, value in rest.items() if (value is None) == (key.replace("-", "_") in own)]
+        moved = [key for key in rest if rest[key] is None and key.replace("-", "_") in own]
+        # A flag must not change with a default that it happens to equal. An edit may only repeat what it was shown.
+        moved += [key for key in rest if are_flags and rest[key] is not None and key.replace("-", "_") not in own]
         new, of_settings = _changed(old, usual, rest, moved)
         refuse_idle(rest, is_rendered=new.render)
         try:

@@ -194,8 +194,8 @@ def desk(tmp_path_factory):
             yield desk
 
 
-def restore(desk):
-    for order in desk.sites.orders("statutes"):
+def restore(desk, *, has_orders=True):
+    for order in desk.sites.orders("statutes") if has_orders else ():
         if not order.lifted:
             desk.sites.lift("statutes", order.id)
     desk.sql("sites", "DELETE FROM reviews")
@@ -212,11 +212,13 @@ def request_for(desk, route, row, who):
 def check(desk, route, row, who, send):
     request = request_for(desk, route, row, who)
     is_on_the_site = route.split()[1].removeprefix("/api").startswith(("/sites/", "/manage/", "/jobs/"))
-    before, last, began = desk.state(), desk.sites.actions()[0].id, datetime.now(UTC)
+    is_hidden = who == "otto" and is_on_the_site
+    before = desk.state() if is_hidden or who not in row.who else None
+    last, began = desk.sites.actions(most=1)[0].id, datetime.now(UTC)
     status, text = send(*request)
     told = [each for each in desk.sites.actions(most=10) if each.id > last and each.who != "the schedule"]
     assert all(each.who == who and began <= each.time <= datetime.now(UTC) for each in told), route
-    if who == "otto" and is_on_the_site:
+    if is_hidden:
         assert (status, told, desk.state() == before) == (404, [], True), route
         if "/jobs/" in route:
             assert "here is no job" in text, route
@@ -234,7 +236,7 @@ def check(desk, route, row, who, send):
     if row.logged == "remove":
         desk.sites.add(desk.known["origin"], name="statutes")
     elif row.logged:
-        restore(desk)
+        restore(desk, has_orders=row.logged in ("restrict", "hold", "lift"))
 
 
 def test_every_route_has_a_row_and_the_api_is_described(desk):

@@ -113,9 +113,10 @@ def test_a_flag_that_equals_the_folders_default_outlasts_it(folder):
     folder.command("add", "a.example", "--depth", 1)
     folder.command("add", "b.example", "c.example", "d.example")
     folder.command("add", "b.example", "--depth", 1)
-    for depth in (1, None):
+    for depth in (3, 1, None):
         folder.sites.edit("c.example", depth=depth)
     folder.sites.exclude_families("d.example", [])
+    folder.sites.edit("d.example", depth=1, exclude=[])  # As a program sends back all that it was given.
     folder.configure('[defaults]\ndepth = 2\nexclude = ["/x"]\n')
     assert held() == [(1, ("/x",)), (1, ("/x",)), (2, ("/x",)), (2, ("/x",))]
     assert folder.command("add", "a.example", "--render-url", "/app/*").status == 2
