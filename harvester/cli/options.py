@@ -60,6 +60,16 @@ def open_sites(path: Path | None) -> "Sites":
     return Sites(path, warn=warn)
 
 
+def is_folder_of_sites(path: Path | None) -> bool:
+    from harvester.archive.layout import Layout
+
+    if Layout(root := open_archive(path).path).exists():
+        return False
+    from harvester.sites.layout import SitesLayout
+
+    return SitesLayout(root).exists()
+
+
 def read_status(archive: "Archive") -> Exit:
     """An answer from a damaged log is printed, but never passes for a whole one."""
     return Exit.FAILED if archive.damage else Exit.DONE

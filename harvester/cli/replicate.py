@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harvester.cli.bars import counting_bar
-from harvester.cli.options import ArchiveOption, Json, Quiet, open_archive
+from harvester.cli.options import ArchiveOption, Json, Quiet, is_folder_of_sites, open_archive, open_sites
 from harvester.cli.output import emit, say, warn
 from harvester.errors import UsageError, worst
 from harvester.reports.wording import counted, size
@@ -30,7 +30,7 @@ def replicate(
     json: Json = False,
 ) -> int:
     """Keep a copy of an archive, or of a folder of sites. Only what is new is sent."""
-    opened = open_archive(archive)
+    opened = open_sites(archive) if is_folder_of_sites(archive) else open_archive(archive)
     if forget:
         if target is None:
             raise UsageError("--forget needs the copy's folder or address")

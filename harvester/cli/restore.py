@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harvester.cli.bars import counting_bar
-from harvester.cli.options import ArchiveOption, Json, open_archive
+from harvester.cli.options import ArchiveOption, Json, is_folder_of_sites, open_archive, open_sites
 from harvester.cli.output import emit, say, warn
 from harvester.cli.verify import print_damage
 from harvester.errors import Exit
@@ -13,6 +13,8 @@ from harvester.times import shown
 if TYPE_CHECKING:
     from harvester.api.copying import Mended
 
+_NO_SECRETS = "a copy has no keys, passwords or tokens; put back those that harvester.toml names"
+
 
 def restore(
     source: Annotated[str, typer.Argument(metavar="TARGET", help="The copy: a folder or s3://BUCKET/PREFIX.")],
@@ -20,9 +22,24 @@ def restore(
     json: Json = False,
 ) -> int:
     """Get a lost archive, or a folder of sites, back from a copy."""
+    from harvester.copies.store import address_of, open_store
+    from harvester.sites.copying import is_folder_copy
+
+    if not (is_folder_of_sites(archive) or is_folder_copy(open_store(address_of(source)))):
+        with counting_bar("restoring, in MB") as progress:
+            one = open_archive(archive).restore(source, progress=progress)
+        return _tell(one, None, json=json)
     with counting_bar("restoring, in MB") as progress:
-        done = open_archive(archive).restore(source, progress=progress)
-    return _tell(done, None, json=json)
+        done = open_sites(archive).restore(source, progress=progress)
+    for name in () if json else done.files:
+        say(f"Restored {name}")
+    statuses = [_tell(each, site, json=json) for site, each in done.sites.items()]
+    for site, error in done.errors.items():
+        emit([{"site": site, "ok": False, "error": error}] * json)
+        warn(f"{site}: {error}")
+    if any(each.fetched.is_restore for each in done.sites.values()):
+        warn(_NO_SECRETS)
+    return Exit.FAILED if any(statuses) or done.errors else Exit.DONE
 
 
 def _tell(done: "Mended", site: str | None, *, json: bool) -> int:
@@ -53,7 +70,7 @@ def _tell(done: "Mended", site: str | None, *, json: bool) -> int:
             "in this copy; make such orders again before you serve or export anything"
         )
     if got.is_restore and not site:
-        warn("a copy has no keys, passwords or tokens; put back those that harvester.toml names")
+        warn(_NO_SECRETS)
     if got.diverged:
         warn(f"{lead}the copy's history differs from {got.diverged} on; none of those runs or their orders was taken")
     for message in found.unreadable_orders:

@@ -15,7 +15,7 @@ from harvester.cli.distributed import tell_outcome
 from harvester.cli.options import Json, Quiet, Redis, SitesOption, open_sites
 from harvester.cli.output import emit, say, table, warn
 from harvester.errors import Exit, UsageError, worst
-from harvester.reports.wording import counted, size
+from harvester.reports.wording import copy_age, counted, size
 from harvester.times import shown
 
 if TYPE_CHECKING:
@@ -122,16 +122,26 @@ def list_(
     json: Json = False,
 ) -> int:
     """List the sites, with their health and their last and next run. Exits 4 if one needs attention."""
-    found = open_sites(archive).sites(tag)
+    found, troubles = (opened := open_sites(archive)).sites(tag), opened.copy_troubles()
     bad = [site for site in found if site.health == "bad"]
     if json:
         emit(found)
     elif not quiet:
         headings = "NAME", "HEALTH", "LAST RUN", "FOUND", "NEXT RUN", ">SIZE", "TAGS"
-        table(headings, map(_cells, found), "there is no such site; add one with `harvester sites add URL`")
+        has_copies = any(site.copies for site in found)
+        rows = ((*_cells(site), *[_copies(site)] * has_copies) for site in found)
+        table(
+            (*headings, *["COPIES"] * has_copies), rows, "there is no such site; add one with `harvester sites add URL`"
+        )
     for site in bad:
         warn(f"{site.name}: {site.health_reason}")
-    return Exit.ALARM if bad else Exit.DONE
+    for trouble in troubles:
+        warn(trouble)
+    return Exit.ALARM if bad or troubles else Exit.DONE
+
+
+def _copies(site: "Site") -> str:
+    return "; ".join(copy_age(each.age, each.behind) for each in site.copies)
 
 
 def _cells(site: "Site") -> tuple[object, ...]:

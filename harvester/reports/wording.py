@@ -49,7 +49,7 @@ def rough(age: timedelta) -> str:
 def copy_age(seconds: float | None, behind: int) -> str:
     if seconds is None:
         return "not made yet"
-    return f"copied {rough(timedelta(seconds=seconds))} ago, " + (
+    return f"renewed {rough(timedelta(seconds=seconds))} ago, " + (
         f"{counted(behind, 'run')} behind" if behind else "up to date"
     )
 

@@ -2,6 +2,7 @@
 
 from harvester.sites.adding import Adding
 from harvester.sites.administering import Administering
+from harvester.sites.copying import Copying
 from harvester.sites.editing import Editing
 from harvester.sites.harvesting import Harvesting
 from harvester.sites.orders import Ordering
@@ -15,7 +16,17 @@ __all__ = ["Sites"]
 
 
 class Sites(
-    Adding, Editing, SecretKeeping, Harvesting, Requesting, Reviewing, Ordering, Searching, Administering, Serving
+    Adding,
+    Editing,
+    SecretKeeping,
+    Harvesting,
+    Requesting,
+    Reviewing,
+    Ordering,
+    Searching,
+    Administering,
+    Copying,
+    Serving,
 ):
     """A folder of archives, each under its site's name. It keeps nothing open.
 

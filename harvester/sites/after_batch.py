@@ -1,19 +1,22 @@
-"""What follows a batch of harvests: the metrics file, the digest and some tidying. None can fail the batch."""
+"""What follows a batch of harvests: copies, the metrics file, the digest and some tidying. None can fail the batch."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from harvester.archive.layout import Layout
 from harvester.config.folder import read_folder
+from harvester.copies.standing import copy_states
 from harvester.reports.after_run import harmless, write_file
-from harvester.reports.metrics import exposition
+from harvester.reports.metrics import copy_figures, exposition
 from harvester.sites.digest import send_digest
 from harvester.sites.jobs import Jobs
 from harvester.sites.layout import SitesLayout
 from harvester.sites.listing import Listing
 from harvester.sites.locks import is_held, locked
 from harvester.sites.outputs import discard_output
+from harvester.sites.own_copy import follow_batch
 from harvester.sites.standing import standings
 from harvester.sites.store import work_store
 from harvester.times import stamp
@@ -24,6 +27,8 @@ _KEPT = timedelta(days=7)
 def after_harvests(folder: SitesLayout, warn: Callable[[str], None]) -> None:
     settings = read_folder(folder.root)
     with locked(folder.locks / "digest"):
+        with harmless("copying the folder's settings and databases", warn):
+            follow_batch(folder, warn)
         if settings.metrics:
             with harmless("writing the metrics", warn):
                 write_file(folder.root / Path(settings.metrics).expanduser(), metrics(folder))
@@ -37,10 +42,16 @@ def after_harvests(folder: SitesLayout, warn: Callable[[str], None]) -> None:
 def metrics(folder: SitesLayout) -> bytes:
     sites = Listing(folder.root).sites()
     found = standings(folder, (site.name for site in sites))
+    copies = {
+        name: copy_states(Layout(folder.root / name), of.copies, of.copy_max_age, datetime.now(UTC))
+        for name, of in found.items()
+        if not of.problem
+    }
     return exposition(
         (
             {"archive": (folder.root / site.name).resolve(), "site": site.name},
             found[site.name].figures
+            | copy_figures(copies.get(site.name, ()))
             | {"site_needs_attention": int(site.health == "bad"), "site_paused": int(site.paused)}
             | ({"next_run_timestamp_seconds": site.next_run.timestamp()} if site.next_run else {}),
         )

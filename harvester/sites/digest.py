@@ -22,6 +22,7 @@ from harvester.reports.wording import counted
 from harvester.sites.jobs import Job, Jobs
 from harvester.sites.layout import SitesLayout
 from harvester.sites.listing import HEALTH, Listing, Site
+from harvester.sites.own_copy import own_troubles
 from harvester.sites.store import note_time, noted_time, work_store
 
 _LINES_OF_A_RUN = 5
@@ -85,18 +86,24 @@ class Digest:
             for site in self._sites.values()
             if site.health == level
         }
+        self._uncopied = own_troubles(folder)
         self.changed: dict[str, list[str]] = {}
         self._assumed: set[str] = set()
         with work_store(folder).reading() as db:
             self._told: dict[str, int] = dict(db.execute("SELECT site, run FROM told"))
         for job in self._harvests:
             self._take(job)
-        self.status = worst(job.status or 0 for job in self._harvests) or (Exit.ALARM if self._trouble else Exit.DONE)
+        self.status = worst(job.status or 0 for job in self._harvests) or (
+            Exit.ALARM if self._trouble or self._uncopied else Exit.DONE
+        )
 
     def is_wanted(self, settings: FolderSettings) -> bool:
         """A site that goes on needing attention is in every digest, but is no reason for one after each batch."""
         is_bad = any(self._sites[name].health == "bad" for name in self._trouble)
-        if any(job.status for job in self._harvests) or (is_bad and settings.digest):
+        is_uncopied = self._uncopied or any(
+            each.has_failed for name in self._harvested for each in self._sites[name].copies
+        )
+        if any(job.status for job in self._harvests) or is_uncopied or (is_bad and settings.digest):
             return True
         return settings.notify_on == "always" or (settings.notify_on == "change" and bool(self.changed))
 
@@ -114,7 +121,11 @@ class Digest:
         noun = "other site" if self._trouble or self.changed else "site"
         forms = {"No change on {}.": others - self._assumed, "No page was due on {}.": others & self._assumed}
         rest = [form.format(counted(len(names), noun)) for form, names in forms.items() if names]
-        parts = [*self._part("Needs attention", self._trouble), *self._part("Changed", self.changed)]
+        parts = [
+            *(f"Alarm: {each}" for each in self._uncopied),
+            *self._part("Needs attention", self._trouble),
+            *self._part("Changed", self.changed),
+        ]
         return parts + rest or ["No site was harvested."]
 
     def _part(self, heading: str, sites: dict[str, list[str]]) -> Iterator[str]:

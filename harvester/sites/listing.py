@@ -3,10 +3,12 @@
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
+from harvester.archive.layout import Layout
 from harvester.config.folder import FolderSettings, read_folder
 from harvester.config.schedule import Schedule
+from harvester.copies.standing import copy_states
 from harvester.errors import Exit
-from harvester.reports.verdict import LEVELS, Health, verdict
+from harvester.reports.verdict import LEVELS, Health, verdict, with_copies
 from harvester.sites.acting import Acting
 from harvester.sites.jobs import RUNNING, Job, Jobs
 from harvester.sites.standing import Standing, standings
@@ -17,6 +19,18 @@ HEALTH = {"bad": LEVELS["bad"], "doubtful": LEVELS["doubtful"], "new": "New", "g
 _FAILURES = (Exit.FAILED, Exit.USAGE)
 _AFTER_BUSY = timedelta(minutes=10)
 _LONGEST_NEW = timedelta(hours=26)
+
+
+@dataclass(frozen=True)
+class SiteCopy:
+    """As in `CopyState`, but it names no place: anybody may be shown the list."""
+
+    copied: datetime | None
+    age: float | None
+    behind: int
+    problem: str | None
+    is_alarm: bool
+    has_failed: bool
 
 
 @dataclass(frozen=True)
@@ -46,6 +60,7 @@ class Site:
     activity: str | None
     """queued or running, if a harvest is."""
     job: int | None
+    copies: tuple[SiteCopy, ...] = ()
 
 
 class Listing(Acting):
@@ -72,11 +87,26 @@ class Listing(Acting):
     def _rows(self, found: dict[str, Standing]) -> list[Site]:
         folder, jobs, now = read_folder(self._layout.root), Jobs(self._layout), datetime.now(UTC)
         last, alive = jobs.last_harvests(), jobs.live_harvests()
-        rows = (_row(name, each, folder, last.get(name), alive.get(name), now) for name, each in found.items())
+        rows = (
+            self._with_copies(_row(name, each, folder, last.get(name), alive.get(name), now), each, now)
+            for name, each in found.items()
+        )
         return [
             replace(row, health_reason=self.without_place(row.health_reason)) if "/" in row.health_reason else row
             for row in rows
         ]
+
+    def _with_copies(self, site: Site, of: Standing, now: datetime) -> Site:
+        if of.problem or not (
+            found := copy_states(Layout(self._layout.root / site.name), of.copies, of.copy_max_age, now)
+        ):
+            return site
+        level, reason = with_copies(Health(site.health, site.health_reason), found)
+        copies = (
+            SiteCopy(each.copied, each.age, each.behind, each.problem, each.is_alarm, bool(each.error))
+            for each in found
+        )
+        return replace(site, health=level, health_reason=reason, copies=tuple(copies))
 
 
 def _row(name: str, of: Standing, folder: FolderSettings, last: Job | None, active: Job | None, now: datetime) -> Site:

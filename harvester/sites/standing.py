@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime, timedelta
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from harvester.archive.disposable import open_disposable
 from harvester.archive.layout import Layout
+from harvester.config.folder import read_folder
 from harvester.config.site import FILE, SiteRecord, read_record
 from harvester.errors import HarvesterError, one_line
 from harvester.reports.verdict import Condition
@@ -45,14 +46,16 @@ class Standing:
     figures: dict[str, float] = field(default_factory=dict)
     head: str = ""
     """The mark of the files by which any reader would notice damage."""
+    copies: Sequence[str] = ()
+    copy_max_age: float = 0.0
 
 
 def standings(folder: SitesLayout, names: Iterable[str]) -> dict[str, Standing]:
-    found = {}
+    found, shared = {}, _copy_defaults(folder)
     with cache(folder) as db:
         for name in names:
             root = f"{folder.root}/{name}"
-            mark = repr([_stat(f"{root}/{each}") for each in ("log", "harvester.toml", FILE)])
+            mark = repr([shared, *(_stat(f"{root}/{each}") for each in ("log", "harvester.toml", FILE))])
             row = db.execute("SELECT standing FROM sites WHERE name = ? AND mark = ?", (name, mark)).fetchone()
             known = _from_json(row[0]) if row else None
             # A folder's time can be too coarse to show a commit.
@@ -75,6 +78,13 @@ def cache(folder: SitesLayout) -> Iterator[sqlite3.Connection]:
     with closing(open_disposable(path, _TABLES)) as db:
         db.execute("PRAGMA synchronous = NORMAL")
         yield db
+
+
+def _copy_defaults(folder: SitesLayout) -> list[object]:
+    """No other setting of the folder bears on a standing."""
+    with suppress(HarvesterError, OSError):
+        return [(read_folder(folder.root).defaults or {}).get(key) for key in ("copies", "copy_max_age")]
+    return []
 
 
 def _stat(path: str) -> tuple[int, int, int] | None:
@@ -103,7 +113,8 @@ def _renewed(db: sqlite3.Connection, name: str, layout: Layout, mark: str) -> St
         found = Standing(read_record(layout.root))
         made = layout.config if layout.config.exists() else layout.root
         added = datetime.fromtimestamp(made.stat().st_mtime, UTC)
-        found = replace(found, seeds=saved_settings(layout).seeds, added=added)
+        own = saved_settings(layout)
+        found = replace(found, seeds=own.seeds, added=added, copies=list(own.copies), copy_max_age=own.copy_max_age)
         news = []
         if layout.last_number():
             from harvester.archive.reader import Reader

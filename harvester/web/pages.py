@@ -10,7 +10,7 @@ from markupsafe import Markup
 from starlette.responses import Response
 
 from harvester.reports.overview import reach
-from harvester.reports.wording import by_category, category_name, counted, platform_name, readable, size
+from harvester.reports.wording import by_category, category_name, copy_age, counted, platform_name, readable, size
 from harvester.times import shown, stamp
 from harvester.web.addresses import Addresses, digits
 from harvester.web.glossary import CHOICES, MEANINGS
@@ -56,7 +56,7 @@ TEMPLATES = Environment(
 )
 TEMPLATES.filters |= {"when": when, "size": size, "counted": counted, "digits": digits, "number": "{:,}".format}
 TEMPLATES.filters |= {"by_category": by_category, "category_name": category_name, "platform_name": platform_name}
-TEMPLATES.filters |= {"readable": readable}
+TEMPLATES.filters |= {"copy_age": copy_age, "readable": readable}
 TEMPLATES.tests |= {"date": is_date}
 TEMPLATES.globals |= {"choices": CHOICES, "meanings": MEANINGS}
 

@@ -57,7 +57,7 @@ def test_a_copy_is_stale_only_when_it_has_long_lacked_a_run(archive_at, tmp_path
     Archive(root).replicate(copy)
     time.sleep(0.02)
     done = command("status", "-a", root)
-    assert (done.status, f"{copy}: copied 1 minute ago, up to date" in done.out) == (0, True)
+    assert (done.status, f"{copy}: renewed 1 minute ago, up to date" in done.out) == (0, True)
     assert command("status", "-a", archive_at(3)).status == 0
     edit_settings(root / "harvester.toml", {"copy_max_age": "0.01s"})
     done = command("status", "--json", "-a", root)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from starlette.responses import Response
 
 from harvester.archive.layout import run_number
+from harvester.copies.standing import states_of
 from harvester.errors import NotHeldError, UsageError
 from harvester.reports.gaps import gaps_of
 from harvester.reports.health import health, last_good_run
@@ -41,6 +42,7 @@ def overview(visit: Visit) -> Response:
         overview=found,
         health=health(visit.reader, told.summary if told else None, visit.once(last_good_run), datetime.now(UTC)),
         levels=LEVELS,
+        copies=states_of(visit.reader.layout),
         told=told,
         bars=bars,
         failures={bar.run.run: visit.once(failure_of, bar.run) for bar in bars},
