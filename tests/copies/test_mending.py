@@ -6,6 +6,7 @@ from harvester import Archive
 from harvester.times import shown
 from tests.copies.conftest import SECRET, files_in, flip, one
 from tests.support.driver import CHECKOUT, command, everything_in
+from tests.support.server import Reply, links
 
 
 def mend(root, source, status=0):
@@ -109,3 +110,28 @@ def test_what_is_no_copy_of_it_is_refused(archive_at, tmp_path):
     (home := tmp_path / "home").mkdir()
     (home / "notes.txt").touch()
     assert "is not empty" in mend(home, root, status=2).err
+
+
+@pytest.mark.parametrize("log", ["log/r000001-*.changes.jsonl", "log/r000001.manifest.json"])
+def test_a_log_that_comes_back_after_its_entries_were_numbered_anew_confirms_no_wrong_page(driver, site, tmp_path, log):
+    site.update({f"/{name}": f"<p>Page {name}</p>" for name in "abcd"} | {"/": links("/a", "/b", "/c", "/d")})
+    driver.crawl(learn_noise=False, concurrency=1)
+    driver.archive.replicate(copy := tmp_path / "copy")
+    list(Archive(copy).ls())
+    data, at = bytearray(driver.warcs()[0].read_bytes()), int(driver.captures()["/a"].warc.partition(":")[2])
+    data[at + 60] ^= 1
+    driver.warcs()[0].write_bytes(data)
+    flip(one(driver.path, log))
+    one(driver.path, "log/r000001-*.changes.jsonl").unlink()
+    driver.archive.repair()
+    site["/b"] = Reply(status=500)
+    driver.crawl(full=True)
+
+    def checks(root):
+        return {each.url: (each.check, each.checked) for each in Archive(root, warn=lambda _: None).ls()}
+
+    expected = checks(driver.path)
+    assert expected[f"{site.origin}/b"][0] == "failed"
+    driver.archive.replicate(copy)
+    assert mend(driver.path, copy).err == ""
+    assert checks(copy) == checks(driver.path) == expected

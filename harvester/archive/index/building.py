@@ -32,12 +32,18 @@ from harvester.times import to_micros
 _GAPS = (How.FAILED, How.ABSENT, How.EXCLUDED)
 
 
-def add_run(db: sqlite3.Connection, erasures: Erasures, number: int, places: Mapping[str, Place] | None = None) -> None:
-    """`places` spares the run's own writer a scan of the WARCs. Damage is noted, and the rest is indexed."""
+def add_run(
+    db: sqlite3.Connection, erasures: Erasures, number: int, places: Mapping[str, Place] | None = None, lost: str = ""
+) -> None:
+    """`places` spares the run's own writer a scan of the WARCs. Damage is noted, and the rest is indexed.
+
+    `lost` names a file of its log whose loss stands, though it is whole again.
+    """
     layout = erasures.layout
     path = layout.manifest(number)
     db.execute("INSERT INTO runs (number, digest) VALUES (?, ?)", (number, sha256_of(path) if path.is_file() else ""))
     try:
+        _refuse(lost, layout.name_of(path))
         manifest = read_manifest(layout, number)
         _add_summary(db, manifest)
     except DamageError as error:
@@ -55,6 +61,7 @@ def add_run(db: sqlite3.Connection, erasures: Erasures, number: int, places: Map
         _add_sightings(db, layout, number, layout.files_of(number))
         return
     try:
+        _refuse(lost, manifest.file(log.CHANGES))
         _add_changes(db, log.read_lines(layout, manifest, log.CHANGES), number, places)
     except DamageError as error:
         _note(db, number, error)
@@ -70,6 +77,11 @@ def add_run(db: sqlite3.Connection, erasures: Erasures, number: int, places: Map
         except DamageError as error:
             _note(db, number, error)
     db.executemany("DELETE FROM damage WHERE file = ?", [(Path(loss["file"]).name,) for loss in manifest.losses])
+
+
+def _refuse(lost: str, name: str | None) -> None:
+    if lost == name:
+        raise DamageError(f"{name} came back after its entries had been numbered anew", Path(lost))
 
 
 def changes_lost_by(index: Index, erasures: Erasures, number: int) -> list[dict[str, Any]]:

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from harvester.archive import log
+from harvester.archive.erasures import Erasures
 from harvester.archive.index.queries import Index
+from harvester.archive.index.renumbering import renumberings
 from harvester.archive.layout import Layout
 from harvester.archive.manifest import read_manifest
 from harvester.archive.order_log import read_orders
@@ -21,7 +23,8 @@ def index_agrees(layout: Layout, index: Index) -> bool:
             return False
         if index.site().get(KEY) != to_log(read_orders(layout, max(index.run_numbers(), default=0))):
             return False
-        for run in index.run_numbers():
+        anew = renumberings(Erasures(layout))
+        for run in (run for run in index.run_numbers() if run not in anew):
             with suppress(DamageError):  # A loss that is on record leaves nothing to compare with.
                 lines = log.read_lines(layout, read_manifest(layout, run), log.CHANGES)
                 if not _run_agrees(index, run, (Entry.from_json(line) for line in lines if "move" not in line)):

@@ -12,6 +12,7 @@ from harvester.archive.erasures import Erasures
 from harvester.archive.index import schema
 from harvester.archive.index.building import add_run
 from harvester.archive.index.queries import Index
+from harvester.archive.index.renumbering import renumberings
 from harvester.archive.layout import Layout
 from harvester.archive.manifest import read_head, sound_manifest
 from harvester.archive.records import Place
@@ -62,11 +63,12 @@ def _levelled(path: Path | None, layout: Layout, rebuild: bool, hints: Hints) ->
             db.execute("PRAGMA cache_size = -32000")
             db.execute("BEGIN IMMEDIATE")
             done = None if rebuild else _indexed(db, layout)  # Again: another process may have got there first.
-            if done is None:
+            anew = renumberings(erasures := Erasures(layout))
+            if done is None or any(number <= done < each.repair for number, each in anew.items()):
                 _start_over(db)
-            erasures = Erasures(layout)
+                done = None
             for number in range((done or 0) + 1, erasures.last + 1):
-                add_run(db, erasures, number, hints.get(number))
+                add_run(db, erasures, number, hints.get(number), anew[number].lost if number in anew else "")
             db.execute("INSERT OR REPLACE INTO site VALUES (?, ?)", (KEY, log.to_line(to_log(erasures.orders))))
             db.execute("COMMIT")
             if max(erasures.by_run.keys() - erasures.prunes.keys(), default=0) > (done or 0):
