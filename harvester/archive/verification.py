@@ -99,7 +99,7 @@ class Verification:
     untrusted: bool = False
     """Some run has only a timestamp that the named roots do not vouch for, or the named key did not sign the last."""
     warnings: list[str] = field(default_factory=list)
-    """Of the seals."""
+    """Of the seals, or of a copy that is unfinished."""
     prunes: list[Prune] = field(default_factory=list)
 
     @property
@@ -126,6 +126,8 @@ def verify(
     if further:
         further(result)
         verifier.mark_recorded()
+    if last and layout.incoming():
+        result.warnings.append(f"a copy or restore into this folder is unfinished; it is whole up to {run_id(last)}")
     if lodged:
         result.lodged_at = verifier.digests.get(lodged)
         if result.lodged_at is None:

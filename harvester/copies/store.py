@@ -1,5 +1,6 @@
 """The little that a copy needs of the place where it lies."""
 
+import errno
 import hashlib
 import os
 from collections.abc import Callable, Collection
@@ -96,11 +97,15 @@ def content(store: Store, name: str) -> bytes | None:
 
 
 def digest(store: Store, name: str, count: Callable[[int], None] = lambda size: None) -> str | None:
-    """Reads every byte. None if the file is not there."""
+    """Reads every byte. None if the file is not there, or lies on a bad part of a disk."""
     found = hashlib.sha256()
-    with suppress(FileNotFoundError), store.open(name) as stream:
-        for chunk in chunks_of(stream):
-            found.update(chunk)
-            count(len(chunk))
-        return found.hexdigest()
-    return None
+    try:
+        with store.open(name) as stream:
+            for chunk in chunks_of(stream):
+                found.update(chunk)
+                count(len(chunk))
+    except OSError as error:
+        if error.errno == errno.ENOENT or (error.errno == errno.EIO and store.folder):
+            return None
+        raise
+    return found.hexdigest()

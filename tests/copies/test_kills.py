@@ -103,6 +103,7 @@ def test_a_copy_that_was_cut_off_takes_no_run_until_it_is_repaired(archive_at, t
     root, copy = archive_at(5), archive_at(1, "copy")
     assert killed_at(9, lambda: Archive(root).replicate(copy))
     assert (copy / "log/r000002.manifest.json").exists()
+    assert "unfinished; it is whole up to r000001" in command("verify", "-a", copy).err
     assert "was cut off" in command("hold", "*", "--reason", "a case", "-a", copy).err
     assert command("repair", "-a", copy).status == 0
     assert files_in(copy) == files_in(archive_at(1))

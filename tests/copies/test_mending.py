@@ -1,4 +1,6 @@
+import errno
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -135,3 +137,16 @@ def test_a_log_that_comes_back_after_its_entries_were_numbered_anew_confirms_no_
     driver.archive.replicate(copy)
     assert mend(driver.path, copy).err == ""
     assert checks(copy) == checks(driver.path) == expected
+
+
+def test_a_file_on_a_bad_part_of_the_disk_is_mended(archive_at, monkeypatch):
+    root, copy = archive_at(1), archive_at(1, "copy")
+    bad, real = (path := one(root, "warcs/*")).stat().st_ino, Path.open
+
+    def failing(opened, *arguments, **keywords):
+        if opened == path and path.stat().st_ino == bad:
+            raise OSError(errno.EIO, "Input/output error")
+        return real(opened, *arguments, **keywords)
+
+    monkeypatch.setattr(Path, "open", failing)
+    assert mend(root, copy).out == f"Mended: warcs/{path.name}\n"

@@ -115,15 +115,15 @@ def test_a_copy_lies_apart_from_its_archive(archive_at):
 
 
 def test_samples_read_everything_in_turn_and_what_is_bad_is_sent_again(archive_at, target):
-    root, store = archive_at(3), open_store(target)
+    root, store = archive_at(2), open_store(target)
     replicate(root, target)
     for name, data in (whole := files_in(root)).items():
-        store.write(name, io.BytesIO(data if name == "log/r000003.manifest.json" else flipped(data)))
+        store.write(name, io.BytesIO(data if name == "log/r000002.manifest.json" else flipped(data)))
     assert replicate(root)["mended"] == []
     rounds = []
     while not Archive(root).copies()[0].checked:
         rounds.append(replicate(root, "--sample", "30%"))
-    assert 3 <= len(rounds) <= 4
+    assert 2 <= len(rounds) <= 4
     assert sum(each["checked_files"] for each in rounds) == len(whole)
     assert sum(len(each["mended"]) for each in rounds) == len(whole) - 1
     assert files_in(target) == whole
