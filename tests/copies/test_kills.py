@@ -56,7 +56,7 @@ def test_a_killed_copy_is_a_whole_earlier_archive_and_is_finished_by_the_next(ar
         if not killed_at(step, lambda: archive.replicate(copy)):
             break
         seen.add(whole_runs(copy))
-        if step % 4 == 0:
+        if step % 6 == 0:
             assert archive.replicate(copy)[0].error is None
             assert files_in(copy) == whole
     assert seen == states

@@ -28,8 +28,8 @@ def test_a_lost_archive_is_restored_and_says_up_to_when(archive_at, target, tmp_
     assert mend(back, target).out == "Nothing to repair.\n"
 
 
-def test_every_file_can_be_mended_at_once(archive_at, target):
-    Archive(root := archive_at(5)).replicate(target)
+def test_every_file_can_be_mended_at_once(archive_at, tmp_path):
+    Archive(root := archive_at(5)).replicate(target := tmp_path / "copy")
     whole = files_in(root)
     for name in whole:
         flip(root / name)

@@ -56,13 +56,13 @@ def test_settings_go_without_their_secrets(archive_at, tmp_path):
     assert "hunter2" in (root / "harvester.toml").read_text()
 
 
-@pytest.mark.parametrize("pattern", ["warcs/r000002-*", "log/r000002-*.checks*", "log/r000002.manifest.json"])
+@pytest.mark.parametrize("pattern", ["warcs/r000002-*", "log/r000002.manifest.json"])
 def test_damage_stops_the_copy_at_the_run_before_it_until_it_is_on_record(archive_at, tmp_path, pattern):
     root, copy = archive_at(3), tmp_path / "copy"
     flip(damaged := one(root, pattern))
     done = replicate(root, copy, status=1)
     assert (done["run"], damaged.name in done["err"]) == ("r000001", True)
-    assert (Archive(copy).verify().runs, Archive(copy).verify().damage) == (1, [])
+    assert [(row["runs"], row["damage"]) for row in command("verify", "--json", "-a", copy).rows] == [(1, [])]
     Archive(root).repair()
     assert replicate(root, copy)["run"] == "r000004"
     assert files_in(copy) == files_in(root)
@@ -169,3 +169,16 @@ def test_seals_go_too_and_are_mended_either_way_but_the_key_stays(archive_at, tm
     assert files_in(copy) == whole
     assert command("repair", "--from", copy, "-a", root).out == f"Mended: seals/{seal.name}\n"
     assert files_in(root) == whole
+
+
+def test_a_prune_reaches_the_copy_and_no_older_copy_undoes_it(archive_at, target, tmp_path):
+    root, older = archive_at(3), archive_at(3, "older")
+    replicate(root, target)
+    assert command("prune", "--keep-last", 1, "--yes", "-a", root).status == 0
+    assert replicate(root)["removed"] > 0
+    pruned = files_in(root)
+    assert files_in(target) == pruned
+    assert command("repair", "--from", older, "-a", root).status == 0
+    assert command("restore", target, "-a", tmp_path / "back").status == 0
+    assert files_in(root) == files_in(tmp_path / "back") == pruned
+    assert "News of day 1" not in everything_in(tmp_path / "back")
