@@ -79,6 +79,8 @@ class Folder:
     def spawn(self, *arguments):
         line = [sys.executable, "-m", "harvester", *map(str, arguments), "-a", str(self.path)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        # A suite that was started with & ignores SIGINT, and its children would too.
+        self._stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
         process = self._stack.enter_context(subprocess.Popen(line, text=True, start_new_session=True, **pipes))
         self._stack.callback(_end_session, process.pid)
         return process
