@@ -12,7 +12,7 @@ from harvester.archive.layout import Layout
 from harvester.archive.verification import verify
 from harvester.copies.s3_store import S3Store
 from tests.copies.conftest import files_in
-from tests.support.driver import command
+from tests.support.driver import CHECKOUT, command
 
 
 def killed_at(step, action):
@@ -108,3 +108,14 @@ def test_a_copy_that_was_cut_off_takes_no_run_until_it_is_repaired(archive_at, t
     assert command("repair", "-a", copy).status == 0
     assert files_in(copy) == files_in(archive_at(1))
     assert command("hold", "*", "--reason", "a case", "-a", copy).status == 0
+
+
+def test_a_cut_off_copy_of_this_release_stays_readable(tmp_path):
+    """Its fourth run has a manifest, but lies behind the mark."""
+    copy = shutil.copytree(CHECKOUT / "tests/fixtures/cut-off-copy", tmp_path / "copy")
+    assert whole_runs(copy) == 3
+    assert (
+        command("replicate", copy, "-a", shutil.copytree(CHECKOUT / "tests/fixtures/pruned", tmp_path / "a")).status
+        == 0
+    )
+    assert whole_runs(copy) == 4
