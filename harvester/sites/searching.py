@@ -67,5 +67,6 @@ def _findings(site: SiteFindings, layout: Layout, phrase: str, progress: OnProgr
         by_url = islice(groupby(search.periods(), lambda each: each.url), _SHOWN_URLS)
         periods = [list(group)[-1] for _, group in by_url]
         urls = sum(1 for _ in islice(search.counts(), _MOST_COUNTED)) if periods else 0
-        is_partial = bool(reader.index.orders or reader.told_holes(*period) or reader.index.damage())
+        left_out = reader.told_holes(*period) + reader.told_pruned(*period)
+        is_partial = bool(reader.index.orders or left_out or reader.index.damage())
         return SiteFindings(site.site, site.title, urls, periods, len(search.unread()), is_partial)

@@ -133,6 +133,7 @@ def _renewed(db: sqlite3.Connection, name: str, layout: Layout, mark: str) -> St
 
 
 def _with_runs(found: Standing, reader: "Reader") -> Standing:
+    from harvester.archive.views import stored_bytes
     from harvester.reports.folding import ORDER
     from harvester.reports.health import condition, last_good_run
     from harvester.reports.metrics import figures
@@ -150,7 +151,7 @@ def _with_runs(found: Standing, reader: "Reader") -> Standing:
         good_started=good.started if good else None,
         changes=summary.count(*ORDER) if summary else 0,
         verdict=summary.verdict if summary else "",
-        size=sum(run.warc_bytes for run in runs),
+        size=stored_bytes(runs),
         figures=dict(figures(reader)),
     )
 

@@ -376,7 +376,10 @@ class Lifetime:
         self.counts["answers"] += 1
         assert not self._is_withheld(path, answer), f"{where} is shown, though it is withheld"
         if is_unknown:
-            assert self.archive.find(self.site.origin + path, night.time).check == "excluded", where
+            found = self.archive.find(self.site.origin + path, night.time)
+            # With that night's checks lost, the last that is known is an earlier confirmation.
+            is_older = self.was_damaged and found.checked < self.nights[self.nights.index(night) - 1].time
+            assert found.check == "excluded" or is_older, where
         else:
             assert answer == truth, f"{where} is {answer}, and was {truth}"
 
