@@ -61,9 +61,13 @@ def viewing_time(reader: Reader, row: Row) -> datetime:
         None if is_own else time + _FOREIGN_CRAWL,
         row.until and row.until - TICK,
     )
-    # The assets of its own run may be pruned, and those of a kept state are not.
-    kept = reader.index.next_kept(time)
-    return max(kept if kept and (row.until is None or kept < row.until) else time, min(filter(None, limits)))
+    return max(time, min(filter(None, limits)))
+
+
+def linking_time(reader: Reader, row: Row) -> datetime:
+    """For a link to a version as such, never for an answer about a time: the assets of its own run may be pruned."""
+    time, kept = viewing_time(reader, row), reader.index.next_kept(row.entry.time)
+    return max(time, kept) if kept and (row.until is None or kept < row.until) else time
 
 
 def standing(reader: Reader, at: datetime, path: str = "", after: str = "") -> Iterator[Row]:

@@ -70,7 +70,7 @@ def _of_the_subject(reader: Reader, subject: Subject) -> Iterator[str]:
     if subject.asked and subject.asked > (end := reader.time(None)):
         yield f"The archive has no record after {when(end)}, which is before the time in question."
     if subject.between:
-        yield f"The archive holds {counted(subject.between, 'further version')} between those that are shown."
+        yield f"The archive has a record of {counted(subject.between, 'further version')} between those that are shown."
     if subject.difference and (note := subject.difference.note) and " -> " not in note:
         yield f"About the comparison: {note}."
     for other in subject.other_periods:

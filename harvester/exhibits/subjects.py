@@ -94,7 +94,7 @@ def subject_of(reader: Reader, question: Question) -> Subject:
         found = Subject("page", url, [view], None if question.at in (None, "latest") else reader.asked(question.at))
     labelled = [replace(view, label=label) for view, label in zip(found.views, ascii_uppercase, strict=False)]
     times = [view.first.entry.time for view in labelled if view.first.entry.url == found.url]
-    versions = (row.entry.time for row in reader.index.versions(found.url) if is_version(row))
+    versions = (row.entry.time for row in reader.logged.versions(found.url) if is_version(row))
     return replace(found, views=labelled, between=sum(times[0] < at < times[-1] and at not in times for at in versions))
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from harvester.archive.browsing import is_page, stood, viewing_time
+from harvester.archive.browsing import is_page, linking_time, stood
 from harvester.archive.index import Row
 from harvester.archive.reader import Reader
 from harvester.archive.views import Capture
@@ -81,7 +81,7 @@ def url_outcome(reader: Reader, url: str, at: datetime, of: datetime | None = No
     capture = reader.capture(last, min(at, last.until - TICK if last.until else at))
     since = None if reader.logged.withholder(url, first.entry.time - TICK) else first.entry.time
     is_cut = bool(last.until and last.until <= at and reader.logged.withholder(url, last.until))
-    shown_at = min(at, viewing_time(reader, last))
+    shown_at = min(at, linking_time(reader, last))
     return UrlOutcome(since, capture, shown_at, *_opening(reader, last), steps, now, is_cut, last.pruned)
 
 

@@ -7,7 +7,7 @@ from email.utils import parsedate_to_datetime
 
 from starlette.responses import Response
 
-from harvester.archive.browsing import stood, viewing_time
+from harvester.archive.browsing import linking_time, stood
 from harvester.archive.index import Row
 from harvester.errors import NotHeldError
 from harvester.times import shown
@@ -44,7 +44,7 @@ def _negotiated(visit: Visit, url: str) -> Response:
     if visit.options.memento == "2.1":
         related = [*links(visit, url), memento_link(visit, row)]
         return Response(None, 302, PRIVATE | {"Location": address, "Link": ", ".join(related)})
-    response = as_of(visit, url, viewing_time(visit.reader, row))
+    response = as_of(visit, url, linking_time(visit.reader, row))
     if visit.options.memento == "2.2":
         response.headers["Content-Location"] = address
     return response

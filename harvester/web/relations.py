@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from email.utils import format_datetime
 
-from harvester.archive.browsing import viewing_time
+from harvester.archive.browsing import linking_time
 from harvester.archive.index import Row
 from harvester.web.visit import Visit
 
@@ -25,7 +25,7 @@ def links(visit: Visit, url: str) -> list[str]:
 
 
 def memento_address(visit: Visit, row: Row) -> str:
-    return visit.to.origin + visit.to.replay(viewing_time(visit.reader, row), row.entry.url)
+    return visit.to.origin + visit.to.replay(linking_time(visit.reader, row), row.entry.url)
 
 
 def memento_link(visit: Visit, row: Row, relation: str = "memento") -> str:

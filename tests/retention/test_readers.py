@@ -1,15 +1,19 @@
 """A pruned version says so wherever it is asked for. r000002 and r000003 are pruned, by r000005."""
 
 import json
+import shutil
 from urllib.parse import quote
 
 import pytest
 
-from harvester import NotHeldError
+from harvester import NotHeldError, Sites
+from harvester.archive.warc_writing import sha1_digest
+from harvester.exhibits.subjects import Question, subject_of
 from harvester.web.addresses import digits
 from tests.retention.conftest import cat, prune
 from tests.support.driver import Driver, warc_records
 from tests.support.serving import serving
+from tests.support.warcs import URL, full, http, record
 
 SAID = "pruned by r000005"
 
@@ -114,3 +118,40 @@ def test_an_old_page_that_stays_is_shown_in_a_state_that_has_its_assets(whole, d
         early = {"Accept-Datetime": "Tue, 03 Mar 2020 12:00:00 GMT"}
         answer = server.get(f"/timegate/{whole.site.origin}/terms", early)
         assert (answer.status, SAID in answer.text) == (404, True)
+
+
+def test_an_exhibit_is_of_the_time_asked_for_or_is_refused(pruned, days, tmp_path):
+    result = pruned.command("exhibit", pruned.site.origin + "/terms", "--at", "r2", "--output", tmp_path / "a.zip")
+    assert (result.status, SAID in result.err) == (1, True)
+    pruned.archive.prune(keep_last=1, confirm=lambda plan: True)
+    with pruned.archive._reader() as reader:
+        [view] = subject_of(reader, Question(pruned.site.origin + "/about", at="r2")).views
+    assert view.at == days.times[1]
+
+
+def test_the_inbox_still_has_the_run_and_a_search_of_all_sites_says_that_it_is_partial(whole, tmp_path):
+    sites = Sites(tmp_path / "sites", warn=whole.warnings.append)
+    sites.add(whole.site.home, name="shop")
+    shutil.copytree(whole.path, tmp_path / "sites" / "shop", dirs_exist_ok=True)
+    prune(shop := Driver(tmp_path / "sites" / "shop", whole.site), keep_yearly=3)
+    assert SAID in {each.line.pruned for each in sites.review("shop", "r000002").lines}
+    assert sites.site("shop").size == sum(path.stat().st_size for path in shop.warcs())
+    assert [each.is_partial for each in sites.search("Clause")] == [True]
+
+
+def test_neither_the_nearest_capture_nor_a_late_revisit_fills_a_pruned_time(tmp_path):
+    driver = Driver(tmp_path / "archive", None)
+    (tmp_path / "a.warc").write_bytes(b"".join(full(day, b"<p>Day %d</p>" % day) for day in (1, 10, 20)))
+    driver.archive.import_files(tmp_path / "a.warc")
+    assert prune(driver, keep_yearly=2).versions == 1
+    with serving("-a", driver.path) as server:
+        closest = [server.get(f"/cdx?url={URL}&closest=202001{day}000000&limit=1&fl=timestamp") for day in (12, 20)]
+        assert [each.text.count("202001") for each in closest] == [0, 1]
+        gate = server.get(f"/timegate/{URL}", {"Accept-Datetime": "Sun, 12 Jan 2020 00:00:00 GMT"})
+        assert (gate.status, "pruned by r000002" in gate.text) == (404, True)
+    again = record(25, http(b""), "revisit", Payload_Digest=sha1_digest([b"<p>Day 10</p>"]))
+    (tmp_path / "b.warc").write_bytes(again)
+    assert driver.archive.import_files(tmp_path / "b.warc").waiting == 0
+    assert driver.archive.cat(URL, "2020-01-24") == b"<p>Day 20</p>"
+    with pytest.raises(NotHeldError, match="pruned"):
+        driver.archive.cat(URL, "2020-01-26")

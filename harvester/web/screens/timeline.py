@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
-from harvester.archive.browsing import earlier_version, is_page, is_version, stood, viewing_time
+from harvester.archive.browsing import earlier_version, is_page, is_version, linking_time, stood
 from harvester.archive.index import Row
 from harvester.archive.pasted_links import nearest_known
 from harvester.archive.reader import Reader
@@ -94,4 +94,4 @@ def _line(reader: Reader, titles: Titles, event: Event, row: Row | None) -> _Lin
         return _Line(event, None, None, None)
     is_edit = is_page(row) and (event.kind == "modified" or event.from_ or event.to)
     diff: dict[str, object] | None = {"new": row.entry.n} if is_edit and earlier_version(reader, row) else None
-    return _Line(event, titles.shown(row), viewing_time(reader, row), diff)
+    return _Line(event, titles.shown(row), linking_time(reader, row), diff)
