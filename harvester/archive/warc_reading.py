@@ -27,7 +27,7 @@ class _Member:
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self._inflater = zlib_ng.decompressobj(31)
-        self._where = f"{file.name} at offset {file.tell()}"
+        self._where = f"{getattr(file, 'name', 'a packed file')} at offset {file.tell()}"
 
     def piece(self, most: int = CHUNK) -> bytes:
         """Empty only at the end."""

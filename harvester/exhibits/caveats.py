@@ -17,6 +17,7 @@ from harvester.exhibits.panels import Panel
 from harvester.exhibits.provenance import standing_of
 from harvester.exhibits.subjects import Subject, unshown_versions
 from harvester.reports.wording import counted
+from harvester.times import shown
 from harvester.urls import normalise
 
 _ONE_FOREIGN_CRAWL = timedelta(hours=1)
@@ -34,7 +35,7 @@ class Caveat:
     about: str = ""
     """The letters of the captures, unless it is about the whole exhibit."""
     items: Sequence[tuple[str, str]] = ()
-    """Addresses, each with a remark."""
+    """Addresses or times, each with a remark."""
 
     @property
     def heading(self) -> str:
@@ -47,7 +48,7 @@ def when(moment: datetime) -> str:
 
 
 def caveats_of(reader: Reader, subject: Subject, panels: Sequence[Panel]) -> list[Caveat]:
-    found = [Caveat(text) for text in _of_the_subject(reader, subject)]
+    found = [*map(Caveat, _of_the_subject(reader, subject)), *_of_the_history(reader, subject)]
     for panel in panels:
         texts = *_of_the_page(reader, subject, panel), *panel.provenance.flaws, *panel.picture.flaws
         found += [*(Caveat(text, panel.view.label) for text in texts), *_of_the_files(reader, panel)]
@@ -73,23 +74,21 @@ def _of_the_subject(reader: Reader, subject: Subject) -> Iterator[str]:
         yield f"The archive has a record of {counted(subject.between, 'further version')} between those that are shown."
     if subject.difference and (note := subject.difference.note) and " -> " not in note:
         yield f"About the comparison: {note}."
-    for other in subject.other_periods:
-        yield (
-            f"The words were also seen at this address from {when(other.first_seen)} to {when(other.last_seen)}."
-            " This exhibit does not show that period."
-        )
-    if subject.kind != "page":
-        start, end = subject.views[0].first.entry.time, subject.views[-1].first.entry.time
-        for time, reason in unshown_versions(reader, subject.url).items():
-            if subject.period or start < time < end:
-                yield f"The version of {when(time)} cannot be shown, and was not examined: {reason}."
-        for gap in reader.index.gaps(subject.url):
-            if (
-                start < gap.first < max(end, subject.period.last_seen if subject.period else end)
-                and gap.how != How.ABSENT
-            ):
-                until = f" until {when(gap.last)}" * (gap.last != gap.first)
-                yield f"The archive got no capture of the page on {when(gap.first)}{until} ({gap.reason})."
+
+
+def _of_the_history(reader: Reader, subject: Subject) -> Iterator[Caveat]:
+    if others := [(f"{shown(each.first_seen)} to {shown(each.last_seen)}", "seen") for each in subject.other_periods]:
+        text = f"The words were also seen at this address in {counted(len(others), 'other period')}, not shown here."
+        yield Caveat(text, items=others)
+    start, end = subject.views[0].first.entry.time, subject.views[-1].first.entry.time
+    unshown = unshown_versions(reader, subject.url).items()
+    if hidden := [(shown(time), reason) for time, reason in unshown if subject.period or start < time < end]:
+        text = f"The archive could not examine or show {counted(len(hidden), 'other version')} of the page."
+        yield Caveat(text, items=hidden)
+    end = max(end, subject.period.last_seen) if subject.period else end
+    gaps = (gap for gap in reader.index.gaps(subject.url) if start < gap.first < end and gap.how != How.ABSENT)
+    if missed := [(f"{shown(gap.first)} to {shown(gap.last)}", gap.reason) for gap in gaps]:
+        yield Caveat("On some visits in this time, the archive got no capture of the page.", items=missed)
 
 
 def _of_the_page(reader: Reader, subject: Subject, panel: Panel) -> Iterator[str]:

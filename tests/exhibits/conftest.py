@@ -1,4 +1,5 @@
 import io
+import os
 import shutil
 import ssl
 import subprocess
@@ -57,6 +58,7 @@ def story(tmp_path_factory):
         )
         site["/secret-plan"], site["/fee.json"] = "<p>A plan.</p>", '"The fee is 12 pounds."'
         site["/style.css"] = "@media print { main { display: none } } @page { margin: 0 }"
+        site["/style.css"] += f"/* {os.urandom(270_000).hex()} */"  # A large WARC is read in place, not unpacked.
         site["/hidden.svg"] = picture("green")
         for day in range(4):
             site["/terms"], site["/logo.svg"] = terms(NEW if day > 1 else OLD), picture("blue" if day > 1 else "red")

@@ -84,7 +84,8 @@ def test_a_phrase_has_the_period_that_is_asked_for_and_names_the_others(driver, 
     driver.archive.restrict(site.home, "an order", start="r5", end="r5")
     subject, said = told(driver, site.home, phrase="no fees")
     assert [(view.role, view.row.run) for view in subject.views] == [("first", 6)]
-    assert "cannot be shown, and was not examined: it is withheld" in said
+    assert "could not examine or show" in said
+    assert "it is withheld by the restriction r000007" in said
 
 
 def test_a_change_follows_a_page_that_moved(driver, site):

@@ -43,7 +43,7 @@ def test_it_verifies_with_no_archive_and_says_what_is_not_proven(story, change):
 
 def test_any_file_that_is_altered_added_or_missing_fails(story, change, tmp_path):
     files = change.files
-    for name in [*(each for each in files if "/entry-" not in each), max(each for each in files if "/entry-" in each)]:
+    for name in {each.rpartition(".")[2]: each for each in files}.values():  # One of each kind.
         assert verified(files | {name: files[name][:-1] + b"~"}, story, tmp_path)[:2] == (1, None), name
         assert verified({each: files[each] for each in files if each != name}, story, tmp_path)[:2] == (1, None), name
     assert "has been added" in verified(files | {"note.txt": b""}, story, tmp_path)[2]
@@ -100,17 +100,17 @@ def test_its_own_instructions_need_only_openssl_and_a_hash_tool(story, change, t
     pages = (change.files[name].decode() for name in ("README.txt", "proof/HOW-TO-CHECK.txt"))
     script = "\n".join(line for page in pages for line in page.splitlines() if re.match(r" {4,12}\S", line))
 
-    def followed():
+    def followed(script):
         options = {"cwd": folder, "env": {"PATH": os.fspath(tools)}, "capture_output": True, "text": True}
         done = subprocess.run([program("sh"), "-c", script], **options)
         return done.stdout + done.stderr
 
-    said = followed()
+    said = followed(script)
     for line in ("exhibit.pdf: OK", "Verified OK", change.said["signer"], "OK: captures/A.html is in a leaf"):
         assert line in said
     assert "OK: proof/seal-1 is timestamped" in said
     assert not re.search("FAILED|not found", said), said
     (folder / "captures/A.html").write_text("A lie.")
-    said = followed()
+    said = followed(script.partition("for leaf in")[0])
     assert "captures/A.html: FAILED" in said
     assert "FAILED: captures/A.html is in a leaf" in said

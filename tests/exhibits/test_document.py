@@ -170,3 +170,10 @@ def test_no_other_version_stands_in_for_an_erased_one(story, own_copy, tmp_path)
     for flags in ("--at r2", "--from r2", "--phrase never"):
         done = own_copy.command("exhibit", url, *flags.split(), "-o", tmp_path / "x.zip")
         assert (done.status, f"withheld by the erasure {order.id}" in done.err) == (1, True), done.err
+
+
+def test_no_other_version_stands_in_for_a_pruned_one(story, own_copy, tmp_path):
+    assert own_copy.command("prune", "--keep-last", "1", "--yes").status == 0
+    for flags in ("--at r2", "--from r2", "--phrase never"):
+        done = own_copy.command("exhibit", story.origin + "/terms", *flags.split(), "-o", tmp_path / "x.zip")
+        assert (done.status, "pruned" in done.err) == (1, True), done.err
