@@ -52,19 +52,20 @@ class Exchanging(Databases):
         rights: str | None = None,
         overwrite: bool = False,
         database: bool = False,
-        sign: bool = False,
+        sign: bool | None = False,
         key: PathLike | None = None,
         progress: OnProgress = None,
     ) -> "Export":
         """Writes the state `at` a time, or with `start` the range up to it, as a collection that stands alone.
 
         `sign` signs a WACZ with the archive's key, which is made if need be; `key` does so with the one in that file.
+        With `sign=None` it is signed only if the archive has a key already.
         """
         from harvester.config import values
         from harvester.exchange.cover import Credits
         from harvester.exchange.export import Options, export
         from harvester.exchange.selection import Request
-        from harvester.seals.keys import archive_key
+        from harvester.harvest.sealing import existing_key, seal_settings, signing_key
 
         if changes_only and start is None:
             raise UsageError("only a range has changes; give its start with --from")
@@ -72,7 +73,10 @@ class Exchanging(Databases):
             options = Options(format, Credits(title, creator, rights), values.size(roll) if roll else None, overwrite)
             patterns, types = values.patterns(listed(urls)), listed(mimes)
         if sign or key:
-            options = replace(options, key=lambda: archive_key(self._layout, key, self._warn))
+            settings = seal_settings(self._layout, {"signing_key": key})
+            options = replace(options, key=lambda: signing_key(self._layout, settings, self._warn))
+        elif sign is None:
+            options = replace(options, key=lambda: existing_key(self._layout, self._warn))
         with self._reader() as reader, TemporaryDirectory(prefix="harvester-") as scratch:
             first, last = (None, reader.time_held(at)) if start is None else reader.period(start, at)
             if database:

@@ -33,8 +33,12 @@ class ArrivingChains:
         if chain := tuple(map(b64decode, _LINE.findall(record.block.read(_LARGEST)))):
             self._found[chain_id(chain)] = chain
 
-    def lacks(self, record: Foreign) -> bool:
-        return bool(name := record.get(CERTIFICATES.lower())) and name not in self._found
+    def is_first_to_lack(self, record: Foreign) -> bool:
+        """Whether it names a chain that has not come, and no record before it did."""
+        if not (name := record.get(CERTIFICATES.lower())) or name in self._found:
+            return False
+        self._found[name] = ()
+        return True
 
     def tls_of(self, record: Foreign) -> Tls | None:
         """A state that stands again has the record of an earlier time, whose connection was not this one's."""

@@ -49,7 +49,7 @@ class Options:
     overwrite: bool = False
     database: Path | None = None
     """A restored database, to go into a package."""
-    key: Callable[[], Key] | None = None
+    key: Callable[[], Key | None] | None = None
     """Gives the key that signs a WACZ. It is asked only once there is something to sign."""
 
 

@@ -249,8 +249,8 @@ class _Importer:
                 return
             # That a capture was made with credentials must outlast any export and import.
             withheld = (sent.get(WITHHELD.lower()),) if sent else ()
-            if self._chains.lacks(record):
-                self._result.problems.append(f"{record.where}: {url} comes without the certificates that it names")
+            if self._chains.is_first_to_lack(record):
+                self._result.problems.append(f"{record.where}: the file lacks the certificates that {url} names")
             with closing(exchange):
                 tls = self._chains.tls_of(record)
                 self._log(replace(exchange, withheld=withheld, tls=tls), digests, record, mended=mended)

@@ -11,6 +11,7 @@ from harvester.errors import HarvesterError, Remark, UsageError, one_line
 from harvester.harvest.setup import absolute, checked, saved_settings
 
 if TYPE_CHECKING:
+    from harvester.seals.keys import Key
     from harvester.seals.sealing import Sealing
 
 Warn = Callable[[str], None]
@@ -22,18 +23,35 @@ def seal_settings(layout: Layout, given: Mapping[str, object]) -> Settings:
     return checked(saved_settings(layout), own)
 
 
-def seal_now(layout: Layout, settings: Settings, warn: Warn, *, renew: bool = False) -> "Sealing":
+def signing_key(layout: Layout, settings: Settings, warn: Warn) -> "Key":
+    """It is made if need be."""
     from harvester.seals.keys import archive_key
+
+    named = layout.root / Path(settings.signing_key).expanduser() if settings.signing_key else None
+    return archive_key(layout, named, lambda made: warn(Remark(made)))
+
+
+def existing_key(layout: Layout, warn: Warn) -> "Key | None":
+    """For what is signed only if the archive has a key. A server's user may not be allowed to read that."""
+    from harvester.seals.keys import FILE, load_key
+
+    try:
+        settings = saved_settings(layout)
+        path = layout.root / Path(settings.signing_key or FILE).expanduser()
+        return load_key(path) if settings.sign and (settings.signing_key or path.exists()) else None
+    except (HarvesterError, OSError) as error:
+        warn(f"this is not signed, since the archive's key cannot be used: {one_line(error)}")
+        return None
+
+
+def seal_now(layout: Layout, settings: Settings, warn: Warn, *, renew: bool = False) -> "Sealing":
     from harvester.seals.pem import read_roots
     from harvester.seals.sealing import seal
 
     if not (settings.tsa or settings.sign):
         raise UsageError("a seal needs a timestamp or a signature; name an authority with --tsa, or let it be signed")
-    roots_file, key_file = (
-        layout.root / Path(path).expanduser() if path else None for path in (settings.tsa_ca, settings.signing_key)
-    )
-    roots = read_roots(roots_file if settings.tsa else None)
-    key = archive_key(layout, key_file, lambda made: warn(Remark(made))) if settings.sign else None
+    roots = read_roots(layout.root / Path(settings.tsa_ca).expanduser() if settings.tsa and settings.tsa_ca else None)
+    key = signing_key(layout, settings, warn) if settings.sign else None
     done = seal(layout, settings.tsa, roots, key, warn, renew=renew)
     if done.problem:
         warn(f"{done.problem}; {done.run} has no timestamp yet, and the next seal will cover it")

@@ -87,9 +87,10 @@ class Work:
     def _export(self, form: str, start: str | None, at: str | None, urls: list[str]) -> Outcome:
         name = f"{self._job.site}-{self._job.asked:%Y%m%d-%H%M%S}{EXPORTS[form].suffix}"
         out, result = self._output(name)
-        made = self._archive.export(out, at, start=start, urls=urls, format=form, progress=self._count)
+        sign = None if form == "wacz" else False
+        made = self._archive.export(out, at, start=start, urls=urls, format=form, sign=sign, progress=self._count)
         self.warnings += [f"left out: {url}: {why}" for url, why in islice(made.damaged.items(), _TOLD_FAILURES)]
-        result |= {"bytes": made.bytes, "captures": made.captures}
+        result |= {"bytes": made.bytes, "captures": made.captures, "signed_by": made.signed_by}
         if made.damaged or self._archive.damage:
             return Outcome(Exit.FAILED, "the archive is damaged, so this export is not whole", result)
         return Outcome(result=result)

@@ -57,7 +57,7 @@ def records_of(path):
 
 
 @pytest.fixture(scope="module")
-def _exported(tmp_path_factory):
+def exported(tmp_path_factory):
     folder = tmp_path_factory.mktemp("exports")
     with closing(Site()) as site:
         chunked = Wire([b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nab\r\n0\r\n\r\n"])
@@ -75,16 +75,22 @@ def _exported(tmp_path_factory):
 
 
 @pytest.fixture
-def out(_exported, tmp_path):
-    return shutil.copytree(_exported / "out", tmp_path / "out")
+def out(exported, tmp_path):
+    return shutil.copytree(exported / "out", tmp_path / "out")
 
 
 @pytest.mark.parametrize(
     ("name", "form"),
-    [("one.warc.gz", "warc"), ("rolled.warc.gz", "warc"), ("rolled-00002.warc.gz", "warc"), ("site.wacz", "wacz"), ("bag", "bagit")],
+    [
+        ("one.warc.gz", "warc"),
+        ("rolled.warc.gz", "warc"),
+        ("rolled-00002.warc.gz", "warc"),
+        ("site.wacz", "wacz"),
+        ("bag", "bagit"),
+    ],
 )
-def test_a_sound_export_passes_and_is_not_said_to_prove_more_than_it_does(_exported, out, name, form):
-    [own] = command("verify", "--json", "-a", _exported / "archive").rows
+def test_a_sound_export_passes_and_is_not_said_to_prove_more_than_it_does(exported, out, name, form):
+    [own] = command("verify", "--json", "-a", exported / "archive").rows
     done = command("verify", out / name, "--json", "-a", out / "no-archive")
     [row] = done.rows
     assert (done.status, done.err, row["ok"], row["format"], row["sealed_at"]) == (0, "", True, form, None)
@@ -107,7 +113,11 @@ def test_a_warc_shows_any_cut_and_any_record_taken_out_moved_or_added(out):
     whole, last = b"".join(records), len(records) - 1
     forms = [b"".join(records[:count]) for count in range(last + 1)]
     forms += [b"".join(records[:n] + records[n + 1 :]) for n in range(last)]
-    forms += [whole + records[1], records[1] + whole, b"".join([records[0], *records[3:5], *records[1:3], *records[5:]])]
+    forms += [
+        whole + records[1],
+        records[1] + whole,
+        b"".join([records[0], *records[3:5], *records[1:3], *records[5:]]),
+    ]
     forms += [whole[:size] for size in range(1, len(whole), 211)] + [whole[:-1], whole + b"\0", whole + whole]
     for number, form in enumerate(forms):
         path.write_bytes(form)
@@ -134,7 +144,7 @@ def test_a_warc_shows_a_changed_byte_even_where_no_digest_of_a_record_covers_it(
         assert (problem in found, bool(found)) == (True, bool(problem))
 
 
-def test_rolled_parts_are_checked_together(_exported, out):
+def test_rolled_parts_are_checked_together(exported, out):
     first, second, *_, last = parts = sorted(out.glob("rolled-*"))
     (out / "joined.warc.gz").write_bytes(b"".join(part.read_bytes() for part in parts))
     assert problems(out / "joined.warc.gz") == ""
@@ -143,7 +153,7 @@ def test_rolled_parts_are_checked_together(_exported, out):
     kept.rename(last)
     second.unlink()
     assert "its part 2 is missing" in problems(last)
-    shutil.copy(Archive(_exported / "archive").export(out / "other.warc.gz", roll=3000).files[1], second)
+    shutil.copy(Archive(exported / "archive").export(out / "other.warc.gz", roll=3000).files[1], second)
     assert "its part 2 is missing" in problems(first)
 
 
@@ -255,18 +265,22 @@ def test_what_wget_py_wacz_and_bagit_make_passes(site, tmp_path):
     ids=range(11),
 )
 def test_other_tools_records(tmp_path, content, problem):
-    (tmp_path / "theirs").write_bytes(content)
-    found = problems(tmp_path / "theirs")
+    (path := tmp_path / os.fsdecode(b"caf\xe9")).write_bytes(content)
+    found = problems(path)
     assert (problem in found, bool(found)) == (True, bool(problem))
 
 
 def test_records_without_digests_are_not_said_to_match_them(tmp_path):
     (tmp_path / "bare.warc").write_bytes(warcs.record(1, warcs.http(b"A")))
     done = command("verify", tmp_path / "bare.warc")
-    assert (done.status, "nothing but that it can be read" in done.out, "without a digest" in done.err) == (0, True, True)
+    assert (done.status, "nothing but that it can be read" in done.out, "without a digest" in done.err) == (
+        0,
+        True,
+        True,
+    )
 
 
-def test_what_cannot_be_checked_is_refused_with_the_reason(_exported, out):
+def test_what_cannot_be_checked_is_refused_with_the_reason(exported, out):
     (out / "letter.pdf").write_bytes(b"%PDF-1.7")
     (out / "photos.zip").write_bytes(warcs.zipped({"a.jpg": "x"}))
     os.mkfifo(out / "pipe")
@@ -275,7 +289,7 @@ def test_what_cannot_be_checked_is_refused_with_the_reason(_exported, out):
         (out / "table.csv", 2, "an index or a table has no hashes"),
         (out / "absent.wacz", 2, "is not a file"),
         (out / "pipe", 2, "is not a file"),
-        (_exported / "archive", 2, "verify --archive"),
+        (exported / "archive", 2, "verify --archive"),
         (out / "letter.pdf", 1, "is no WARC, WACZ, bag or exhibit"),
         (out / "photos.zip", 1, "is no WARC, WACZ, bag or exhibit"),
     ):
@@ -284,9 +298,12 @@ def test_what_cannot_be_checked_is_refused_with_the_reason(_exported, out):
 
 
 def test_a_bomb_is_refused_before_it_is_unpacked(tmp_path):
-    data = bytearray(warcs.zipped({"datapackage.json": "{}"}))
+    data = bytearray(warcs.zipped({"zeros": ""}))
     struct.pack_into("<I", data, data.index(b"PK\1\2") + 24, 4 * 10**9)
     (tmp_path / "bomb.wacz").write_bytes(data)
+    struct.pack_into("<I", data, data.index(b"PK\1\2") + 24, 10**8)
+    several = {f"{number}.wacz": bytes(data) for number in range(3)}
+    (tmp_path / "several.wacz").write_bytes(warcs.zipped({"datapackage.json": '{"resources": []}', **several}))
     nested = b""
     for _ in range(5):
         nested = warcs.zipped({"datapackage.json": '{"resources": []}', "inner.wacz": nested})

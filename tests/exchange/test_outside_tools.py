@@ -36,17 +36,20 @@ def held(driver, site):
     return driver
 
 
-def test_wacz_validate_and_cdxj_indexer_agree(held, tmp_path):
-    held.archive.export(out := tmp_path / "out.wacz")
-    assert "succeeded" in subprocess.check_output([tool("wacz"), "validate", "-f", out], text=True)
+@pytest.mark.parametrize(("sign", "index"), [(False, "index.cdxj"), (True, "index.cdx")])
+def test_wacz_validate_and_cdxj_indexer_agree(held, tmp_path, sign, index):
+    held.archive.export(out := tmp_path / "out.wacz", sign=sign)
+    said = subprocess.check_output([tool("wacz"), "validate", "-f", out], text=True)
+    assert ("succeeded" in said, "Has signature" in said) == (True, sign)
     with zipfile.ZipFile(out) as wacz:
         wacz.extractall(tmp_path / "parts")
-    theirs = subprocess.check_output([tool("cdxj-indexer"), "--sort", *tmp_path.glob("parts/archive/*")], text=True)
+    line = [tool("cdxj-indexer"), "--sort", "--post-append", "--digest-records", *tmp_path.glob("parts/archive/*")]
+    theirs = subprocess.check_output(line, text=True)
 
     def parsed(text):
         return [(key, time, json.loads(rest)) for key, time, rest in (line.split(" ", 2) for line in text.splitlines())]
 
-    assert parsed((tmp_path / "parts/indexes/index.cdxj").read_text()) == parsed(theirs)
+    assert parsed((tmp_path / "parts/indexes" / index).read_text()) == parsed(theirs)
 
 
 def test_bagit_validates_a_bag(held, tmp_path):

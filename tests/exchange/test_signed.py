@@ -1,22 +1,21 @@
 """Signed WACZ files, as ReplayWeb.page, WebCrypto and `wacz validate` judge them."""
 
-import gzip
 import json
 import subprocess
 import time
-from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.exchange.test_checking import members, problems, rezipped, with_hashes_anew
-from tests.exchange.test_outside_tools import tool
 from tests.support.browser import new_tab
 from tests.support.driver import command, program
-from tests.support.replaywebpage import archived_page, interface, load_wacz, replaywebpage
+from tests.support.replaywebpage import CHECKING_HASHES, archived_page, load_wacz, replaywebpage
 from tests.support.server import links
+from tests.support.serving import serving
 
 DIGEST = "datapackage-digest.json"
+PAGES = "pages/pages.jsonl"
 WEBCRYPTO = """async ({hash, signature, publicKey}) => {
   const bytes = (text) => Uint8Array.from(atob(text), (each) => each.charCodeAt(0));
   const key = await crypto.subtle.importKey("spki", bytes(publicKey), {name: "ECDSA", namedCurve: "P-384"}, false,
@@ -30,7 +29,7 @@ CHECKS = """async () => {
     const db = await asked(indexedDB.open(name));
     if (db.objectStoreNames.contains("verification"))
       for (const row of await asked(db.transaction("verification").objectStore("verification").getAll()))
-        found[row.id] = [row.expected, row.matched];
+        found[row.id] = row.matched;
     db.close();
   }
   return found;
@@ -88,40 +87,43 @@ def test_new_hashes_do_not_hide_an_alteration_and_the_signature_cannot_be_droppe
         assert problem in problems(rezipped(signed.path, forged | changed))
 
 
-def test_wacz_validate_takes_it(signed):
-    said = subprocess.check_output([tool("wacz"), "validate", "-f", signed.path], text=True)
-    assert ("Has signature" in said, "succeeded" in said) == (True, True)
+def test_a_download_is_signed_if_the_archive_has_a_key_that_can_be_read(signed, driver, tmp_path):
+    def signer():
+        (tmp_path / "download").write_bytes(server.get("/download/wacz").body)
+        [row] = command("verify", tmp_path / "download", "--json").rows
+        assert row["ok"]
+        return row["signed_by"]
+
+    with serving("-a", driver.path) as server:
+        assert signer() == signed.signed_by
+        (key := driver.path / "signing-key.pem").unlink()
+        assert (signer(), key.exists()) == (None, False)
+    key.write_text("spoilt")
+    assert driver.archive.export(tmp_path / "plain.wacz", sign=None).signed_by is None
+    assert driver.warnings[-1].startswith("this is not signed, since the archive's key cannot be used")
 
 
-def with_another_price(files):
-    """The last capture's record is replaced by a sound gzip member of the same length."""
-    lines = (json.loads(line.split(b" ", 2)[2]) for line in files["indexes/index.cdx"].splitlines())
-    [line] = [each for each in lines if each["url"].endswith("/price")]
-    warc, start = files[name := f"archive/{line['filename']}"], int(line["offset"])
-    end = start + int(line["length"])
-    packed = gzip.compress(gzip.decompress(warc[start:end]).replace(b"4.20", b"9.20"))
-    padded = packed[:3] + b"\x08" + packed[4:10] + b"x" * (end - start - len(packed) - 1) + b"\0" + packed[10:]
-    assert len(padded) == end - start
-    return files | {name: warc[:start] + padded + warc[end:]}, f"{line['filename']}:{start}-{line['length']}"
-
-
-def test_replaywebpage_checks_the_records_and_webcrypto_the_signature(signed, site, tmp_path):
+def test_replaywebpage_reads_the_hashes_and_webcrypto_takes_the_signature(signed, site, tmp_path):
+    """Since its version 1.8 the viewer counts every record that it checks as invalid, so that verdict is no test."""
     files = members(signed.path)
-    forged, record = with_another_price(files)
     signature = json.loads(files[DIGEST])["signedData"]
     assert list(signature) == ["hash", "created", "software", "version", "signature", "publicKey"]
-    with new_tab() as tab:
-        for price, wacz in (("4.20", signed.path), ("9.20", rezipped(signed.path, forged))):
-            with replaywebpage(wacz, tmp_path / price) as address:
-                load_wacz(tab, address)
-                tab.goto("about:blank")
-                tab.goto(address(site.origin + "/price"))
-                expect(archived_page(tab).locator("p")).to_have_text(f"Rye loaf: {price}", timeout=60_000)
-                end = time.monotonic() + 60
-                while record not in (checks := tab.evaluate(CHECKS)):
-                    assert time.monotonic() < end, checks
-                    tab.wait_for_timeout(100)
-                print(checks)
-                assert checks[record] == (price == "4.20")
-                assert tab.evaluate(WEBCRYPTO, signature)
-                assert not tab.evaluate(WEBCRYPTO, signature | {"hash": signature["hash"][:-1]})
+    line = json.loads(files["indexes/index.cdx"].splitlines()[-1].split(b" ", 2)[2])
+    record = "{filename}:{offset}-{length}{recordDigest}".format_map(line)
+    forged = rezipped(signed.path, files | {PAGES: files[PAGES].replace(b"All Pages", b"Any Pages")})
+    with new_tab() as tab, replaywebpage(forged, tmp_path / "viewer", CHECKING_HASHES) as address:
+        load_wacz(tab, address)
+        tab.goto("about:blank")
+        tab.goto(address(site.origin + "/price"))
+        expect(archived_page(tab).locator("p")).to_have_text("Rye loaf: 4.20", timeout=60_000)
+        end = time.monotonic() + 60
+        while record not in (checks := tab.evaluate(CHECKS)):
+            assert time.monotonic() < end, checks
+            tab.wait_for_timeout(100)
+        assert [checks[name] for name in ("signature", "defaultdatapackage.json", f"default{PAGES}")] == [
+            True,
+            True,
+            False,
+        ]
+        assert tab.evaluate(WEBCRYPTO, signature)
+        assert not tab.evaluate(WEBCRYPTO, signature | {"hash": signature["hash"][:-1]})

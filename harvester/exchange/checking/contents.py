@@ -47,7 +47,7 @@ def check_unlisted(package: Package, paths: Iterable[str], listing: str, found: 
 
 def check_warcs(package: Package, found: FileVerification, progress: OnProgress = None) -> Warcs:
     """Every WARC file in it, and any index in its `indexes` folder."""
-    warcs = Warcs(found, progress)
+    warcs = Warcs(found, package.room, progress)
     index = Index(package, warcs, found)
     for path in filter(INDEX_NAME.fullmatch, package.sizes):
         with noting_damage(found, package.where(path)):

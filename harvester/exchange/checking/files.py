@@ -15,6 +15,7 @@ from harvester.exchange.checking.package import Package, of_folder, of_zip
 from harvester.exchange.checking.parts import HEAD
 from harvester.exchange.checking.records import first_bytes, is_warc
 from harvester.exchange.checking.result import FileVerification
+from harvester.exchange.checking.room import Room
 from harvester.exchange.checking.wacz import check_wacz, is_wacz
 from harvester.exchange.checking.warcs import Warcs
 from harvester.exchange.export import parts_of
@@ -67,7 +68,8 @@ def _warcs_at(path: Path) -> list[Path]:
 
 
 def _check_loose(paths: list[Path], found: FileVerification, progress: OnProgress) -> None:
-    found.format, found.files, warcs = "warc", len(paths), Warcs(found, progress)
+    found.format, found.files = "warc", len(paths)
+    warcs = Warcs(found, Room(sum(path.stat().st_size for path in paths)), progress)
     for path in paths:
         with path.open("rb") as file:
             warcs.check(str(path), file)
@@ -89,17 +91,17 @@ def _tell_limits(warcs: Warcs, found: FileVerification) -> None:
         found.not_shown("That it is complete. Nothing in it would show that whole records were taken out or added.")
 
 
-_KINDS = [
-    Kind("bagit", is_bag, check_bag),
-    Kind("wacz", is_wacz, check_wacz),
-    Kind("warc", lambda package: _is_only_warcs(package), _check_folder),
-]
-
-
 def _is_only_warcs(package: Package) -> bool:
     """A package that has lost its list of files must not pass for a folder of WARC files."""
     warcs = [path for path in package.sizes if path.lower().endswith(WARC_ENDINGS)]
     return bool(warcs) and not any("/" in path for path in warcs)
+
+
+_KINDS = [
+    Kind("bagit", is_bag, check_bag),
+    Kind("wacz", is_wacz, check_wacz),
+    Kind("warc", _is_only_warcs, _check_folder),
+]
 
 
 @contextmanager

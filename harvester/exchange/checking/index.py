@@ -9,17 +9,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import IO, Any
 
-from harvester.errors import HarvesterError
-from harvester.exchange.checking.package import FREE_SIZE, MOST_RATIO, Package
+from harvester.exchange.checking.package import Package
 from harvester.exchange.checking.parts import range_of
 from harvester.exchange.checking.result import MOST_PROBLEMS, FileVerification
-from harvester.exchange.checking.warcs import Warcs
+from harvester.exchange.checking.room import Room
+from harvester.exchange.checking.warcs import Warcs, as_text
 from harvester.exchange.foreign import date_of, plain_digest
 from harvester.files import CHUNK
 from harvester.urls import normalise
 
 INDEX_NAME = re.compile(r"indexes/[^/]+\.cdxj?(?:\.gz)?")
 _LONGEST_LINE = 16 << 20
+_LEAST_LINE = 500
 _LINES = """
 SELECT told, lines.offset, length, time, lines.url, lines.digest, lines.status, whole, end, records.url, date,
     records.digest, records.status
@@ -44,7 +45,7 @@ class Index:
         self._path = where = self._package.where(path)
         with self._package.open(path) as file:
             try:
-                lines = _lines(where, file, max(FREE_SIZE, MOST_RATIO * self._package.sizes[path]))
+                lines = _lines(where, file, self._package.room)
                 self._scratch.change_each("INSERT INTO lines VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", self._rows(lines))
             except (gzip.BadGzipFile, EOFError, zlib.error):
                 self._found.fault(where, "is damaged or cut short")
@@ -65,7 +66,7 @@ class Index:
         """For a WARC file that has been read to its end."""
         if not self._path:
             return
-        where, name = self._package.where(path), path.rpartition("/")[2]
+        where, name = as_text(self._package.where(path)), as_text(path.rpartition("/")[2])
         for told, offset, length, time, url, digest, status, whole, end, *own in self._scratch.each(
             _LINES, where, name
         ):
@@ -92,13 +93,10 @@ class Index:
             self._found.shown("Each line of the index matches its record.")
 
 
-def _lines(where: str, file: IO[bytes], room: int) -> Iterator[bytes]:
+def _lines(where: str, file: IO[bytes], room: Room) -> Iterator[bytes]:
     stream = gzip.GzipFile(fileobj=file) if where.endswith(".gz") else file
     while line := stream.readline(_LONGEST_LINE):
-        if (room := room - max(len(line), 100)) < 0:
-            raise HarvesterError(
-                f"{where} unpacks to over {MOST_RATIO} times its size, as a bomb would; it is not read"
-            )
+        room.take(where, max(len(line), _LEAST_LINE))
         yield line
 
 

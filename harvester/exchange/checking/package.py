@@ -16,14 +16,13 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 from harvester.errors import DamageError, HarvesterError
+from harvester.exchange.checking.room import Room
 from harvester.files import CHUNK, chunks_of
 
-MOST_RATIO = 200
-FREE_SIZE = 256 << 20
-"""What is compressed may unpack to so many times its size, or to this size, whichever is more."""
 LARGEST_LISTING = 16 << 20
 
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, struct.error, OverflowError)
+_DEEPEST = 3
 _END = b"PK\5\6"
 
 
@@ -35,6 +34,7 @@ class Package:
     sizes: dict[str, int]
     """By path, with slashes and in Unicode's composed form."""
     open: Callable[[str], AbstractContextManager[IO[bytes]]]
+    room: Room
     depth: int = 0
 
     def where(self, path: str) -> str:
@@ -57,12 +57,12 @@ class Package:
     def under(self, folder: str) -> "Package":
         start = f"{folder}/"
         sizes = {path.removeprefix(start): size for path, size in self.sizes.items() if path.startswith(start)}
-        return Package(self.where(folder), sizes, lambda path: self.open(start + path), self.depth)
+        return Package(self.where(folder), sizes, lambda path: self.open(start + path), self.room, self.depth)
 
     @contextmanager
     def zipped(self, path: str) -> Iterator["Package"]:
         """One of its files that is a ZIP itself."""
-        with self.open(path) as file, of_zip(self.where(path), file, self.depth + 1) as inner:
+        with self.open(path) as file, of_zip(self.where(path), file, self.room, self.depth + 1) as inner:
             yield inner
 
 
@@ -72,9 +72,8 @@ def composed(path: str) -> str:
 
 def of_folder(folder: Path) -> Package:
     paths = {composed(path.relative_to(folder).as_posix()): path for path in _files_in(folder)}
-    return Package(
-        str(folder), {name: path.lstat().st_size for name, path in paths.items()}, lambda name: _plain(paths[name])
-    )
+    sizes = {name: path.lstat().st_size for name, path in paths.items()}
+    return Package(str(folder), sizes, lambda name: _plain(paths[name]), Room(sum(sizes.values())))
 
 
 def _files_in(folder: Path) -> Iterator[Path]:
@@ -122,8 +121,11 @@ class _Listing(io.BufferedReader):
 
 
 @contextmanager
-def of_zip(name: str, file: IO[bytes], depth: int = 0) -> Iterator[Package]:
+def of_zip(name: str, file: IO[bytes], room: Room | None = None, depth: int = 0) -> Iterator[Package]:
+    if depth == _DEEPEST:
+        raise HarvesterError(f"{name} lies within {_DEEPEST} other ZIP files, as a bomb would; it is not read")
     size = file.seek(0, os.SEEK_END)
+    room = room or Room(size)
     try:
         archive = zipfile.ZipFile(_Listing(_Window(file, 0, size)))
     except _ZIP_ERRORS:
@@ -131,7 +133,8 @@ def of_zip(name: str, file: IO[bytes], depth: int = 0) -> Iterator[Package]:
     except DamageError as error:
         raise DamageError(str(error), Path(name)) from None
     with archive:
-        members = _members(name, archive, file, size, depth)
+        room.take(name, sum(each.file_size for each in archive.infolist()))
+        members = _members(name, archive, file, size)
 
         @contextmanager
         def opened(path: str) -> Iterator[IO[bytes]]:
@@ -142,17 +145,13 @@ def of_zip(name: str, file: IO[bytes], depth: int = 0) -> Iterator[Package]:
                     raise DamageError("has been altered: it cannot be unpacked", Path(name, path)) from None
                 yield found
 
-        yield Package(name, {path: each.file_size for path, each in members.items()}, opened, depth)
+        yield Package(name, {path: each.file_size for path, each in members.items()}, opened, room, depth)
 
 
-def _members(name: str, archive: zipfile.ZipFile, file: IO[bytes], size: int, depth: int) -> dict[str, zipfile.ZipInfo]:
+def _members(name: str, archive: zipfile.ZipFile, file: IO[bytes], size: int) -> dict[str, zipfile.ZipInfo]:
     listed = [each for each in archive.infolist() if not each.filename.endswith("/") or each.file_size]
-    unpacked = sum(each.file_size for each in listed)
-    # Only the outermost gets a free size, or each of many small ones in it would.
-    most = max(FREE_SIZE >> 6 * depth, MOST_RATIO * size)
-    if unpacked > most or sum(each.compress_size for each in listed) > size or depth > 2:
-        what = f"unpacks from {size:,} to {unpacked:,} bytes" if depth <= 2 else "lies within three other ZIP files"
-        raise HarvesterError(f"{name} {what}, as a ZIP bomb would and no export does; it is not read")
+    if sum(each.compress_size for each in listed) > size:
+        raise HarvesterError(f"{name} has files that overlap, as a bomb would; it is not read")
     if any(
         each.flag_bits & 1 or each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for each in listed
     ):

@@ -53,7 +53,8 @@ class Parts:
         self._exports: dict[str, _Export] = {}
         self._open: _Part | None = None
         self._has_ended = False
-        self._has_others = False
+        self._has_others = self._has_strays = False
+        """Records of no export of ours: in any file, and in this one."""
 
     @property
     def is_ours(self) -> bool:
@@ -62,6 +63,10 @@ class Parts:
 
     def take(self, name: str, file: IO[bytes], record: Checked) -> None:
         if about := _about(record):
+            if self._has_strays:
+                self._found.fault(
+                    name, f"has been altered: it has records before the export's start, at offset {record.offset}"
+                )
             self.close(name)
             self._begin(name, about, record.offset)
         elif self._open and record.kind == "warcinfo" and (record.get(ends.END) or _is_cover_sheet(record)):
@@ -73,7 +78,7 @@ class Parts:
             self._found.fault(name, f"has been altered: {record} {what}")
             self._has_ended = False
         else:
-            self._has_others = True
+            self._has_others = self._has_strays = True
 
     def _begin(self, name: str, about: dict[str, str], offset: int) -> None:
         key = about.get(ends.EXPORT) or f"{about[HEAD]} {about.get('description')}"
@@ -100,7 +105,7 @@ class Parts:
         """At a file's end, or where it could not be read any further."""
         if self._open and self._open.export.has_ends and is_read:
             self._found.fault(name, "is cut short: it lacks the record with which each file of an export ends")
-        self._open, self._has_ended = None, False
+        self._open, self._has_ended, self._has_strays = None, False, False
 
     def finish(self) -> None:
         found, faults = self._found, defaultdict[str, list[str]](list)

@@ -10,8 +10,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import IO
 
-from harvester.errors import HarvesterError
-from harvester.exchange.checking.package import MOST_RATIO
+from harvester.exchange.checking.room import Room
 from harvester.exchange.compression import BrokenError, members_of
 from harvester.exchange.containers import fields_in
 from harvester.exchange.foreign import plain_digest
@@ -25,8 +24,6 @@ _HEAD_END = re.compile(rb"\r?\n\r?\n")
 _LONGEST_LINE = 1 << 16
 _MOST_LINES = 500
 _KEPT = 1 << 20
-# A site may well serve a large file of zeros, so there is more room here than in a ZIP.
-_FREE_SIZE = 4 << 30
 
 
 @dataclass
@@ -72,11 +69,11 @@ def is_warc(start: bytes) -> bool:
     return bool(_START.match(start.lstrip(b"\r\n").partition(b"\n")[0]))
 
 
-def checked_records(name: str, file: IO[bytes]) -> Iterator[Checked]:
+def checked_records(name: str, file: IO[bytes], room: Room | None = None) -> Iterator[Checked]:
     """Raises BrokenError where the file can no longer be read. Until then, `file` is the reader's own."""
     size, members = file.seek(0, os.SEEK_END), members_of(file)
     stream = io.BufferedReader(members, CHUNK) if members else file
-    room, last = max(_FREE_SIZE, MOST_RATIO * size), None
+    room, last = room or Room(size), None
     while True:
         for _ in range(_MOST_LINES):
             offset, line = 0 if members else stream.tell(), stream.readline(_LONGEST_LINE)
@@ -91,10 +88,8 @@ def checked_records(name: str, file: IO[bytes]) -> Iterator[Checked]:
         if not _START.match(line):
             raise BrokenError(offset, "this is no record, or the one before it has the wrong length")
         last = Checked(offset, _header(stream, offset, line))
-        if (room := room - (length := int(last.get("content-length")))) < 0:
-            if not members:
-                raise BrokenError(offset, "the record is cut short")
-            raise HarvesterError(f"{name} unpacks to over {MOST_RATIO} times its size, as a bomb would; it is not read")
+        length = int(last.get("content-length"))
+        room.take_record(name, length if members else 0)
         _read_block(last, _pieces(stream, offset, length))
 
 

@@ -9,6 +9,7 @@ from harvester.arguments import OnProgress
 from harvester.exchange.checking.parts import Parts
 from harvester.exchange.checking.records import Checked, checked_records
 from harvester.exchange.checking.result import MOST_PROBLEMS, FileVerification
+from harvester.exchange.checking.room import Room
 from harvester.exchange.compression import BrokenError
 from harvester.exchange.foreign import plain_digest
 
@@ -30,18 +31,23 @@ SELECT file, told FROM revisits WHERE NOT (
 """
 
 
+def as_text(name: str) -> str:
+    """A file's name may hold bytes that are no text, which SQLite refuses."""
+    return name.encode(errors="replace").decode()
+
+
 class Warcs:
-    def __init__(self, found: FileVerification, progress: OnProgress = None) -> None:
-        self._found, self._progress = found, progress
+    def __init__(self, found: FileVerification, room: Room, progress: OnProgress = None) -> None:
+        self._found, self._room, self._progress = found, room, progress
         self.scratch, self.parts = Scratch(_TABLES), Parts(found)
         self._doubts: Counter[str] = Counter()
         self._sound = 0
 
     def check(self, name: str, file: IO[bytes]) -> bool:
         """Returns whether it could be read to its end."""
-        size, count = file.seek(0, 2), 0
+        name, size, count = as_text(name), file.seek(0, 2), 0
         try:
-            for record in checked_records(name, file):
+            for record in checked_records(name, file, self._room):
                 count += 1
                 self.parts.take(name, file, record)
                 self._judge(name, record)

@@ -1,5 +1,6 @@
 """The site as of a time, as one file."""
 
+import logging
 import re
 import shutil
 import tempfile
@@ -15,6 +16,7 @@ from harvester.archive.reader import Reader
 from harvester.errors import BusyError, DamageError, NotHeldError, UsageError
 from harvester.exchange.export import Options, export
 from harvester.exchange.selection import Request
+from harvester.harvest.sealing import existing_key
 from harvester.snapshot.writer import write_snapshot
 from harvester.urls import host_of
 from harvester.web.pages import PRIVATE
@@ -64,7 +66,8 @@ def prepared(visit: Visit, name: str, write: Callable[[Path], object]) -> Respon
 
 
 def _write_wacz(reader: Reader, at: datetime, out: Path) -> dict[str, str]:
-    return export(reader, out, Request(at), Options()).damaged
+    options = Options(key=lambda: existing_key(reader.layout, logging.getLogger(__name__).warning))
+    return export(reader, out, Request(at), options).damaged
 
 
 def _write_zip(reader: Reader, at: datetime, out: Path) -> dict[str, str]:
