@@ -57,7 +57,7 @@ def _show_connection(found: "Connection") -> None:
     for name, value in (("Version", found.version), ("Cipher", found.cipher), ("Address", found.address)):
         say(f"{name + ':':<10}{value or 'not known'}")
     for each in found.certificates:
-        valid = each.not_before and each.not_after and f"{shown(each.not_before)} to {shown(each.not_after)}"
+        valid = " to ".join(shown(time) for time in (each.not_before, each.not_after) if time)
         facts = {"Subject": each.subject, "Names": ", ".join(each.names), "Issuer": each.issuer, "Valid": valid}
         say()
         for name, value in (facts | {"SHA-256": each.sha256}).items():

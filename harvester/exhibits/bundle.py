@@ -12,18 +12,18 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from harvester.archive.layout import Layout
 from harvester.archive.reader import Reader
 from harvester.archive.views import to_json
 from harvester.archive.warc_writing import SOFTWARE
 from harvester.config.settings import Settings
-from harvester.errors import DamageError, UsageError, one_line
+from harvester.errors import DamageError, UsageError
 from harvester.exchange.cover import Credits
 from harvester.exchange.export import Options, export_selection
 from harvester.exhibits import contents
 from harvester.exhibits.subjects import Question, Subject, subject_of
 from harvester.files import chunks_of, new_output
 from harvester.harvest.extras import require_browser
+from harvester.harvest.sealing import existing_key
 from harvester.seals import keys
 from harvester.times import stamp
 
@@ -66,7 +66,8 @@ def write_exhibit(
 
     if paper.lower() not in PAPERS:
         raise UsageError(f'the paper is {" or ".join(PAPERS)}, not "{paper}"')
-    key, warnings = _key(reader.layout, settings)
+    warnings: list[str] = []
+    key = existing_key(reader.layout, warnings.append)
     signer = keys.fingerprint(key.public_key()) if key else None
     with new_output(out, replace=overwrite) as draft, tempfile.TemporaryDirectory(prefix="harvester-") as name:
         folder = Path(name)
@@ -86,15 +87,6 @@ def write_exhibit(
         damaged=sorted({url for panel in document.panels for url in panel.embeds.damaged}),
         bytes=out.stat().st_size,
     )
-
-
-def _key(layout: Layout, settings: Settings) -> tuple[keys.Key | None, list[str]]:
-    """None is made here, and a server's user may not be allowed to read it."""
-    path = layout.root / Path(settings.signing_key or keys.FILE).expanduser()
-    try:
-        return keys.load_key(path) if settings.sign and (settings.signing_key or path.exists()) else None, []
-    except (UsageError, OSError) as error:
-        return None, [f"the exhibit is not signed: {one_line(error)}"]
 
 
 def _files(

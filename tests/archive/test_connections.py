@@ -143,6 +143,18 @@ def test_it_survives_the_erasure_of_other_captures(secure):
     assert not secure.archive.verify().damage
 
 
+def test_it_survives_a_prune(secure, tmp_path):
+    secure.crawl()
+    old, files = secure.sent, secure.warcs()
+    secure.renew()
+    secure.site["/a"] = "<p>Edited"
+    secure.crawl()
+    assert secure.command("prune", "--keep-last", 1, "--yes").status == 0
+    assert (files[0].exists(), secure.pems("/a"), secure.pems("/b")) == (False, secure.sent, old)
+    out = secure.archive.export(tmp_path / "out.wacz", start="1970-01-01").path
+    assert (secure.archive.verify().damage, secure.archive.verify_file(out).damage) == ([], [])
+
+
 def test_lost_certificates_are_damage_and_cost_no_capture(secure, tmp_path):
     secure.crawl()
     [log] = secure.logs()
