@@ -16,6 +16,7 @@ from harvester.errors import UsageError
 from harvester.seals import keys
 from harvester.seals.pem import read_pem
 
+VERSION = "0.1.0"
 SIGNER = "signed-by"
 """In datapackage.json: the key's fingerprint, so that a signature cannot simply be dropped."""
 
@@ -27,7 +28,7 @@ def signed_data(key: keys.Key, digest: str, created: str) -> dict[str, str]:
         "hash": digest,
         "created": created,
         "software": SOFTWARE,
-        "version": "0.1.0",
+        "version": VERSION,
         "signature": b64encode(b"".join(each.to_bytes(key.key_size // 8) for each in numbers)).decode(),
         "publicKey": b64encode(keys.public_der(key.public_key())).decode(),
     }

@@ -85,6 +85,8 @@ def test_new_hashes_do_not_hide_an_alteration_and_the_signature_cannot_be_droppe
     ):
         changed = {DIGEST: json.dumps(digest | {"signedData": signature})}
         assert problem in problems(rezipped(signed.path, forged | changed))
+    renamed = files[DIGEST].replace(b"Harvester/", b"Harvested/")
+    assert "altered beside its signature" in problems(rezipped(signed.path, files | {DIGEST: renamed}))
 
 
 def test_a_download_is_signed_if_the_archive_has_a_key_that_can_be_read(signed, driver, tmp_path):

@@ -10,7 +10,7 @@ from harvester.exchange.checking.contents import check_hashes, check_unlisted, c
 from harvester.exchange.checking.package import Package, composed
 from harvester.exchange.checking.result import FileVerification
 from harvester.exchange.foreign import plain_digest
-from harvester.exchange.signing import SIGNER, signer_of
+from harvester.exchange.signing import SIGNER, VERSION, signer_of
 
 LISTING = "datapackage.json"
 DIGEST = "datapackage-digest.json"
@@ -86,6 +86,8 @@ def _check_digest(package: Package, about: dict[str, Any], found: FileVerificati
         raise DamageError("has a signature that does not hold")
     if about.get(SIGNER, signer) != signer:
         raise DamageError(f"has been altered: it lacks the signature of the key that {LISTING} names")
+    if SIGNER in about and (signed.get("software"), signed.get("version")) != (about.get("software"), VERSION):
+        raise DamageError("has been altered beside its signature")
     if "domainCert" in signed:
         found.warnings.append("its signature comes with a domain's certificate and a timestamp, which are not checked")
     return signer
