@@ -108,6 +108,14 @@ def as_text(file: IO[bytes]) -> IO[str]:
     return io.TextIOWrapper(file, encoding, "windows-1252")
 
 
+def users_path(path: str | os.PathLike[str]) -> Path:
+    """With a leading ~ or ~NAME read as a shell reads it."""
+    try:
+        return Path(path).expanduser()
+    except (RuntimeError, ValueError):
+        raise UsageError(f"{path}: no home folder is known for {Path(path).parts[0]}; give the full path") from None
+
+
 def read_users_text(path: Path) -> str:
     return users_text(path.read_bytes(), str(path))  # It may be a pipe, in which one cannot go back.
 

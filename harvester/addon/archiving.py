@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any, Self
 from weakref import WeakSet
 
@@ -19,6 +18,7 @@ from harvester.addon.recording import Recording
 from harvester.archive.layout import Layout
 from harvester.archive.records import How
 from harvester.errors import Exit, Remark, UsageError, one_line
+from harvester.files import users_path
 from harvester.harvest.observation import Problem
 from harvester.packages import own_packages
 from harvester.urls import normalise
@@ -53,7 +53,7 @@ class Archiving:
         if not (folder := settings["HARVESTER_ARCHIVE"]):
             raise UsageError("harvester.addon.Archiving needs the setting HARVESTER_ARCHIVE, the archive's folder")
         spider, obeys = getattr(crawler.spider, "name", ""), settings.getbool("ROBOTSTXT_OBEY")
-        self._recording = Recording(Layout(Path(folder).expanduser().absolute()), spider, _warn, obeys_robots=obeys)
+        self._recording = Recording(Layout(users_path(folder).absolute()), spider, _warn, obeys_robots=obeys)
         crawler.signals.connect(self._scheduled, signals.request_scheduled)
         crawler.signals.connect(self._answered, signals.response_downloaded)
         crawler.signals.connect(self._closed, signals.spider_closed)

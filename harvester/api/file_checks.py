@@ -1,11 +1,11 @@
 """Checks of what has left an archive."""
 
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harvester.api.folder import Folder
 from harvester.arguments import OnProgress, PathLike
+from harvester.files import users_path
 
 if TYPE_CHECKING:
     from harvester.exchange.checking.result import FileVerification
@@ -29,4 +29,4 @@ class FileChecks(Folder):
         read_roots(tsa_ca)  # A file of roots that cannot be used is refused, whatever is checked.
         signer = None if signed_by is None else expected_fingerprint(signed_by)
         exhibit = Kind("exhibit", is_exhibit, partial(check_exhibit, tsa_ca))
-        return check_file(Path(file).expanduser(), signer, progress, [exhibit])
+        return check_file(users_path(file), signer, progress, [exhibit])

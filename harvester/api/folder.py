@@ -5,13 +5,13 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
 from datetime import datetime
-from pathlib import Path
 from typing import Self
 
 from harvester.archive.layout import Layout
 from harvester.archive.reader import Reader
 from harvester.arguments import PathLike
 from harvester.errors import HarvesterWarning
+from harvester.files import users_path
 
 
 def _python_warning(message: str) -> None:
@@ -20,7 +20,7 @@ def _python_warning(message: str) -> None:
 
 class Folder:
     def __init__(self, path: PathLike | None = None, *, warn: Callable[[str], None] = _python_warning) -> None:
-        self.path = Path(path or os.environ.get("HARVESTER_ARCHIVE") or "archive").expanduser()
+        self.path = users_path(path or os.environ.get("HARVESTER_ARCHIVE") or "archive")
         self.damage: list[str] = []
         """What the last call found wrong with the log. Answers from the damaged run on may be incomplete."""
         self._layout = Layout(self.path)

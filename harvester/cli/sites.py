@@ -74,11 +74,11 @@ def add(
 def _added(opened: "Sites", sources: list[str], name: str | None, given: dict[str, Any]) -> "list[Added]":
     from harvester.archive.layout import Layout
     from harvester.config.site_lists import LARGEST
-    from harvester.files import read_users_text
+    from harvester.files import read_users_text, users_path
 
     # As a URL, sites.csv would pass for a host, and so would an archive that is named for its host.
     local = [
-        Path(each).expanduser()
+        users_path(each)
         for each in sources
         if each.startswith(("/", "./", "../", "~"))
         or re.fullmatch(r"(?i)[^/]*\.(?:csv|tsv|txt|xlsx?|ods)", each)

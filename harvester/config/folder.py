@@ -9,6 +9,7 @@ from typing import Any
 from harvester.config import schedule, values
 from harvester.config.file import read_section
 from harvester.config.settings import SettingError, Settings, key, overridden
+from harvester.files import users_path
 
 FILE = "harvester-sites.toml"
 OWN_FOLDER = "_harvester"
@@ -50,14 +51,14 @@ class FolderSettings:
     def copies(self, root: Path) -> list[str]:
         """Where the whole folder is copied to, each site under its name."""
         targets = values.copy_targets((self.defaults or {}).get("copies", ()))
-        return [each if "://" in each else str(root / os.path.expanduser(each)) for each in targets]  # noqa: PTH111
+        return [each if "://" in each else str(root / users_path(each)) for each in targets]
 
     def for_a_site(self, root: Path) -> Settings:
         """What a site's own file then overrides. Relative paths start at the folder."""
         settings = overridden(Settings(shared_pace=f"{OWN_FOLDER}/pace"), self.defaults or {})
         names = (each.name for each in fields(settings) if each.metadata.get("path"))
         paths: dict[str, Any] = {
-            name: str(root / Path(path).expanduser()) for name in names if (path := getattr(settings, name))
+            name: str(root / users_path(path)) for name in names if (path := getattr(settings, name))
         }
         return replace(settings, **paths)
 

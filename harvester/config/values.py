@@ -3,10 +3,10 @@
 import math
 import re
 from collections.abc import Callable, Mapping
-from pathlib import Path
 
 from harvester.errors import UsageError
 from harvester.families import FAMILY
+from harvester.files import users_path
 from harvester.networks import PrivateHosts
 from harvester.times import parse_duration
 from harvester.urls import Patterns, parse_url
@@ -183,7 +183,7 @@ def database_url(value: object) -> str:
     if not re.match(r"[\w+]+://", url := text(value)):
         raise ValueError("a URL such as postgresql://user@host/name or sqlite:///file")
     file = re.fullmatch(r"(sqlite[\w+]*:///)([^/:].*)", url)
-    return f"{file[1]}{Path(file[2]).expanduser().absolute()}" if file else url
+    return f"{file[1]}{users_path(file[2]).absolute()}" if file else url
 
 
 def without_password(url: str) -> str:

@@ -17,6 +17,7 @@ from harvester.archive.records import How, Role
 from harvester.config.settings import Settings
 from harvester.errors import Remark
 from harvester.families import family_of, suggest_excludes
+from harvester.files import users_path
 from harvester.harvest.progress import Progress, Report, Warn
 from harvester.harvest.session import harvest_site
 from harvester.harvest.setup import saved_settings, settings_for, typed_seeds
@@ -107,7 +108,7 @@ def preview(
 def _restraints(layout: Layout) -> dict[str, object]:
     """What holds for any site that is asked from here."""
     saved = saved_settings(layout)
-    pace = saved.shared_pace and str(layout.root / Path(saved.shared_pace).expanduser())
+    pace = saved.shared_pace and str(layout.root / users_path(saved.shared_pace))
     both = {"private_hosts": saved.private_hosts, "shared_pace": pace}
     return {name: value for name, value in both.items() if value is not None}
 

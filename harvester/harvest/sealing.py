@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harvester.archive.layout import Layout
 from harvester.config.settings import Settings
 from harvester.errors import HarvesterError, Remark, UsageError, one_line
+from harvester.files import users_path
 from harvester.harvest.setup import absolute, checked, saved_settings
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def signing_key(layout: Layout, settings: Settings, warn: Warn) -> "Key":
     """It is made if need be."""
     from harvester.seals.keys import archive_key
 
-    named = layout.root / Path(settings.signing_key).expanduser() if settings.signing_key else None
+    named = layout.root / users_path(settings.signing_key) if settings.signing_key else None
     return archive_key(layout, named, lambda made: warn(Remark(made)))
 
 
@@ -37,7 +37,7 @@ def existing_key(layout: Layout, warn: Warn) -> "Key | None":
 
     try:
         settings = saved_settings(layout)
-        path = layout.root / Path(settings.signing_key or FILE).expanduser()
+        path = layout.root / users_path(settings.signing_key or FILE)
         return load_key(path) if settings.sign and (settings.signing_key or path.exists()) else None
     except (HarvesterError, OSError) as error:
         warn(f"this is not signed, since the archive's key cannot be used: {one_line(error)}")
@@ -50,7 +50,7 @@ def seal_now(layout: Layout, settings: Settings, warn: Warn, *, renew: bool = Fa
 
     if not (settings.tsa or settings.sign):
         raise UsageError("a seal needs a timestamp or a signature; name an authority with --tsa, or let it be signed")
-    roots = read_roots(layout.root / Path(settings.tsa_ca).expanduser() if settings.tsa and settings.tsa_ca else None)
+    roots = read_roots(layout.root / users_path(settings.tsa_ca) if settings.tsa and settings.tsa_ca else None)
     key = signing_key(layout, settings, warn) if settings.sign else None
     done = seal(layout, settings.tsa, roots, key, warn, renew=renew)
     if done.problem:

@@ -12,6 +12,7 @@ from harvester.config.folder import FolderSettings, folder_around
 from harvester.config.settings import SettingError, Settings, overridden
 from harvester.config.values import texts
 from harvester.errors import UsageError
+from harvester.files import users_path
 from harvester.urls import has_scheme, parse_url, same_host
 
 
@@ -56,7 +57,7 @@ def settings_for(layout: Layout, given: Mapping[str, object]) -> Settings:
     paths = (key.name for key in fields(settings) if key.metadata.get("path") and key.name not in given)
     return checked(
         settings,
-        {name: str(layout.root / Path(path).expanduser()) for name in paths if (path := getattr(settings, name))},
+        {name: str(layout.root / users_path(path)) for name in paths if (path := getattr(settings, name))},
     )
 
 
@@ -70,7 +71,7 @@ def refuse_idle(given: Mapping[str, object], *, is_rendered: bool) -> None:
 def absolute(name: str, value: object) -> object:
     """A path that is given, as against one in harvester.toml, starts at the working directory."""
     is_path = any(key.name == name and key.metadata.get("path") for key in fields(Settings))
-    return str(Path(value).expanduser().absolute()) if is_path and isinstance(value, str | Path) and value else value
+    return str(users_path(value).absolute()) if is_path and isinstance(value, str | Path) and value else value
 
 
 def typed_seeds(given: Mapping[str, object]) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from harvester.archive.layout import Layout
 from harvester.arguments import PathLike
 from harvester.config.site import SiteRecord, read_record
 from harvester.errors import ForbiddenError, HarvesterWarning, UnknownError, UsageError
+from harvester.files import users_path
 from harvester.sites.layout import SitesLayout
 from harvester.sites.roles import VIEWER, User
 from harvester.sites.store import work_store
@@ -38,7 +39,7 @@ class Acting:
     def __init__(
         self, path: PathLike | None = None, *, user: User | None = None, warn: Callable[[str], None] = _python_warning
     ) -> None:
-        self.path = Path(path or os.environ.get("HARVESTER_ARCHIVE") or "archive").expanduser()
+        self.path = users_path(path or os.environ.get("HARVESTER_ARCHIVE") or "archive")
         self.user = user
         self._layout = SitesLayout(self.path.absolute())
         self._store = work_store(self._layout)

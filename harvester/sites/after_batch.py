@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 from harvester.archive.layout import Layout
 from harvester.config.folder import read_folder
 from harvester.copies.standing import copy_states
+from harvester.files import users_path
 from harvester.reports.after_run import harmless, write_file
 from harvester.reports.metrics import copy_figures, exposition
 from harvester.sites.digest import send_digest
@@ -31,7 +31,7 @@ def after_harvests(folder: SitesLayout, warn: Callable[[str], None]) -> None:
             follow_batch(folder, warn)
         if settings.metrics:
             with harmless("writing the metrics", warn):
-                write_file(folder.root / Path(settings.metrics).expanduser(), metrics(folder))
+                write_file(folder.root / users_path(settings.metrics), metrics(folder))
         with harmless("the digest", warn):
             send_digest(folder, settings)
         with harmless("forgetting old jobs", warn):

@@ -4,7 +4,6 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 from harvester.archive.layout import run_id, run_number
 from harvester.archive.reader import Reader
@@ -13,6 +12,7 @@ from harvester.config.folder import FolderSettings
 from harvester.config.schedule import Schedule
 from harvester.config.settings import Settings
 from harvester.errors import Exit, HarvesterError, one_line, worst
+from harvester.files import users_path
 from harvester.reports import notifications
 from harvester.reports.health import lack_of
 from harvester.reports.overview import told_alarms
@@ -36,7 +36,7 @@ def send_digest(folder: SitesLayout, settings: FolderSettings) -> None:
         Jobs(folder).where("kind = 'harvest' AND state = 'done' AND NOT is_told ORDER BY id"),
         datetime.now(UTC),
     )
-    file = settings.notify_file and str(folder.root / Path(settings.notify_file).expanduser())
+    file = settings.notify_file and str(folder.root / users_path(settings.notify_file))
     urls = notifications.targets(Settings(notify_file=file))
     if not (_is_time(folder, settings, now) if urls and settings.digest else _has_batch_ended(folder, untold, now)):
         return

@@ -14,6 +14,7 @@ from scrapy.settings import Settings as ScrapySettings
 
 from harvester.config.settings import Settings
 from harvester.errors import UsageError
+from harvester.files import users_path
 from harvester.harvest.extending.components import join_components, load, loaded
 from harvester.harvest.extending.counterparts import refusal, refuse_the_rest, with_counterparts
 from harvester.harvest.extending.defaults import OURS, default_values, defaults, plain, without_ours
@@ -85,11 +86,11 @@ def _placed(table: Mapping[str, Any], root: Path) -> dict[str, object]:
     """In harvester.toml, a relative path starts at the archive."""
     placed = dict(table)
     if isinstance(log := table.get("LOG_FILE"), str):
-        placed["LOG_FILE"] = str(root / Path(log).expanduser())
+        placed["LOG_FILE"] = str(root / users_path(log))
     if isinstance(feeds := table.get("FEEDS"), Mapping):
         folder = root.absolute()
         placed["FEEDS"] = {
-            uri if urlsplit(str(uri)).scheme else str(folder / Path(uri).expanduser()): options
+            uri if urlsplit(str(uri)).scheme else str(folder / users_path(uri)): options
             for uri, options in feeds.items()
         }
     return placed
