@@ -1,6 +1,7 @@
 """A real `harvester serve`, a client for it, and a real nginx."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -55,6 +56,12 @@ def serving(*arguments):
             told = json.loads(server.stdout.readline() or sys.exit(server.stderr.read()))
             asked = int(line[line.index("--port") + 1])
             yield Client(asked or int(told["url"].rpartition(":")[2].strip("/")), told["token"])
+        except BaseException:
+            # Without waiting for its end, since a runner may outlive the server and hold the pipe.
+            os.set_blocking(server.stderr.fileno(), False)
+            if written := server.stderr.buffer.read():
+                sys.stderr.write(f"The server wrote:\n{written.decode(errors='replace')}")
+            raise
         finally:
             server.kill()
         assert server.stderr.read() == ""
