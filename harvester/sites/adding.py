@@ -85,6 +85,12 @@ class Adding(Editing):
         layout = outside if is_inside else self._layout.new_archive(name or slug_of(outside.root.resolve().name))
         if not (is_there := layout.root.resolve() == outside.root.resolve()) and layout.root.exists():
             raise UsageError(f'there is already a site "{layout.root.name}"; give another --name')
+        # Many archives are called "archive", and that site's disk may only be away.
+        if not name and leads_nowhere(layout):
+            raise UsageError(
+                f'there is already a site "{layout.root.name}", whose link leads nowhere; '
+                f"if this is its archive, give --name {layout.root.name}, and otherwise another"
+            )
         for other in set(self._layout.names()) - {layout.root.name}:
             if (self._layout.root / other).resolve() == outside.root.resolve():
                 raise UsageError(f'that archive is already the site "{other}"')
@@ -131,7 +137,8 @@ class Adding(Editing):
         held = standings(self._layout, self._layout.names()) if self._layout.exists() else {}
         # A removed site that was never harvested leaves its name free.
         held = {name: each for name, each in held.items() if each.runs or each.problem or not each.record.removed}
-        by_seed = {seed: name for name, each in held.items() if self._sees(each.record.tags) for seed in each.seeds}
+        removed_first = sorted(held.items(), key=lambda pair: not pair[1].record.removed)  # So that a live one wins.
+        by_seed = {seed: name for name, each in removed_first if self._sees(each.record.tags) for seed in each.seeds}
         taken = {name.lower() for name in (*held, FOLDER_FILE)}
         given_names = {each.name.lower() for each in wanted if each.name}
         for each in wanted:
@@ -162,7 +169,8 @@ class Adding(Editing):
             raise UsageError(f'the name "{name}" is taken{of}; give another')
         if held.record.removed and self.user and not self.user.is_at_least(ADMIN):
             self._refuse("add again", name, f'the site "{name}" has been removed; an admin can add it again')
-        layout = Layout(self._layout.root / name)
+        if leads_nowhere(layout := Layout(self._layout.root / name)):
+            raise UsageError(f'the name "{name}" is taken by a link that leads nowhere; give another')
         # What was typed for a new site, or stands in an old spreadsheet, must not undo a colleague's edits.
         given = {} if self.user else dict(each.given)
         changes = self._checked(name, layout, given | ({} if held.seeds else {"seeds": each.seeds}), are_flags=True)

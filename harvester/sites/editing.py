@@ -124,7 +124,9 @@ class Editing(Acting):
         # A flag must not change with a default that it happens to equal. An edit may only repeat what it was shown.
         moved += [key for key in rest if are_flags and rest[key] is not None and key.replace("-", "_") not in own]
         new, of_settings = _changed(old, usual, rest, moved)
-        refuse_idle(rest, is_rendered=new.render)
+        # An archive that is being taken in does not have the folder's defaults yet.
+        is_rendered = new.render or (usual.render and "render" not in (*own, *rest))
+        refuse_idle({key: rest[key] for key in of_settings}, is_rendered=is_rendered)
         try:
             rules.checked_tags(record.tags, old_record.tags, self.user)
         except ForbiddenError as error:

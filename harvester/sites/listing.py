@@ -149,10 +149,17 @@ def next_run(of: Standing, schedule: Schedule, job: Job | None, now: datetime) -
         return schedule.after(by_hand)
     if job and job.finished and job.status == Exit.BUSY:
         return min(job.finished + _AFTER_BUSY, schedule.after(job.asked))
-    # One bad night should not cost a monthly site its month. An outage that spares the pictures ends as partial.
-    if job and (job.status in _FAILURES or (of.condition.failure and job.run == of.last_run and not job.is_stopping)):
+    # One bad night should not cost a monthly site its month.
+    if job and (job.status in _FAILURES or _met_an_outage(job, of.condition.good)):
         return min(schedule.after(job.asked), replace(schedule, every="1d").after(job.asked))
     return schedule.after(job.asked) if job else schedule.first(min(of.added, now)) if of.added else now
+
+
+def _met_an_outage(job: Job, last_good: datetime | None) -> bool:
+    """One that spares the pictures ends as partial, but makes no good run."""
+    return bool(job.status and job.run and not job.is_stopping) and not (
+        last_good and last_good >= (job.started or job.asked)
+    )
 
 
 def _health(of: Standing, schedule: Schedule, job: Job | None, due: datetime | None, now: datetime) -> Health:

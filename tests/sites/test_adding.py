@@ -6,7 +6,7 @@ import pytest
 
 from harvester import Archive, Sites
 from harvester.archive.layout import Layout
-from harvester.errors import ForbiddenError
+from harvester.errors import ForbiddenError, UsageError
 from harvester.families import Excludes, family_pattern
 from harvester.harvest.setup import saved_settings, settings_for
 from harvester.sites.roles import User
@@ -146,6 +146,35 @@ def test_a_link_that_leads_nowhere_can_be_mended_or_removed(folder, tmp_path):
     assert (folder.command("remove", "a").status, folder.rows()) == (0, {})
     folder.command("add", third, "--name", "a")  # It could be any archive.
     assert not folder.sites.review("a", "r000003").signed_off
+
+
+def test_a_site_whose_disk_is_away_keeps_its_name(folder, tmp_path):
+    first, other = (shutil.copytree(CHECKOUT / "tests/fixtures/format-1", tmp_path / each / "archive") for each in "ab")
+    folder.sites.take_in(first)
+    first.rename(tmp_path / "away")
+    with pytest.raises(UsageError, match="--name archive"):
+        folder.sites.take_in(other)
+    with pytest.raises(UsageError, match="is taken"):
+        folder.sites.add("https://a.example/", name="archive")
+    assert (folder.path / "archive").readlink() == first
+
+
+def test_an_address_belongs_to_its_live_site_before_a_removed_one(folder):
+    folder.publish("old", 1)
+    folder.harvest_here()
+    folder.sites.remove("old")
+    folder.sites.add(home := folder.servers["old"].home, name="new")
+    assert [each.name for each in folder.sites.add_list(home)] == ["new"]
+    assert [each.name for each in folder.sites.sites()] == ["new"]
+
+
+def test_only_a_new_setting_is_refused_for_lack_of_render(folder, tmp_path):
+    folder.configure("[defaults]\nrender = true\n")
+    folder.sites.take_in(shutil.copytree(CHECKOUT / "tests/fixtures/format-1", tmp_path / "a"), screenshots=True)
+    folder.sites.edit("a", render=False)
+    folder.sites.edit("a", screenshots=True, title="A")  # As a program sends back all that it was given.
+    with pytest.raises(UsageError, match="no effect"):
+        folder.sites.edit("a", render_urls=["/app/*"])
 
 
 def test_crawl_on_a_site_keeps_to_defaults_and_families_and_counts_for_the_schedule(folder, site):

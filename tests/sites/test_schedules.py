@@ -118,13 +118,14 @@ def test_a_long_interval_is_tried_again_the_day_after_a_failure(schedule, status
     assert next_run(of, replace(schedule, timezone="UTC"), job, START) == START + days * DAY
 
 
+@pytest.mark.parametrize("last_run", ["r000002", "r000003"])  # Its own, or one since that was stopped.
 @pytest.mark.parametrize(
-    ("run", "is_stopping", "days"), [("r000002", False, 1), ("r000002", True, 30), ("r000001", False, 30)]
+    ("good", "is_stopping", "days"), [(None, False, 1), (START - DAY, False, 1), (None, True, 30), (START, False, 30)]
 )
-def test_so_is_one_after_an_outage_that_ended_as_partial(run, is_stopping, days):
-    job = Job(1, "a", "harvest", {}, "", "done", START, START, START, is_stopping, 3, None, {"run": {"run": run}})
-    failed = Condition(False, True, START, failure="failed")
-    of = Standing(SiteRecord(), ("https://a.example/",), condition=failed, last_run="r000002")
+def test_so_is_one_after_an_outage_that_ended_as_partial(last_run, good, is_stopping, days):
+    job = Job(1, "a", "harvest", {}, "", "done", START, START, START, is_stopping, 3, None, {"run": {"run": "r000002"}})
+    condition = Condition(False, True, START, good, failure=None if good == START else "failed")
+    of = Standing(SiteRecord(), ("https://a.example/",), condition=condition, last_run=last_run)
     assert next_run(of, Schedule("30d", timezone="UTC"), job, START) == START + days * DAY
 
 
