@@ -8,7 +8,7 @@ from harvester.arguments import OnProgress, PathLike, checking
 from harvester.errors import UsageError
 
 if TYPE_CHECKING:
-    from harvester.archive.verification import Verification
+    from harvester.archive.findings import Verification
     from harvester.copies.mending import Fetched
     from harvester.copies.replicating import Copied
     from harvester.copies.standing import CopyState

@@ -16,8 +16,8 @@ from harvester.packages import own_packages
 from harvester.urls import parse_url
 
 if TYPE_CHECKING:
+    from harvester.archive.findings import Verification
     from harvester.archive.quality import Quality
-    from harvester.archive.verification import Verification
     from harvester.harvest.open_run import Summon
     from harvester.harvest.patch import Patch
     from harvester.harvest.preview import Preview

@@ -6,6 +6,7 @@ from dataclasses import replace
 from harvester.archive import log
 from harvester.archive.commit import commit_finished, give_up_incoming, recover
 from harvester.archive.erasures import Erasures
+from harvester.archive.findings import Verification
 from harvester.archive.index import Index, open_index
 from harvester.archive.index.building import changes_lost_by
 from harvester.archive.layout import Layout
@@ -16,7 +17,7 @@ from harvester.archive.restrictions import KEY, to_log
 from harvester.archive.run import RunWriter
 from harvester.archive.sightings import Sighting, read_sightings
 from harvester.archive.spares import has_spare, read_spare, write_spare
-from harvester.archive.verification import FurtherCheck, Verification, verify
+from harvester.archive.verification import FurtherCheck, verify
 from harvester.errors import DamageError
 from harvester.times import EPOCH, stamp
 

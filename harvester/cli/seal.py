@@ -10,7 +10,7 @@ from harvester.reports.wording import counted
 from harvester.times import shown
 
 if TYPE_CHECKING:
-    from harvester.archive.verification import Verification
+    from harvester.archive.findings import Verification
     from harvester.seals.extent import SealExtent
 
 TsaCa = Annotated[

@@ -12,7 +12,7 @@ from harvester.reports.wording import counted
 from harvester.times import shown
 
 if TYPE_CHECKING:
-    from harvester.archive.verification import Damage
+    from harvester.archive.findings import Damage
 
 _SHOWN_URLS = 10
 _UNFINISHED = " Not finished: the next crawl or `repair` removes the old files."

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from cryptography import x509
 
+from harvester.archive.findings import Damage, SealedSpan, Verification
 from harvester.archive.layout import Layout, run_id, run_number
 from harvester.archive.manifest import sound_manifest
-from harvester.archive.verification import Damage, SealedSpan, Verification
 from harvester.errors import DamageError
 from harvester.files import sha256_of
 from harvester.seals.evidence import BadSealError, Sealed, read_evidence

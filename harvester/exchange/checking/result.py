@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from harvester.archive.verification import Damage, Verification
+from harvester.archive.findings import Damage, Verification
 
 MOST_PROBLEMS = 1000
 
