@@ -122,6 +122,9 @@ def test_an_outage_is_a_warning_and_the_next_seal_covers_the_gap_reading_only_wh
     assert "signed up to r000002" in said
     assert "timestamped up to r000001" in said
     assert "1 run without a timestamp" in said
+    assert harvested.archive.status().alarm is None
+    monkeypatch.setattr("harvester.reports.status._LONGEST_UNSTAMPED", timedelta())
+    assert "the runs from r000002 on still have no timestamp" in harvested.archive.status().alarm
     read, real = [], sealing.leaves_of
     monkeypatch.setattr(sealing, "leaves_of", lambda *given: read.append(given[1].run) or real(*given))
     tsa.answer = lambda reply: reply
@@ -130,6 +133,7 @@ def test_an_outage_is_a_warning_and_the_next_seal_covers_the_gap_reading_only_wh
     assert "first: r000002\nrun: r000003\n" in statement(harvested, seals(harvested)[-1])
     extent = harvested.command("status", "--json").rows[0]["seals"]
     assert (extent["stamped_through"], extent["runs_unstamped"]) == ("r000003", 0)
+    assert harvested.archive.status().alarm is None
 
 
 def test_an_answer_that_is_no_timestamp_of_ours_is_never_stored(
