@@ -22,11 +22,13 @@ class Exhibiting(Folder):
         phrase: str | None = None,
         paper: str = "a4",
         browser: str | None = None,
+        tsa_ca: PathLike | None = None,
         overwrite: bool = False,
     ) -> "Exhibit":
         """Writes a ZIP for the page `at` a time, its change from `start` to `end`, or a `phrase`'s period on it.
 
-        Of several periods it takes the latest, or the one that `at` falls in.
+        Of several periods it takes the latest, or the one that `at` falls in. Timestamps that the roots in
+        `tsa_ca`, or else in the setting of that name, vouch for are preferred to earlier ones.
         """
         from harvester.exhibits.bundle import write_exhibit
         from harvester.exhibits.subjects import Question
@@ -35,7 +37,7 @@ class Exhibiting(Folder):
         question, target = Question(url, at, start, end, phrase), self._layout.outside(out)
         with self._reader() as reader:
             settings = checked(saved_settings(self._layout), {"browser": browser} if browser else {})
-            written = write_exhibit(reader, question, target, settings, paper=paper, overwrite=overwrite)
+            written = write_exhibit(reader, question, target, settings, paper=paper, tsa_ca=tsa_ca, overwrite=overwrite)
         for message in written.warnings:
             self._warn(message)
         return written

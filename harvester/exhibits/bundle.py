@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from harvester.archive.reader import Reader
 from harvester.archive.views import to_json
 from harvester.archive.warc_writing import SOFTWARE
+from harvester.arguments import PathLike
 from harvester.config.settings import Settings
 from harvester.errors import DamageError, UsageError
 from harvester.exchange.cover import Credits
@@ -23,8 +24,9 @@ from harvester.exhibits import contents
 from harvester.exhibits.subjects import Question, Subject, subject_of
 from harvester.files import chunks_of, new_output
 from harvester.harvest.extras import require_browser
-from harvester.harvest.sealing import existing_key
+from harvester.harvest.sealing import existing_key, own_roots
 from harvester.seals import keys
+from harvester.seals.pem import read_roots
 from harvester.times import stamp
 
 if TYPE_CHECKING:
@@ -44,6 +46,8 @@ class Exhibit:
     unsealed: int
     sealed_at: datetime | None
     """By when an authority had timestamped them all."""
+    authorities: list[str]
+    """The names that they gave themselves."""
     signer: str | None
     """The fingerprint of the key that signed the list of files."""
     notes: list[str]
@@ -55,23 +59,31 @@ class Exhibit:
 
 
 def write_exhibit(
-    reader: Reader, question: Question, out: Path, settings: Settings, *, paper: str = "a4", overwrite: bool = False
+    reader: Reader,
+    question: Question,
+    out: Path,
+    settings: Settings,
+    *,
+    paper: str = "a4",
+    tsa_ca: PathLike | None = None,
+    overwrite: bool = False,
 ) -> Exhibit:
     if out.suffix.lower() != ".zip":
         raise UsageError(f"an exhibit is a ZIP file; name an output that ends in .zip, not {out}")
     subject = subject_of(reader, question)
     require_browser(settings, "an exhibit")
-    from harvester.exhibits.document import document_of
+    from harvester.exhibits.document import authorities_of, document_of
     from harvester.exhibits.printing import PAPERS
 
     if paper.lower() not in PAPERS:
         raise UsageError(f'the paper is {" or ".join(PAPERS)}, not "{paper}"')
     warnings: list[str] = []
     key = existing_key(reader.layout, warnings.append)
+    roots = read_roots(tsa_ca) or own_roots(reader.layout, settings, warnings.append)
     signer = keys.fingerprint(key.public_key()) if key else None
     with new_output(out, replace=overwrite) as draft, tempfile.TemporaryDirectory(prefix="harvester-") as name:
         folder = Path(name)
-        document = asyncio.run(document_of(reader, subject, settings, PAPERS[paper.lower()], folder, signer))
+        document = asyncio.run(document_of(reader, subject, settings, PAPERS[paper.lower()], folder, signer, roots))
         _write_zip(draft, _files(reader, subject, document, folder, key), key)
     return Exhibit(
         path=out,
@@ -81,6 +93,7 @@ def write_exhibit(
         captures=len(document.rows),
         unsealed=sum(seal is None for seal in document.proof.seals.values()),
         sealed_at=document.stamped,
+        authorities=authorities_of(document.proof),
         signer=signer,
         notes=[f"{each.heading}: {each.text}" if each.about else each.text for each in document.caveats],
         warnings=[*warnings, *document.proof.warnings],

@@ -151,8 +151,21 @@ def _conclude(listed: list[_Listed], proof: ProofCheck, signer: str | None, foun
         found.shown(
             f"{each.file} is {'sealed' if each.is_sealed else 'NOT SEALED, and only listed'} as {each.capture}."
         )
+        own = (each.capture.url, each.capture.time)
+        entries = {leaf.entry for leaf in proof.leaves if (leaf.url, leaf.time) == own}
+        if later := [leaf for leaf in proof.confirmations if leaf.entry in entries]:
+            last = max(later, key=lambda leaf: leaf.time)
+            stamp = f"timestamped at {shown(last.sealed_at)}" if last.sealed_at else "with no proven time"
+            found.shown(f"The archive's note that it confirmed {each.file} at {shown(last.time)} is sealed, {stamp}.")
+    if proof.leaves and not all(leaf.sealed_at for leaf in proof.leaves):
+        found.not_shown("How old its seals are. Without a timestamp that you trust, a forger could have made them.")
     if found.sealed_at:
-        found.shown(f"All of its {counted(len(listed), 'capture')} existed, as they are, by {shown(found.sealed_at)}.")
+        what = (
+            f"All of its {len(listed):,} captures existed, as they are"
+            if listed[1:]
+            else "Its capture existed, as it is"
+        )
+        found.shown(f"{what}, by {shown(found.sealed_at)}.")
         found.not_shown("That each capture was made at its own, earlier time. That is what the archive's clock said.")
     if unsealed:
         found.warnings.append(

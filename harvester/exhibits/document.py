@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from cryptography import x509
+
 from harvester.archive.index import Row
 from harvester.archive.reader import Reader
 from harvester.archive.warc_writing import SOFTWARE
@@ -43,7 +45,13 @@ class Document:
 
 
 async def document_of(
-    reader: Reader, subject: Subject, settings: Settings, paper: Paper, folder: Path, signer: str | None
+    reader: Reader,
+    subject: Subject,
+    settings: Settings,
+    paper: Paper,
+    folder: Path,
+    signer: str | None,
+    roots: Sequence[x509.Certificate],
 ) -> Document:
     """`folder` is for the pictures."""
     browsers, made = Browsers(settings), datetime.now(UTC)
@@ -59,7 +67,7 @@ async def document_of(
         rows, names = list(stored.values()), _names(subject, stored)
         times_seen = [time for panel in panels for time in (panel.view.at, panel.standing.seen_last)]
         times_seen += [panel.standing.seen_next for panel in panels if panel.standing.seen_next]
-        proof = prove(reader, rows, at=times_seen, body=names[rows[0].entry.record])
+        proof = prove(reader, rows, at=times_seen, roots=roots)
         stamps = [seal.time for seal in proof.seals.values() if seal and seal.time]
         stamped = max(stamps) if len(stamps) == len(rows) else None
         caveats = [*caveats_of(reader, subject, panels), *await _of_fonts(browsers, subject, panels)]
@@ -75,6 +83,8 @@ async def document_of(
             "names": names,
             "proof": proof,
             "stamped": stamped,
+            "authorities": authorities_of(proof),
+            "is_confirmation_stamped": all(_is_confirmation_stamped(each, stored, proof) for each in panels),
             "unsealed": sum(seal is None for seal in proof.seals.values()),
             "signer": signer,
             "made": made,
@@ -90,6 +100,17 @@ async def document_of(
     if enclosed := {each.view.label: reader.bodies.read(each.view.row) for each in panels if each.pdf_pages}:
         pdf = with_enclosures(pdf, enclosed)
     return Document(pdf, made, panels, rows, names, proof, stamped, caveats)
+
+
+def authorities_of(proof: Proof) -> list[str]:
+    """Those that timestamped the captures."""
+    return list(dict.fromkeys(seal.authority for seal in proof.seals.values() if seal and seal.authority))
+
+
+def _is_confirmation_stamped(panel: Panel, stored: Mapping[str, Row], proof: Proof) -> bool:
+    entry, last = panel.view.row.entry, panel.standing.seen_last
+    seal = proof.confirmations.get((stored[entry.record].entry.n, last))
+    return last <= entry.time or bool(seal and seal.time)
 
 
 def _names(subject: Subject, rows: Mapping[str, Row]) -> dict[str, str]:

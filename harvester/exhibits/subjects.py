@@ -156,6 +156,8 @@ def _not_found(reader: Reader, url: str, words: str, periods: Sequence[Period], 
         return f'"{words}" is not in the version of {url} at that time; it was seen there {spans}'
     reasons = [*unshown_versions(reader, url).values(), *filter(None, [unread])]
     rest = f", but not every version could be searched: {reasons[0]}" if reasons else ""
+    if (row := reader.index.at(url, reader.time(None))) and row.entry.location:
+        rest += f"; it redirects to {row.entry.location}, so try that address"
     return f'"{words}" was not found in any version of {url}{rest}'
 
 

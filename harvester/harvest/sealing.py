@@ -11,6 +11,8 @@ from harvester.files import users_path
 from harvester.harvest.setup import absolute, checked, saved_settings
 
 if TYPE_CHECKING:
+    from cryptography import x509
+
     from harvester.seals.keys import Key
     from harvester.seals.sealing import Sealing
 
@@ -44,13 +46,27 @@ def existing_key(layout: Layout, warn: Warn) -> "Key | None":
         return None
 
 
-def seal_now(layout: Layout, settings: Settings, warn: Warn, *, renew: bool = False) -> "Sealing":
+def own_roots(layout: Layout, settings: Settings, warn: Warn) -> "list[x509.Certificate]":
+    """For choosing among timestamps. A copy of the archive may lack the file."""
+    try:
+        return _roots(layout, settings)
+    except HarvesterError as error:
+        warn(f"the setting tsa_ca cannot be used, so the earliest timestamp is taken: {one_line(error)}")
+        return []
+
+
+def _roots(layout: Layout, settings: Settings) -> "list[x509.Certificate]":
     from harvester.seals.pem import read_roots
+
+    return read_roots(layout.root / users_path(settings.tsa_ca) if settings.tsa_ca else None)
+
+
+def seal_now(layout: Layout, settings: Settings, warn: Warn, *, renew: bool = False) -> "Sealing":
     from harvester.seals.sealing import seal
 
     if not (settings.tsa or settings.sign):
         raise UsageError("a seal needs a timestamp or a signature; name an authority with --tsa, or let it be signed")
-    roots = read_roots(layout.root / users_path(settings.tsa_ca) if settings.tsa and settings.tsa_ca else None)
+    roots = _roots(layout, settings) if settings.tsa else []
     key = signing_key(layout, settings, warn) if settings.sign else None
     done = seal(layout, settings.tsa, roots, key, warn, renew=renew)
     if done.problem:

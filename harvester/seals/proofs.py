@@ -6,18 +6,19 @@ each capture, deletion or confirmation that it covers.
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import product
+
+from cryptography import x509
 
 from harvester.archive.index import Row
 from harvester.archive.layout import Layout, run_id, run_number
 from harvester.archive.manifest import read_manifest
 from harvester.archive.reader import Reader
 from harvester.errors import DamageError
-from harvester.seals.evidence import BadSealError, Sealed, read_evidence
+from harvester.seals.evidence import BadSealError, Evidence, Sealed, read_evidence
 from harvester.seals.instructions import instructions_for
 from harvester.seals.leaves import Found, SealedRun, fields_of, leaves_of, root_of, time_of
 from harvester.seals.merkle import Tree
@@ -27,6 +28,7 @@ from harvester.seals.store import Seal, numbers_of, read_seal, seal_names
 __all__ = ["Proof", "ProofCheck", "ProvenLeaf", "Sealed", "check_proof", "prove"]
 
 _ADVICE = "run `harvester verify`"
+_DOUBTED, _SIGNED = 1, 2
 _Wanted = dict[int, dict[str, set[int]]]
 """For each run and each part of its log, the entries."""
 
@@ -48,26 +50,51 @@ class Proof:
         return self.seals[row.entry.n]
 
 
-def prove(reader: Reader, rows: Iterable[Row], *, at: Iterable[datetime] = (), body: str | None = None) -> Proof:
+def prove(
+    reader: Reader, rows: Iterable[Row], *, at: Iterable[datetime] = (), roots: Sequence[x509.Certificate] = ()
+) -> Proof:
     """Proves each row, its last sealed confirmation, and its last confirmation by each time in `at`.
 
-    Each is proven by the earliest seal that timestamps it, or else by the earliest that signs it.
-    `body` is the path, from the top of the ZIP, of the file that the instructions take as their example.
+    Each is proven by its earliest timestamp that the `roots` vouch for; or else by its earliest from any authority;
+    or else by the earliest seal that signs it.
     """
     rows, layout = list(rows), reader.layout
     proof, names = Proof(seals={row.entry.n: None for row in rows}), seal_names(layout)
     if rows and names:
         wanted = _wanted(reader, rows, list(at), max(numbers_of(name)[1] for name in names))
-        names = [name for name in names if numbers_of(name)[1] >= min(wanted)]
-        for is_timestamped, name in product((True, False), names):
+        _choose(proof, layout, [name for name in names if numbers_of(name)[1] >= min(wanted)], wanted, roots)
+    proof.warnings = list(dict.fromkeys(proof.warnings))
+    proof.instructions = instructions_for(proof.files, list(proof.seals.values()), proof.confirmations.values())
+    return proof
+
+
+def _choose(proof: Proof, layout: Layout, names: list[str], wanted: _Wanted, roots: Sequence[x509.Certificate]) -> None:
+    """A seal that is passed over comes up again, for whatever the better ones leave."""
+    queues: tuple[list[str], ...] = (names, [], [])
+    doubted: dict[str | None, bool] = {}
+    for turn, queue in enumerate(queues):
+        for name in queue:
             try:
                 seal = read_seal(layout, name) if wanted else None
-                if seal and seal.is_timestamped == is_timestamped and any(run.number in wanted for run in seal.runs):
-                    _add(proof, layout, seal, wanted)
+                if not seal or not any(run.number in wanted for run in seal.runs):
+                    continue
+                evidence = read_evidence(seal.files)
+                rank = _SIGNED if not evidence.timestamp else _DOUBTED if roots and evidence.distrust(roots) else 0
+                if rank == _DOUBTED:
+                    doubted[evidence.sealed.authority] = doubted.get(evidence.sealed.authority) or turn == rank
+                if rank > turn:
+                    queues[rank].append(name)
+                else:
+                    _add(proof, layout, seal, evidence, wanted)
             except BadSealError as error:
-                proof.warnings = list(dict.fromkeys([*proof.warnings, f"seals/{name} {error}; {_ADVICE}"]))
-    proof.instructions = instructions_for(proof.files, list(proof.seals.values()), body)
-    return proof
+                proof.warnings.append(f"seals/{name} {error}; {_ADVICE}")
+    for authority, is_used in doubted.items():
+        so = (
+            "so a check with those roots will fail; run `harvester seal` with your own authority and make it again"
+            if is_used
+            else "so a later one is used; for the earlier time, add that authority's root"
+        )
+        proof.warnings.append(f'no root in --tsa-ca or tsa_ca vouches for the timestamp by "{authority}", {so}')
 
 
 def _wanted(reader: Reader, rows: list[Row], times: list[datetime], last_sealed: int) -> _Wanted:
@@ -82,9 +109,9 @@ def _wanted(reader: Reader, rows: list[Row], times: list[datetime], last_sealed:
     return dict(wanted)
 
 
-def _add(proof: Proof, layout: Layout, seal: Seal, wanted: _Wanted) -> None:
+def _add(proof: Proof, layout: Layout, seal: Seal, evidence: Evidence, wanted: _Wanted) -> None:
     """Takes what this seal proves out of `wanted`."""
-    sealed = read_evidence(seal.files).sealed
+    sealed = evidence.sealed
     tree, found = Tree(), dict[tuple[int, str], Found]()
     for run in seal.runs:
         parts = dict(_paths(layout, run, wanted.get(run.number, {})))

@@ -37,8 +37,10 @@ def test_it_verifies_with_no_archive_and_says_what_is_not_proven(story, change):
     assert row["sealed_at"] > change.said["captured"][0][:19]
     assert any(digest(terms(NEW)) in each for each in row["proves"])
     assert any("exhibit.pdf" in each for each in row["does_not_prove"])
+    assert any("confirmed captures/B.html" in each and row["sealed_at"][:19] in each for each in row["proves"])
     untrusted = command("verify", change.path, "--json")
     assert (untrusted.status, untrusted.rows[0]["sealed_at"]) == (0, None)
+    assert any("a forger could have made them" in each for each in untrusted.rows[0]["does_not_prove"])
 
 
 def test_any_file_that_is_altered_added_or_missing_fails(story, change, tmp_path):
@@ -110,7 +112,9 @@ def test_its_own_instructions_need_only_openssl_and_a_hash_tool(story, change, t
         assert line in said
     assert "OK: proof/seal-1 is timestamped" in said
     assert not re.search("FAILED|not found", said), said
-    (folder / "captures/A.html").write_text("A lie.")
-    said = followed(script.partition("for leaf in")[0])
-    assert "captures/A.html: FAILED" in said
-    assert "FAILED: captures/A.html is in a leaf" in said
+    assert "Checks that failed: 0\n" in said
+    (folder / "captures/B.html").write_text("A lie.")
+    said = followed(script)
+    assert "captures/B.html: FAILED" in said
+    assert "FAILED: captures/B.html is in a leaf" in said
+    assert "Checks that failed: 1\n" in said

@@ -8,6 +8,7 @@ import pytest
 
 from harvester.exhibits.caveats import when
 from tests.exhibits.conftest import NEW, OLD, picture, sheets, terms, unpacked
+from tests.support.authority import Authority
 from tests.support.driver import program
 from tests.support.server import digest, redirect
 from tests.support.serving import serving
@@ -97,7 +98,7 @@ def test_an_awkward_page_is_pictured_whole_and_its_doubts_are_told(driver, site,
     driver.crawl(lastmod="trust")
     done = driver.command("exhibit", site.origin + "/old", "-o", tmp_path / "out.zip", "--paper", "letter")
     assert done.status == 0
-    assert "3 of its captures are not sealed" in done.err
+    assert "has no seal for 3 of 3 captures" in done.err
     every = sheets(unpacked(tmp_path / "out.zip"))
     [first], parts = (
         [each for each in every if re.match(f"Capture A .{{,12}}: {it}", each)] for it in ("as it", "part")
@@ -107,13 +108,31 @@ def test_an_awkward_page_is_pictured_whole_and_its_doubts_are_told(driver, site,
     text = " ".join(every)
     assert "Another page" not in text
     for said in (
-        "the site redirected visitors to",
+        "the site redirected visitors",
         "The captures are not sealed.",
         "assumed it unchanged because the site's own list said so",
         f"sends its visitors on to {site.origin}/elsewhere",
     ):
         assert said in text
     assert site.origin + path in text.replace(" ", "")
+
+
+def test_a_change_behind_a_redirect_is_dated_by_the_page_and_a_later_check_is_not_timestamped(driver, site, tmp_path):
+    program("chromium")
+    site["/"], site["/old"] = '<a href="/old">Terms</a>', redirect("/terms")
+    for words in ("Fees: none", "Fees: some"):
+        site["/terms"] = f"<p>{words}</p>"
+        driver.crawl()
+    with Authority(tmp_path / "tsa") as tsa:
+        driver.archive.seal(tsa=tsa.url)
+    driver.crawl(full=True)
+    made = driver.archive.exhibit(site.origin + "/old", tmp_path / "out.zip", start="r1", end="r3")
+    cover = sheets(unpacked(made.path))[0]
+    assert f"After: on {when(made.captured[1])}, the site gave the page that is shown here (Capture B)." in cover
+    assert "has no timestamp, and rests on the archive's own word" in cover
+    assert made.authorities == ["CN=Test Clock"]
+    refused = driver.command("exhibit", site.origin + "/old", "--phrase", "Fees", "-o", tmp_path / "other.zip")
+    assert "/terms, so try that address" in refused.err
 
 
 def test_a_deleted_pdf_is_reproduced_page_by_page(driver, site, change, tmp_path):

@@ -42,7 +42,7 @@ def proof_of(driver, *paths, origin=None, **options):
 
 def follow_instructions(folder, instructions, files, body, root):
     """Pastes the commands into a POSIX shell, and gives the verdicts."""
-    for name, data in {**{f"proof/{name}": data for name, data in files.items()}, "page.html": body}.items():
+    for name, data in {**{f"proof/{name}": data for name, data in files.items()}, "captures/page.html": body}.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data)
     (folder / "authority-root.pem").write_bytes(root.read_bytes())

@@ -6,6 +6,7 @@ import pytest
 
 from harvester.seals.leaves import plain
 from harvester.seals.merkle import Tree, follow, node
+from harvester.seals.pem import read_roots
 from harvester.seals.proofs import check_proof
 from tests.seals.conftest import follow_instructions, proof_of
 from tests.support.server import digest
@@ -59,6 +60,21 @@ def test_each_version_deletion_and_confirmation_is_proven_by_its_earliest_timest
     assert proof.confirmations[terms.entry, terms.checked].run == "r000003"
     sealed = proof.seals[harvested.captures("r000001")["/terms"].entry]
     assert (sealed.time, sealed.authority, sealed.signer) == (first.stamped_at, "CN=Test Clock", first.signer)
+
+
+def test_an_authority_that_was_only_tried_gives_way_to_a_trusted_one(harvested, tsa, new_authority):
+    trial, roots = new_authority("Trial"), read_roots(tsa.root)
+    harvested.archive.seal(tsa=trial.url)
+    proof = proof_of(harvested, "/terms", roots=roots)
+    assert [each.authority for each in proof.seals.values()] == ["CN=Trial"]
+    assert '"CN=Trial", so a check with those roots will fail' in proof.warnings[0]
+    made = harvested.archive.seal(tsa=tsa.url)
+    proof = proof_of(harvested, "/terms", roots=roots)
+    assert check_proof(proof.files, tsa.root).sealed_at == made.stamped_at
+    assert '"CN=Trial", so a later one is used' in proof.warnings[0]
+    for either in ([], roots + read_roots(trial.root)):
+        proof = proof_of(harvested, "/terms", roots=either)
+        assert ([each.authority for each in proof.seals.values()], proof.warnings) == (["CN=Trial"], [])
 
 
 def test_a_proof_gives_away_no_other_page_even_to_a_guess(harvested, tsa):
