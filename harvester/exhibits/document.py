@@ -88,7 +88,6 @@ async def document_of(
             "unsealed": sum(seal is None for seal in proof.seals.values()),
             "signer": signer,
             "made": made,
-            "archive_end": reader.time(None),
             "software": SOFTWARE,
             "window": WIDTH,
             "most_listed": _MOST_LISTED,

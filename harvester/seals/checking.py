@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from cryptography import x509
 
+from harvester.archive.erasures import Erasures
 from harvester.archive.findings import Damage, SealedSpan, Verification
 from harvester.archive.layout import Layout, run_id, run_number
 from harvester.archive.manifest import sound_manifest
@@ -53,8 +54,7 @@ class SealCheck:
             self._check_all(found)
         elif self._roots:
             found.warnings.append("the archive has no seal, so no time is proven")
-        # The log of a run may be proven while what it names is altered.
-        damaged = {each.run for each in found.unrepaired if not each.file.startswith("seals/")}
+        damaged = self._damaged_runs(found)
         for number in range(1, found.runs + 1):
             span, last = self._span(number, run_id(number) in damaged), found.seals[-1] if found.seals else None
             if last and (last.proven_at, last.authority, last.doubt) == (span.proven_at, span.authority, span.doubt):
@@ -65,6 +65,14 @@ class SealCheck:
                 found.sealed_at, found.sealed_through = span.proven_at, span.last
         found.signers = list(found.signed_through)
         self._tell(found)
+
+    def _damaged_runs(self, found: Verification) -> set[str | None]:
+        """A run's log may be proven while what it names is altered, even in a file that an erasure has rewritten."""
+        hit = {each.file: each.run for each in found.unrepaired if not each.file.startswith("seals/")}
+        if not hit:
+            return set()
+        home, manifests = Erasures(self._layout).home, (sound_manifest(self._layout, n) for n in self._links)
+        return {*hit.values(), *(each.run for each in manifests if each and hit.keys() & map(home, each.files))}
 
     def _check_all(self, found: Verification) -> None:
         for number in range(1, found.runs + 1):

@@ -130,6 +130,7 @@ def test_a_change_behind_a_redirect_is_dated_by_the_page_and_a_later_check_is_no
     cover = sheets(unpacked(made.path))[0]
     assert f"After: on {when(made.captured[1])}, the site gave the page that is shown here (Capture B)." in cover
     assert "has no timestamp, and rests on the archive's own word" in cover
+    assert "No change is on record, and no confirmation after" in " ".join(sheets(unpacked(made.path)))
     assert made.authorities == ["CN=Test Clock"]
     refused = driver.command("exhibit", site.origin + "/old", "--phrase", "Fees", "-o", tmp_path / "other.zip")
     assert "/terms, so try that address" in refused.err

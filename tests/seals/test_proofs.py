@@ -182,6 +182,10 @@ def test_seals_and_proofs_outlast_an_erasure(harvested, site, tsa):
     assert (found.damage, found.sealed_at, found.sealed_through) == ([], made.stamped_at, "r000001")
     assert check_proof(proof_of(harvested, "/terms").files, tsa.root).sealed_at == made.stamped_at
     assert b"secret" not in (harvested.path / made.file).read_bytes()
+    (rewritten,) = harvested.path.glob("warcs/r000002*")
+    rewritten.write_bytes(flipped(rewritten.read_bytes(), 900))
+    found = harvested.archive.verify(tsa_ca=tsa.root)
+    assert (found.sealed_at, found.seals[0].first, found.seals[0].doubt) == (None, "r000001", "damaged")
 
 
 def test_a_proof_from_a_damaged_seal_or_log_falls_back_and_says_why(harvested, tsa):
