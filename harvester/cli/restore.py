@@ -12,6 +12,7 @@ from harvester.times import shown
 
 if TYPE_CHECKING:
     from harvester.api.copying import Mended
+    from harvester.copies.mending import Fetched
 
 _NO_SECRETS = "a copy has no keys, passwords or tokens; put back those that harvester.toml names"
 
@@ -64,6 +65,19 @@ def _tell(done: "Mended", site: str | None, *, json: bool) -> int:
             say(f"{lead}Nothing to repair.")
         for damage in found.damage:
             print_damage(damage)
+    _warn_of_what_is_left_out(got, site)
+    for message in found.unreadable_orders:
+        warn(message)
+    if found.unrepaired:
+        warn(
+            f"{lead}the copy could not mend {counted(len(found.unrepaired), 'file')}; "
+            "try another copy, or else put the loss on record with `harvester repair`"
+        )
+    return Exit.FAILED if found.unrepaired else Exit.DONE
+
+
+def _warn_of_what_is_left_out(got: "Fetched", site: str | None) -> None:
+    lead = f"{site}: " * bool(site)
     if got.runs:
         warn(
             f"{lead}any harvest, restriction, erasure or hold after {shown(got.time) if got.time else got.run} is not "
@@ -73,11 +87,8 @@ def _tell(done: "Mended", site: str | None, *, json: bool) -> int:
         warn(_NO_SECRETS)
     if got.diverged:
         warn(f"{lead}the copy's history differs from {got.diverged} on; none of those runs or their orders was taken")
-    for message in found.unreadable_orders:
-        warn(message)
-    if found.unrepaired:
+    if got.prune:
         warn(
-            f"{lead}the copy could not mend {counted(len(found.unrepaired), 'file')}; "
-            "try another copy, or else put the loss on record with `harvester repair`"
+            f"{lead}the copy's run {got.prune} pruned versions that are still here, so none of its later runs or their "
+            "orders was taken; to have the pruned archive, restore the copy into a new folder"
         )
-    return Exit.FAILED if found.unrepaired else Exit.DONE

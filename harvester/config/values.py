@@ -131,9 +131,9 @@ def copy_target(value: object) -> str:
         parts = [part for part in (found[2] or "").split("/") if part]
         if not {".", ".."}.intersection(parts):
             return "s3://" + "/".join((found[1], *parts))
-    # The last is how scp and rsync name another machine.
-    if re.match(r"[\w+.-]+:/|s3:|[^/@]+@[^/:]+:", given, re.IGNORECASE):
-        raise ValueError("a folder or s3://BUCKET/PREFIX, with no credentials in it")
+    # A URL, or another machine as scp and rsync name it.
+    if ":" in given.partition("/")[0]:
+        raise ValueError("a folder on this machine or s3://BUCKET/PREFIX, with no credentials in it")
     return given
 
 

@@ -51,6 +51,8 @@ class Chain:
         self.last = erasures.last
         self.retired = {name: number for number, each in erasures.by_run.items() for name in each["replaced"]}
         """Each file that was replaced, with the run that did it."""
+        self.pruned = {old: new for each in erasures.prunes for old, new in erasures.by_run[each]["replaced"].items()}
+        """Those that a prune replaced, each with the file that took its place."""
         self.held = Holdings(store)
         self.losses: set[tuple[str, str | None]] = set()
         """Each file that a repair found damaged, with its hash then."""

@@ -1,5 +1,6 @@
 """A copy in a folder."""
 
+import errno
 import io
 import os
 import shutil
@@ -13,6 +14,7 @@ from harvester.errors import UsageError
 from harvester.files import CHUNK, link_exclusively, sync
 
 _DRAFT = ".harvester-copy.partial"
+_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
 class FolderStore:
@@ -79,6 +81,10 @@ class FolderStore:
                 shutil.copyfileobj(stream, file, CHUNK)
             sync(draft)
             yield draft
+        except OSError as error:
+            if error.errno in _NO_ROOM:  # A write's error names no file, and there are two disks that it could mean.
+                error.filename = str(self._root / name)
+            raise
         finally:
             draft.unlink(missing_ok=True)
         sync(draft.parent)

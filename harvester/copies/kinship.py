@@ -76,7 +76,8 @@ def survey(chain: Chain, store: Store) -> Holdings:
     if held.last > chain.last:
         raise UsageError(
             f"{where} is ahead of {chain.store.address}: it has runs up to {run_id(held.last)}; "
-            f"nothing was changed; `harvester repair --from {where}` brings them back"
+            f"nothing was changed; `harvester repair --from {where}` brings them back if the archive lost them; "
+            "if they were made in the copy, keep both, and copy to a new place"
         )
     # A run there may have lost its manifest, or may never have got one.
     for number in () if held.marks else sorted({run_of(name) for name in held.sizes if run_of(name) > held.last}):

@@ -43,6 +43,8 @@ class Fetched:
     diverged: str | None
     """The first run in which the copy's history differs. Nothing from there on was taken."""
     is_restore: bool
+    prune: str | None = None
+    """A later run of the copy that would remove versions which the archive has. Then no run was taken."""
 
 
 def mend(layout: Layout, store: Store, progress: OnProgress = None) -> Fetched:
@@ -62,12 +64,14 @@ def mend(layout: Layout, store: Store, progress: OnProgress = None) -> Fetched:
             if not shared and held.last and theirs.last:
                 raise another_archive(theirs, own)
             is_kin = shared == min(theirs.last, held.last) and _has_no_other_run(theirs, held, layout)
-            if is_kin and (held.last < theirs.last or not last):
+            prune = _later_prune(theirs, held) if is_kin else None
+            takes_runs = is_kin and not prune
+            if takes_runs and (held.last < theirs.last or not last):
                 _refuse_to_undo_erasure(layout, theirs, held)
                 Sender(transfer, held, as_found=True).send_runs()
             mended = [*_manifests(transfer, layout, shared)]
             mended += _files(transfer, layout, last)
-            mended += _seals(transfer, theirs.last if is_kin else shared, last)
+            mended += _seals(transfer, theirs.last if takes_runs else shared, last)
             mended += [name for name in OF_AN_ARCHIVE if fetch_settings(store, own, name) and last]
             with suppress(DamageError):
                 recover(layout)
@@ -80,9 +84,16 @@ def mend(layout: Layout, store: Store, progress: OnProgress = None) -> Fetched:
         head = sound_manifest(layout, now)
         return Fetched(
             *(store.address, run_id(now) if now else None, head.finished if head else None),
-            *(max(0, theirs.last - last) if is_kin else 0, tuple(mended), transfer.bytes),
-            *(None if is_kin else run_id(shared + 1), not last),
+            *(max(0, theirs.last - last) if takes_runs else 0, tuple(mended), transfer.bytes),
+            *(None if is_kin else run_id(shared + 1), not last, prune),
         )
+
+
+def _later_prune(theirs: Chain, held: Holdings) -> str | None:
+    """Somebody may have pruned only the copy, and a repair must not remove anything that nobody was asked about."""
+    here = (theirs.retired[name] for name in theirs.pruned if name in held.sizes and run_of(name) <= held.last)
+    number = min((number for number in here if number > held.last), default=0)
+    return run_id(number) if number else None
 
 
 def _has_no_other_run(theirs: Chain, held: Holdings, layout: Layout) -> bool:

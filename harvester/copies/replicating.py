@@ -103,6 +103,7 @@ def _send(transfer: Transfer, record: CopyRecord, percent: float, warn: Warn) ->
     chain, store, now = transfer.chain, transfer.target, datetime.now(UTC)
     held = survey(chain, store)
     before = held.last
+    _refuse_to_spread_loss(transfer, held)
     store.tidy()
     (sender := Sender(transfer, held)).send_runs()
     record.last = sender.reached
@@ -134,6 +135,21 @@ def _send(transfer: Transfer, record: CopyRecord, percent: float, warn: Warn) ->
         *(tuple(found.mended), tuple(record.kept), error),
         Exit.FAILED if error else Exit.PARTIAL if record.kept else Exit.DONE,
     )
+
+
+def _refuse_to_spread_loss(transfer: Transfer, held: Holdings) -> None:
+    """A prune's damaged file must not take the place of the whole one from which it was made."""
+    chain = transfer.chain
+    for old in sorted(chain.pruned.keys() & held.sizes.keys()):
+        new = old
+        while chain.pruned.get(new, new) > new:
+            new = chain.pruned[new]
+        if new not in chain.retired and new not in held.sizes and transfer.is_on_record(new):
+            raise HarvesterError(
+                f"the archive has lost captures of {new}, which {transfer.target.address} still has in {old}; "
+                "carrying the prune there would remove them, so nothing was changed; mend the archive from a copy "
+                "that has the prune, or else keep this one and copy to a new place"
+            )
 
 
 def _error(chain: Chain, store: Store, stopped_at: str | None, bad: list[str], mendable: list[str]) -> str | None:

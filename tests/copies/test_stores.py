@@ -1,5 +1,6 @@
 """One contract for every kind of store."""
 
+import errno
 import hashlib
 import io
 
@@ -33,6 +34,16 @@ def test_create_never_replaces(target):
     assert content(store, "log/a") == b"first"
 
 
+def test_a_full_disk_is_named(tmp_path, monkeypatch):
+    def fill(path):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("harvester.copies.folder_store.sync", fill)
+    with pytest.raises(OSError, match="No space") as raised:
+        open_store(str(tmp_path)).write("a", io.BytesIO(b"a"))
+    assert (raised.value.filename, list(tmp_path.iterdir())) == (str(tmp_path / "a"), [])
+
+
 @pytest.mark.parametrize("size", [0, 100, PART + 1])
 def test_a_write_that_fails_at_its_very_end_leaves_the_old_file(target, size):
     store, data = open_store(target), bytes(size)
@@ -45,7 +56,7 @@ def test_a_write_that_fails_at_its_very_end_leaves_the_old_file(target, size):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "s3://", "s3:/bucket", "s3://key:secret@bucket/a", "s3://bucket/../a", "gs://bucket", "me@host:copy"]
+    "text", ["", "s3://", "s3:/bucket", "s3://key:secret@bucket/a", "s3://bucket/../a", "gs://b", "me@nas:a", "nas:a"]
 )
 def test_an_address_that_is_neither_a_folder_nor_a_bucket_is_refused(text):
     with pytest.raises(UsageError, match="a copy must be") as refusal:
