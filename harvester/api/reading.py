@@ -172,12 +172,11 @@ class Reading(Folder):
             period = reader.period(start, end)
             differ = Differ(reader, noise_of(reader), *period)
             differences = list(differ.page(url)) if url else with_listings(reader, list(differ.site()), *period)
-            if not url:
-                self._warn_of(reader.told_holes(*period))
-                self._warn_of(message for time in dict.fromkeys(period) for message in reader.told_pruned(time, time))
+            pruned = (message for time in dict.fromkeys(period) for message in reader.told_pruned(time, time))
+            self._warn_of(left_out := [] if url else [*reader.told_holes(*period), *pruned])
             self._warn_of_failure(reader, period[1])
         if html:
-            write_diff(self._layout.outside(html), differences, *period)
+            write_diff(self._layout.outside(html), differences, *period, left_out)
         return differences
 
     def status(self, max_age: str | float | None = None, *, coverage: bool = True) -> "Status":

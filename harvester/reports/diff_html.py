@@ -1,6 +1,6 @@
 """Differences as one HTML file."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from html import escape
 from pathlib import Path
@@ -14,10 +14,15 @@ from harvester.times import shown
 _TAGS = {"same": "span", "removed": "del", "became": "span", "added": "ins"}
 
 
-def write_diff(out: Path, differences: Iterable[Difference], start: datetime, end: datetime) -> None:
+def write_diff(
+    out: Path, differences: Iterable[Difference], start: datetime, end: datetime, left_out: Sequence[str] = ()
+) -> None:
+    """`left_out` goes into the file, since whoever reads it has not seen the warnings."""
     sections = [part for each, others in folded(differences) for part in _section(each, others)]
     period = f'<p class="dim">From {shown(start)} to {shown(end)}</p>'
-    write_document(out, "What changed", [period, *(sections or ["<p>Nothing differs.</p>"])])
+    notes = [f"<p>This is not whole: {escape(message)}.</p>" for message in left_out]
+    nothing = "<p>Nothing differs in what is left.</p>" if left_out else "<p>Nothing differs.</p>"
+    write_document(out, "What changed", [period, *notes, *(sections or [nothing])])
 
 
 def _section(difference: Difference, others: list[str]) -> Iterator[str]:

@@ -155,3 +155,9 @@ def test_neither_the_nearest_capture_nor_a_late_revisit_fills_a_pruned_time(tmp_
     assert driver.archive.cat(URL, "2020-01-24") == b"<p>Day 20</p>"
     with pytest.raises(NotHeldError, match="pruned"):
         driver.archive.cat(URL, "2020-01-26")
+
+
+def test_a_diff_in_a_file_says_what_was_pruned(pruned, tmp_path):
+    pruned.archive.diff(None, "r3", "r4", html=(out := tmp_path / "diff.html"))
+    assert "was pruned by r000005, and is left out" in out.read_text()
+    assert "Nothing differs." not in out.read_text()
