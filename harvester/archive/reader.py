@@ -252,6 +252,8 @@ class Reader:
             sign = "the site's not-found page" if row.entry.status < 400 else f"HTTP {row.entry.status}"
             new = self.logged.entry(row.moved_to) if row.moved_to else None
             moved = f", and moved to {new.entry.url}" if new and new.entry.time <= at else ""
-            return f"found deleted ({sign}) at {shown(row.entry.time)}{moved}"
+            failed = self.index.last_gap(url, at) if self.index.last_checks(row, at)[1] is How.FAILED else None
+            doubt = f"; it may be back, since the last try failed: {failed.reason}" if failed else ""
+            return f"found deleted ({sign}) at {shown(row.entry.time)}{moved}{doubt}"
         gap = self.index.last_gap(url, at)
         return gap.reason if gap else "it had not been asked for"

@@ -195,7 +195,8 @@ class Lifetime:
         kept = {state.run for state in plans[0].kept if state.kind == "harvest"}
         assert self.was_damaged or len(kept) >= min(last, sum(not night.pruned for night in self.nights))
         held = {order.path for order in self.orders if order.kind == "hold"}
-        for night in (night for night in self.nights[:-1] if night.run not in kept):
+        # A harvest that was killed in its commit may be the last that is kept, though it is no night of ours.
+        for night in (night for night in self.nights if night.run not in kept and night.run < max(kept, default="")):
             for path in set(PATHS) - held:
                 night.pruned.setdefault(path, set()).update(made)
         self.counts["prunes"] += 1
@@ -369,7 +370,8 @@ class Lifetime:
             )
             is_pruned = any(f"pruned by {run}" in str(error) for run in night.pruned.get(path, ()))
             assert truth or is_unknown or self.was_damaged or not is_pruned, f"{where} was absent, and not pruned"
-            is_explained = is_ordered or is_pruned or (self.was_damaged and _tells_of_damage(error))
+            is_doubted = "one and the same answer" in str(error)  # The pages differ in one word, as block pages do.
+            is_explained = is_ordered or is_pruned or is_doubted or (self.was_damaged and _tells_of_damage(error))
             if truth and not is_explained:
                 raise AssertionError(f"{where}: {error}") from error
             return
