@@ -137,7 +137,9 @@ class Lifetime:
                 self.site[path] = self.versions[path][-1] if event == "edit" else rng.choice(self.versions[path])
         # A link that has never worked is tried ever more rarely, unless it is listed anew.
         self.site.list({path: None for path in PATHS if path in self.site})
-        run = self.archive.crawl(self.site.home, **QUICK, learn_noise=False, full=rng.random() < 0.3).run
+        # The pages differ in one word, so several new ones in a night would be held back as one block page.
+        plainly = {"learn_noise": False, "detect_impostors": False}
+        run = self.archive.crawl(self.site.home, **QUICK, **plainly, full=rng.random() < 0.3).run
         last = self.nights[-1].pages if self.nights else {}
         pages = {path: self.site[path] for path in PATHS if path in self.site and path not in banned}
         self.nights.append(Night(run.finished, pages | {path: None for path in banned if path in last}, run.run))
@@ -370,8 +372,7 @@ class Lifetime:
             )
             is_pruned = any(f"pruned by {run}" in str(error) for run in night.pruned.get(path, ()))
             assert truth or is_unknown or self.was_damaged or not is_pruned, f"{where} was absent, and not pruned"
-            is_doubted = "one and the same answer" in str(error)  # The pages differ in one word, as block pages do.
-            is_explained = is_ordered or is_pruned or is_doubted or (self.was_damaged and _tells_of_damage(error))
+            is_explained = is_ordered or is_pruned or (self.was_damaged and _tells_of_damage(error))
             if truth and not is_explained:
                 raise AssertionError(f"{where}: {error}") from error
             return
