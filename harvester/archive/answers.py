@@ -37,6 +37,8 @@ def answer_to(
     page = rendering and index.at(rendering.url, rendering.time)
     if not (rendering and page) or is_withheld(index, rendering):
         return None
+    if rendering.superseded and rendering.superseded <= at:
+        return None
     answer = next(each for each in rendering.answers if each.key == key)
     stored = derived(index, page, answer.part, answer.mime)
     return replace(stored, entry=replace(stored.entry, n=0, url=answer.url, time=rendering.time, status=answer.status))

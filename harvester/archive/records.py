@@ -122,6 +122,8 @@ class Rendering:
     """Another try may give a whole one, though nothing has changed."""
     edition: int = 0
     """Of the renderer. Without one, rest was judged by the clock."""
+    superseded: datetime | None = None
+    """From an import: when another took its place that the export had to leave out."""
 
     @property
     def flaw(self) -> str | None:
@@ -142,7 +144,8 @@ class Rendering:
         data = {key.name: value for key in fields(self) if (value := getattr(self, key.name))}
         parts = {name: value._asdict() for name, value in data.items() if isinstance(value, Derived)}
         answers = [each._asdict() | {"part": each.part._asdict()} for each in self.answers]
-        return data | parts | ({"answers": answers} if answers else {}) | {"time": stamp(self.time)}
+        times = {name: stamp(value) for name, value in data.items() if isinstance(value, datetime)}
+        return data | parts | ({"answers": answers} if answers else {}) | times
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Rendering":
@@ -150,6 +153,7 @@ class Rendering:
         own = (data["url"], datetime.fromisoformat(data["time"]), Derived(**data["dom"]), screenshot)
         answers = tuple(Answer(**each | {"part": Derived(**each["part"])}) for each in data.get("answers", ()))
         rest = {name: data[name] for name in ("cut", "unchecked", "may_pass", "edition") if name in data}
+        rest |= {"superseded": datetime.fromisoformat(data["superseded"])} if "superseded" in data else {}
         return cls(*own, tuple(data.get("loaded", ())), answers=answers, **rest)
 
 

@@ -144,7 +144,7 @@ def held_until(index: Index, rendering: Rendering, next_made: datetime | None) -
     query = "SELECT min(time) FROM entries WHERE url = ? AND time > ? AND NOT repeats"
     changes = [from_micros(found) for url in urls for (found,) in index.ask(query, url, to_micros(time)) if found]
     changes += [hole.time for url in urls for hole in index.holes_of(url) if hole.time > time]
-    return min([*changes, *filter(None, [next_made])], default=None)
+    return min([*changes, *filter(None, [next_made, rendering.superseded])], default=None)
 
 
 def as_row(reader: Reader, rendering: Rendering, next_made: datetime | None) -> Rendered | None:

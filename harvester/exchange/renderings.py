@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from harvester.archive.bodies import Stored
 from harvester.archive.records import ANSWER, Answer, Derived, Entry, Rendering
-from harvester.archive.renderings import Rendered, as_read, derived
+from harvester.archive.renderings import Rendered, as_read, derived, is_withheld, renderings_of
 from harvester.archive.run import RunWriter
 from harvester.archive.warc_store import WITHHELD
 from harvester.archive.warc_writing import Fields, new_record_id
@@ -53,7 +53,18 @@ def renderings_in(selection: Selection) -> Iterator[Rendered]:
 
     for url in filter(selection.covers, urls):
         rows = as_read(reader, reader.index.versions(url))
-        yield from (row for row in rows if isinstance(row, Rendered) and belongs(row))
+        chosen = [row for row in rows if isinstance(row, Rendered) and belongs(row)]
+        following = {one.time: other for one, other in pairwise(renderings_of(reader.index, url))}
+        for row in chosen:
+            # Or it would stand in for one that is withheld or pruned.
+            if (
+                (after := following.get(row.rendering.time))
+                and after.time <= request.end
+                and is_withheld(reader.index, after)
+            ):
+                yield replace(row, rendering=replace(row.rendering, superseded=after.time))
+            else:
+                yield row
 
 
 def parts_of(selection: Selection, row: Rendered) -> list[Part]:
@@ -138,6 +149,7 @@ class Arriving:
             urls = made.url, *made.loaded, *(each.url for each in made.answers)
             words = made.cut or "", *(f"{each.method}{each.key + (each.mime or '')}" for each in made.answers)
             is_sound = all(normalise(url) == url for url in urls) and made.time <= now and made.edition >= 0
+            is_sound &= made.superseded is None or made.time < made.superseded <= now
             is_sound &= all(isinstance(each, str) for each in (*words, *(part.record for part in made.parts)))
             is_sound &= len({part.record for part in made.parts}) == len(made.parts)
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):

@@ -102,6 +102,16 @@ def test_an_erasure_of_one_answer_leaves_the_others(shop):
     assert (prices(shop), "costs 3" in everything_in(shop.path)) == ([None, None, 4], False)
 
 
+def test_after_an_import_no_rendering_stands_in_for_one_that_was_withheld(shop, tmp_path):
+    shop.archive.restrict(f"{shop.home}graphql", "a complaint", start=shop.times[1])
+    shop.archive.export(out := tmp_path / "out.warc.gz", start="1970-01-01")
+    copy, done = copy_of(tmp_path, out)
+    assert (done.problems, prices(shop), prices(shop, copy)) == ([], [3, 3, None], [3, 3, None])
+    assert b"Rye costs 3" in copy.archive.rendered(shop.home, shop.times[1])
+    with pytest.raises(NotHeldError):
+        copy.archive.rendered(shop.home, shop.times[2])
+
+
 def test_a_snapshot_shows_the_rendering_or_says_what_to_do(shop, tmp_path):
     out = tmp_path / "out"
     assert shop.archive.snapshot(out, "r2").rendered == 2
