@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 NPM := npm --loglevel=error --no-audit --no-fund
 
-.PHONY: install tools run test lint bench fidelity lock
+.PHONY: install tools run test test-slow lint bench fidelity lock
 
 install: $(READY)
 
@@ -47,12 +47,14 @@ run: $(READY)
 IN_MEMORY = $(shell grep -s ' /dev/shm ' /proc/mounts | grep -qv noexec && df -Pk /dev/shm | awk 'NR == 2 && $$4 > 4e6 { print $$6 }')
 
 # Some tests mostly wait, so it takes four processes to keep two cores busy.
-test: export TMPDIR ?= $(or $(IN_MEMORY),/tmp)
-test: $(READY)
+test: CHOSEN = not slow
+test-slow: CHOSEN = slow
+test test-slow: export TMPDIR ?= $(or $(IN_MEMORY),/tmp)
+test test-slow: $(READY)
 	@# They start hundreds of commands, each of which would compile the source where Python writes no bytecode.
 	$(BIN)/python -m compileall -q harvester spiders pipelines sitemaps
 	@# Likewise each test process would rewrite the assertions of every test file.
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 4 --dist worksteal -o tmp_path_retention_count=1 $(PYTEST_FLAGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 4 --dist worksteal -o tmp_path_retention_count=1 -m "$(CHOSEN)" $(PYTEST_FLAGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

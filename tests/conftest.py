@@ -20,6 +20,18 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+SLOW = (
+    "console/test_curating.py",
+    "database/test_servers.py",
+    "fleet/test_celery.py",
+    "research/test_corpus.py::test_spark",
+    "spiders/test_real_platforms.py",
+    "spiders/test_rendering.py",
+    "test_platforms.py",
+    "web/test_real_sites.py",
+)
+"""These keep large outside programs busy. `make test` leaves them to `make test-slow`."""
+
 
 def pytest_addoption(parser):
     parser.addoption("--fail-on-skip", action="store_true", help="treat a missing outside program as a failure")
@@ -30,8 +42,12 @@ def pytest_configure():
     gc.set_threshold(50_000, 10, 10)
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The longest go first, or one process would still be at them when the others are done."""
+    for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(SLOW):
+            item.add_marker("slow")
+    # The longest go first, or one process would still be at them when the others are done.
     items.sort(key=lambda item: item.path.name != "test_real_platforms.py")
 
 

@@ -46,7 +46,8 @@ def test_it_verifies_with_no_archive_and_says_what_is_not_proven(story, change):
 def test_any_file_that_is_altered_added_or_missing_fails(story, change, tmp_path):
     files = change.files
     for name in {each.rpartition(".")[2]: each for each in files}.values():  # One of each kind.
-        assert verified(files | {name: files[name][:-1] + b"~"}, story, tmp_path)[:2] == (1, None), name
+        altered = files[name][:-1] + bytes([files[name][-1] ^ 1])
+        assert verified(files | {name: altered}, story, tmp_path)[:2] == (1, None), name
         assert verified({each: files[each] for each in files if each != name}, story, tmp_path)[:2] == (1, None), name
     assert "has been added" in verified(files | {"note.txt": b""}, story, tmp_path)[2]
     assert "has been added" in verified(relisted(files | {"note.txt": b""}), story, tmp_path)[2]
