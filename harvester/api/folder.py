@@ -23,6 +23,8 @@ class Folder:
         self.path = users_path(path or os.environ.get("HARVESTER_ARCHIVE") or "archive")
         self.damage: list[str] = []
         """What the last call found wrong with the log. Answers from the damaged run on may be incomplete."""
+        self.left_out: list[str] = []
+        """The last call's warnings that something was withheld, pruned or missed, so that its answer is not whole."""
         self._layout = Layout(self.path)
         self._warn = warn
 
@@ -45,6 +47,7 @@ class Folder:
     def _reader(self, *, rebuild: bool = False) -> Iterator[Reader]:
         with closing(Reader(self._layout, rebuild=rebuild)) as reader:
             self.damage = [message for _, message in reader.index.damage()]
+            self.left_out = []
             unread = reader.index.unread()
             for message in self.damage:
                 advice = "; answers from that run on may be incomplete: run `harvester verify`"
@@ -62,18 +65,19 @@ class Folder:
         with self._reader() as reader:
             yield reader
             if orders := [f"the {order.kind} {order.id}" for order in reader.index.applied.values()]:
-                self._warn(f"what is withheld by {', '.join(orders)} is left out")
+                self._warn_of([f"what is withheld by {', '.join(orders)} is left out"])
 
     def _warn_of_failure(self, reader: Reader, end: datetime) -> None:
         """Or a harvest that saw nothing would pass for one that found no change."""
         from harvester.reports.summary.runs import failure_of
 
         if (run := reader.index.run_by(end)) and (failure := failure_of(reader, run)):
-            self._warn(f"the harvest {run.run} {failure}, so it may have missed changes")
+            self._warn_of([f"the harvest {run.run} {failure}, so it may have missed changes"])
 
     def _warn_of_holes(self, reader: Reader, start: datetime, end: datetime) -> None:
         self._warn_of(reader.told_holes(start, end) + reader.told_pruned(start, end))
 
     def _warn_of(self, messages: Iterable[str]) -> None:
         for message in messages:
+            self.left_out.append(message)
             self._warn(message)

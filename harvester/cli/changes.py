@@ -2,7 +2,18 @@ from typing import Annotated
 
 import typer
 
-from harvester.cli.options import ArchiveOption, Categories, From, Json, To, Urls, WithTitles, open_archive, read_status
+from harvester.cli.options import (
+    ArchiveOption,
+    Categories,
+    From,
+    Json,
+    To,
+    Urls,
+    WithTitles,
+    no_change,
+    open_archive,
+    read_status,
+)
 from harvester.cli.output import emit, table, warn
 from harvester.times import shown
 
@@ -44,7 +55,8 @@ def changes(
         items = opened.told(start, to, run=run, every=every, **filters)
         rows = ((item.changes[0].run, shown(item.changes[0].time), item.label, item.text) for item in items)
         is_plain = not (every or any(filters.values()))
-        table(("RUN", "TIME", "CHANGE", "WHAT"), rows, "no changes" + " to tell; --all has every entry" * is_plain)
+        none = "no changes" + " to tell; --all has every entry" * is_plain
+        table(("RUN", "TIME", "CHANGE", "WHAT"), rows, lambda: no_change(opened, none))
         if run and is_plain and not start and to == "latest" and (reckoning := opened.summary(run).reckoning):
             warn(reckoning)
     return read_status(opened)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from harvester.cli.bars import counting_bar
-from harvester.cli.options import ArchiveOption, At, From, Json, To, open_archive, read_status
+from harvester.cli.options import ArchiveOption, At, From, Json, To, no_change, open_archive, read_status
 from harvester.cli.output import emit, say, table, warn
 from harvester.cli.redact import DECLINED, Reason, Yes, agrees
 from harvester.errors import Exit, UsageError
@@ -57,7 +57,7 @@ def changes(
             (each.run, shown(each.time), each.table, each.kind, each.reason or _told(each.values, each.rows))
             for each in found
         )
-        table(("RUN", "SEEN", "TABLE", "CHANGE", "WHAT"), rows, "no changes")
+        table(("RUN", "SEEN", "TABLE", "CHANGE", "WHAT"), rows, lambda: no_change(opened, "no changes"))
     return read_status(opened)
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from harvester.cli.options import ArchiveOption, From, Json, To, open_archive, read_status
+from harvester.cli.options import ArchiveOption, From, Json, To, no_change, open_archive, read_status
 from harvester.cli.output import emit, plain, reader_may_leave, say, warn
 from harvester.reports.wording import counted
 
@@ -49,7 +49,7 @@ def diff(
         styles = _COLOURS if sys.stdout.isatty() and not os.environ.get("NO_COLOR") else _MARKS
         with reader_may_leave():
             if not [_print(each, others, styles, whole=bool(url)) for each, others in folded(differences)]:
-                warn("nothing differs")
+                warn(no_change(opened, "nothing differs"))
     return read_status(opened)
 
 

@@ -70,6 +70,12 @@ def is_folder_of_sites(path: Path | None) -> bool:
     return SitesLayout(root).exists()
 
 
+def no_change(archive: "Archive", plain: str) -> str:
+    """What to say once the archive has answered with no change."""
+    doubt = "no change was found, but the answer is not whole, so there may have been some"
+    return doubt if archive.left_out or archive.damage else plain
+
+
 def read_status(archive: "Archive") -> Exit:
     """An answer from a damaged log is printed, but never passes for a whole one."""
     return Exit.FAILED if archive.damage else Exit.DONE

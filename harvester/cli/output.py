@@ -55,12 +55,12 @@ def emit(rows: Iterable[Any], **more: object) -> None:
             print(json.dumps((row if isinstance(row, dict) else to_json(row)) | more))
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str) -> None:
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str | Callable[[], str]) -> None:
     """Streams: the first rows set the widths. A heading that starts with > is aligned right."""
     lines = ([plain(f"{cell:,}" if isinstance(cell, int) else str(cell or "")) for cell in row] for row in rows)
     first = list(islice(lines, 2000))
     if not first:
-        warn(empty)
+        warn(empty() if callable(empty) else empty)
         return
     titles = [heading.lstrip(">") for heading in headings]
     widths = [max(map(len, column)) for column in zip(titles, *first, strict=True)]

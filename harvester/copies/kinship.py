@@ -21,6 +21,14 @@ def require_apart(layout: Layout, store: Store) -> None:
         raise UsageError(f"{store.address} would pass for one of the folder's sites; name a place outside the folder")
 
 
+def require_outside_archives(store: Store) -> None:
+    """There a copy would pass for that archive's strays, or be cleared away with its work or its cache."""
+    place = store.folder and store.folder.resolve()
+    for each in (place, *place.parents) if place else ():
+        if f"{each.name}/" in OWN_FOLDERS and Layout(each.parent).exists():
+            raise UsageError(f"{store.address} is in a folder that belongs to the archive {each.parent}; name another")
+
+
 def foreign(names: set[str]) -> list[str]:
     return sorted(name for name in names if name.rstrip("/").rpartition("/")[2] not in LITTER)
 

@@ -13,7 +13,7 @@ from harvester.copies.chain import Chain
 from harvester.copies.checking import look_over, sample
 from harvester.copies.folder_store import FolderStore
 from harvester.copies.holdings import Holdings, run_of
-from harvester.copies.kinship import require_apart, survey
+from harvester.copies.kinship import require_apart, require_outside_archives, survey
 from harvester.copies.records import CopyRecord, in_hand, save
 from harvester.copies.seals import send_seals
 from harvester.copies.sending import Sender
@@ -57,6 +57,7 @@ def replicate(
     with in_hand(layout, target) as record:
         try:
             require_apart(layout, store := open_store(target))
+            require_outside_archives(store)
             while True:
                 chain = Chain(layout, FolderStore(layout.root))
                 _notice_loss(survey(chain, store), record, warn, unasked=unasked)

@@ -37,8 +37,15 @@ class CopyState:
 
 def targets_of(layout: Layout, named: Iterable[str]) -> list[str]:
     """A copy has its source's settings, and is no copy of itself."""
-    addresses = dict.fromkeys(address_of(each, layout.root) for each in named)
+    addresses = dict.fromkeys(_address(each, layout) for each in named)
     return [each for each in addresses if each != str(layout.root.resolve())]
+
+
+def _address(target: str, layout: Layout) -> str:
+    """One in an unknown home folder fails when it is opened, and keeps no other copy from being made or listed."""
+    with suppress(UsageError):
+        return address_of(target, layout.root)
+    return target
 
 
 def known_targets(layout: Layout, settings: Settings) -> list[str]:

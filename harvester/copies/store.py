@@ -11,7 +11,7 @@ from typing import Protocol
 from harvester.arguments import PathLike, checking
 from harvester.config.values import copy_target
 from harvester.errors import require
-from harvester.files import chunks_of
+from harvester.files import chunks_of, users_path
 
 S3 = "s3://"
 
@@ -54,8 +54,7 @@ def address_of(target: PathLike, start: Path = Path()) -> str:
     """One spelling for each place. A relative path begins at `start`."""
     with checking("a copy must be"):
         text = copy_target(os.fspath(target))
-    path = start / os.path.expanduser(text)  # noqa: PTH111 - never raises
-    return text if text.startswith(S3) else str(path.resolve())
+    return text if text.startswith(S3) else str((start / users_path(text)).resolve())
 
 
 def open_store(address: str) -> Store:
@@ -66,7 +65,7 @@ def open_store(address: str) -> Store:
         return S3Store(address)
     from harvester.copies.folder_store import FolderStore
 
-    return FolderStore(Path(address))
+    return FolderStore(users_path(address))
 
 
 class MismatchError(Exception):

@@ -2,7 +2,6 @@
 
 import re
 from base64 import b64decode, b64encode
-from pathlib import Path
 from typing import Any
 
 from cryptography import x509
@@ -13,6 +12,7 @@ from cryptography.hazmat.primitives.serialization import load_der_public_key
 from harvester.archive.warc_writing import SOFTWARE
 from harvester.arguments import PathLike
 from harvester.errors import UsageError
+from harvester.files import users_path
 from harvester.seals import keys
 from harvester.seals.pem import read_pem
 
@@ -57,7 +57,7 @@ def expected_fingerprint(named: PathLike) -> str:
     digits = re.sub(r"^sha256:|[\s:]", "", str(named).strip().lower())
     if re.fullmatch("[0-9a-f]{64}", digits):
         return digits
-    path = Path(named).expanduser()
+    path = users_path(named)
     if not path.exists():
         raise UsageError(f"{named} is neither a key's file nor a fingerprint, which has 64 hex digits")
     return keys.fingerprint(keys.load_public(read_pem(path)) or keys.load_key(path).public_key())

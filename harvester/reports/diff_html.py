@@ -21,7 +21,7 @@ def write_diff(
     sections = [part for each, others in folded(differences) for part in _section(each, others)]
     period = f'<p class="dim">From {shown(start)} to {shown(end)}</p>'
     notes = [f"<p>This is not whole: {escape(message)}.</p>" for message in left_out]
-    nothing = "<p>Nothing differs in what is left.</p>" if left_out else "<p>Nothing differs.</p>"
+    nothing = "<p>No difference was found in the rest.</p>" if left_out else "<p>Nothing differs.</p>"
     write_document(out, "What changed", [period, *notes, *(sections or [nothing])])
 
 

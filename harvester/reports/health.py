@@ -1,14 +1,17 @@
 """What an archive's runs say of its health."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import pairwise
 
+from harvester.archive.layout import run_number
 from harvester.archive.reader import Reader
 from harvester.archive.views import Run
 from harvester.config.site import schedule_of
 from harvester.copies.standing import states_of
+from harvester.errors import UsageError
 from harvester.reports.summary.runs import Summary, failure_of
-from harvester.reports.verdict import Condition, Health, verdict, with_copies
+from harvester.reports.verdict import Condition, Health, verdict, with_copies, with_timestamps
 from harvester.reports.wording import counted
 
 _PAUSES = 10
@@ -21,7 +24,22 @@ def last_good_run(reader: Reader) -> Run | None:
 
 def health(reader: Reader, summary: Summary | None, good: Run | None, now: datetime) -> Health:
     found = verdict(condition(reader, summary, good), schedule_of(reader.layout.root), now)
-    return with_copies(found, states_of(reader.layout))
+    first = first_unstamped(reader)
+    return with_copies(with_timestamps(found, first.finished if first else None, now), states_of(reader.layout))
+
+
+def first_unstamped(reader: Reader) -> Run | None:
+    """The first run that lacks a timestamp, if the settings ask for one after each."""
+    from harvester.harvest.setup import saved_settings
+
+    with suppress(UsageError, OSError):
+        settings = saved_settings(reader.layout)
+        if settings.tsa and settings.seal is not False and (runs := reader.index.runs()):
+            from harvester.seals.extent import seal_extent
+
+            done = run_number(seal_extent(reader.layout, run_number(runs[-1].run) or 0).stamped_through or "") or 0
+            return next((run for run in runs if (run_number(run.run) or 0) > done), None)
+    return None
 
 
 def condition(reader: Reader, summary: Summary | None, good: Run | None) -> Condition:

@@ -1,9 +1,8 @@
 """The archive's health, how honest the site's hints have been, and how well its sitemaps cover it."""
 
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from harvester.archive import prunes
@@ -14,18 +13,17 @@ from harvester.archive.reader import Reader
 from harvester.archive.views import Run, stored_bytes
 from harvester.changes.policy import is_restless
 from harvester.copies.standing import CopyState, states_of
-from harvester.errors import UsageError
 from harvester.pages.links import Links
-from harvester.reports.health import health, last_good_run
+from harvester.reports.health import first_unstamped, health, last_good_run
 from harvester.reports.summary.runs import summary_of
 from harvester.reports.summary.teller import Teller
+from harvester.reports.verdict import is_timestamp_overdue
 from harvester.times import CLOCK_SLACK, shown
 
 if TYPE_CHECKING:
     from harvester.seals.extent import SealExtent
 
 RECENT_RUNS = 100
-_LONGEST_UNSTAMPED = timedelta(days=3)
 
 
 @dataclass(frozen=True)
@@ -130,8 +128,8 @@ def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
     copies = states_of(reader.layout)
     alarms = [_overdue(good, max_age) if max_age is not None else None]
     alarms += [f"the copy in {each.target} {each.problem}" for each in copies if each.is_alarm]
-    seals = _seals(reader, runs)
-    alarms.append(_unstamped(reader, runs, seals))
+    if (first := first_unstamped(reader)) and is_timestamp_overdue(first.finished, datetime.now(UTC)):
+        alarms.append(f"the runs from {first.run} on still have no timestamp; run `harvester seal` to see why")
     return Status(
         runs=len(runs),
         urls=sum(bool(standing and standing.live) for _, _, standing in known),
@@ -161,7 +159,7 @@ def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
         cut_off=sorted(index.site().get("cut_off", {})),
         health=level,
         health_reason=reason,
-        seals=seals,
+        seals=_seals(reader, runs),
         copies=copies,
         pruned=sum(run.pruned for run in runs),
         last_prune=index.site().get(prunes.LAST),
@@ -174,19 +172,6 @@ def _seals(reader: Reader, runs: list[Run]) -> "SealExtent | None":
     from harvester.seals.extent import seal_extent  # Its libraries take longer to load than a short command runs.
 
     return seal_extent(reader.layout, run_number(runs[-1].run) or 0)
-
-
-def _unstamped(reader: Reader, runs: list[Run], seals: "SealExtent | None") -> str | None:
-    """An authority that fails is only a warning to each harvest, which nobody may be reading."""
-    from harvester.harvest.setup import saved_settings
-
-    done = (seals and run_number(seals.stamped_through or "")) or 0
-    first = next((run for run in runs if (run_number(run.run) or 0) > done), None)
-    if first and datetime.now(UTC) - first.finished > _LONGEST_UNSTAMPED:
-        with suppress(UsageError, OSError):
-            if (settings := saved_settings(reader.layout)).tsa and settings.seal is not False:
-                return f"the runs from {first.run} on still have no timestamp; run `harvester seal` to see why"
-    return None
 
 
 def platform_of(reader: Reader) -> Platform | None:

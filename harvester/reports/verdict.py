@@ -13,6 +13,7 @@ LEVELS = {"good": "Good", "doubtful": "Worth a look", "bad": "Needs attention"}
 _LEAST_OVERDUE = timedelta(hours=26)
 _LATENESS = 1.1
 _LONG_OVERDUE = 3
+_LONGEST_UNSTAMPED = timedelta(days=3)
 
 
 class Health(NamedTuple):
@@ -67,6 +68,18 @@ def with_copies(found: Health, copies: Sequence[CopyState]) -> Health:
         if problem := next((each.problem for each in copies if each.problem and each.is_alarm == is_alarm), None):
             return Health(level, f"A copy {problem}. Run “harvester replicate”.")
     return found
+
+
+def with_timestamps(found: Health, unstamped: datetime | None, now: datetime) -> Health:
+    """`unstamped` is the end of the first run that should have a timestamp and has none."""
+    if found.level != "bad" and unstamped and is_timestamp_overdue(unstamped, now):
+        return Health("bad", f"A run has had no timestamp for {rough(now - unstamped)}. Run “harvester seal”.")
+    return found
+
+
+def is_timestamp_overdue(finished: datetime, now: datetime) -> bool:
+    """An authority that fails is only a warning to each harvest, which nobody may be reading."""
+    return now - finished > _LONGEST_UNSTAMPED
 
 
 def _limit(last: datetime, of: Condition, schedule: Schedule | None) -> timedelta:

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat
 from harvester.archive.layout import Layout
 from harvester.arguments import PathLike
 from harvester.errors import UsageError
-from harvester.files import new_output, sync
+from harvester.files import new_output, sync, users_path
 from harvester.seals.pem import read_pem
 
 Key = ec.EllipticCurvePrivateKey
@@ -27,7 +27,7 @@ _ADVICE = "make one with `openssl genpkey -algorithm EC -pkeyopt ec_paramgen_cur
 
 def archive_key(layout: Layout, named: PathLike | None = None, tell: Callable[[str], None] | None = None) -> Key:
     """The key in the named file, or else the archive's own. If there is no such file, a key is made in it."""
-    path = layout.outside(Path(named).expanduser()) if named else layout.root / FILE
+    path = layout.outside(users_path(named)) if named else layout.root / FILE
     if not os.path.lexists(path) and _make(path) and tell:
         tell(f"made the signing key {path}; keep a copy of it somewhere safe, since copies of the archive leave it out")
     return load_key(path)

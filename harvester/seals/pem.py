@@ -10,7 +10,7 @@ from cryptography.utils import CryptographyDeprecationWarning
 
 from harvester.arguments import PathLike
 from harvester.errors import UsageError, one_line
-from harvester.files import users_text
+from harvester.files import users_path, users_text
 
 MOST_BYTES = 2_000_000
 _DER = re.compile(rb"\x30[\x81\x82]")
@@ -35,7 +35,7 @@ def read_roots(named: PathLike | None) -> list[x509.Certificate]:
     """The certificates that the user trusts to vouch for a timestamp authority."""
     if named is None:
         return []
-    data = read_pem(Path(named).expanduser())
+    data = read_pem(users_path(named))
     try:
         # Some old roots in every system's bundle have a serial number of zero.
         with warnings.catch_warnings(action="ignore", category=CryptographyDeprecationWarning):

@@ -8,7 +8,7 @@ from harvester.config.folder import FolderSettings, read_folder
 from harvester.config.schedule import Schedule
 from harvester.copies.standing import copy_states
 from harvester.errors import Exit
-from harvester.reports.verdict import LEVELS, Health, verdict, with_copies
+from harvester.reports.verdict import LEVELS, Health, verdict, with_copies, with_timestamps
 from harvester.sites.acting import Acting
 from harvester.sites.jobs import RUNNING, Job, Jobs
 from harvester.sites.standing import Standing, standings
@@ -113,7 +113,7 @@ def _row(name: str, of: Standing, folder: FolderSettings, last: Job | None, acti
     record, schedule = of.record, of.record.schedule(folder)
     due = next_run(of, schedule, last, now)
     is_running = bool(active and active.state == RUNNING)
-    health = _health(of, schedule, last, None if is_running else due, now)
+    health = with_timestamps(_health(of, schedule, last, None if is_running else due, now), of.unstamped, now)
     return Site(
         name=name,
         url=next(iter(of.seeds), None),

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from harvester.archive.layout import Layout
 from harvester.config.folder import FILE, OWN_FOLDER, read_folder
 from harvester.copies.folder_store import FolderStore
-from harvester.copies.kinship import refuse_other_files, require_apart
+from harvester.copies.kinship import refuse_other_files, require_apart, require_outside_archives
 from harvester.copies.records import in_hand, read_records, save
 from harvester.copies.replicating import Copied
 from harvester.copies.settings_files import fetch_settings, send_settings
@@ -61,6 +61,7 @@ def own_troubles(folder: SitesLayout) -> list[str]:
 def require_ours(folder: SitesLayout, store: Store) -> None:
     """Sites that follow their harvests may have got there first."""
     require_apart(Layout(folder.root), store)
+    require_outside_archives(store)
     if (theirs := content(store, _ID)) is None:
         refuse_other_files(store, store.sizes().keys() - {f"{name}/" for name in (*folder.names(), OWN_FOLDER)})
         refuse_other_files(store, set(store.sizes(OWN_FOLDER)))

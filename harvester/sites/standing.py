@@ -48,14 +48,16 @@ class Standing:
     """The mark of the files by which any reader would notice damage."""
     copies: Sequence[str] = ()
     copy_max_age: float = 0.0
+    unstamped: datetime | None = None
+    """The end of the first run that should have a timestamp and has none."""
 
 
 def standings(folder: SitesLayout, names: Iterable[str]) -> dict[str, Standing]:
-    found, shared = {}, _copy_defaults(folder)
+    found, shared = {}, _defaults(folder)
     with cache(folder) as db:
         for name in names:
             root = f"{folder.root}/{name}"
-            mark = repr([shared, *(_stat(f"{root}/{each}") for each in ("log", "harvester.toml", FILE))])
+            mark = repr([shared, *(_stat(f"{root}/{each}") for each in ("log", "seals", "harvester.toml", FILE))])
             row = db.execute("SELECT standing FROM sites WHERE name = ? AND mark = ?", (name, mark)).fetchone()
             known = _from_json(row[0]) if row else None
             # A folder's time can be too coarse to show a commit.
@@ -80,10 +82,11 @@ def cache(folder: SitesLayout) -> Iterator[sqlite3.Connection]:
         yield db
 
 
-def _copy_defaults(folder: SitesLayout) -> list[object]:
+def _defaults(folder: SitesLayout) -> list[object]:
     """No other setting of the folder bears on a standing."""
     with suppress(HarvesterError, OSError):
-        return [(read_folder(folder.root).defaults or {}).get(key) for key in ("copies", "copy_max_age")]
+        defaults = read_folder(folder.root).defaults or {}
+        return [defaults.get(key) for key in ("copies", "copy_max_age", "tsa", "seal")]
     return []
 
 
@@ -135,7 +138,7 @@ def _renewed(db: sqlite3.Connection, name: str, layout: Layout, mark: str) -> St
 def _with_runs(found: Standing, reader: "Reader") -> Standing:
     from harvester.archive.views import stored_bytes
     from harvester.reports.folding import ORDER
-    from harvester.reports.health import condition, last_good_run
+    from harvester.reports.health import condition, first_unstamped, last_good_run
     from harvester.reports.metrics import figures
     from harvester.reports.summary.runs import summary_of
     from harvester.reports.summary.teller import Teller
@@ -153,6 +156,7 @@ def _with_runs(found: Standing, reader: "Reader") -> Standing:
         verdict=summary.verdict if summary else "",
         size=stored_bytes(runs),
         figures=dict(figures(reader)),
+        unstamped=first.finished if (first := first_unstamped(reader)) else None,
     )
 
 
@@ -186,6 +190,7 @@ def _from_json(text: str) -> Standing:
         "seeds": tuple(data["seeds"]),
         "added": _time(data["added"]),
         "good_started": _time(data["good_started"]),
+        "unstamped": _time(data["unstamped"]),
         "condition": Condition._make((is_damaged, has_runs, _time(last), _time(good), *rest, timedelta(seconds=usual))),
     }
     return Standing(**data)

@@ -182,3 +182,22 @@ def test_a_prune_reaches_the_copy_and_no_older_copy_undoes_it(archive_at, target
     assert command("restore", target, "-a", tmp_path / "back").status == 0
     assert files_in(root) == files_in(tmp_path / "back") == pruned
     assert "News of day 1" not in everything_in(tmp_path / "back")
+
+
+def test_a_copy_never_lies_in_another_archives_own_folders(archive_at, tmp_path):
+    replicate(root := archive_at(1), other := tmp_path / "other")
+    (tmp_path / "link").symlink_to(other / "warcs")
+    before = sorted(other.rglob("*"))
+    for place in (other / "warcs/copy", other / "cache/a/b", other / "seals", tmp_path / "link/copy"):
+        assert "belongs to the archive" in replicate(root, place, status=2)
+    assert sorted(other.rglob("*")) == before
+    replicate(root, tmp_path / "work/copy")
+
+
+def test_a_copy_in_an_unknown_home_folder_is_refused_and_stops_nothing_else(archive_at, tmp_path):
+    root = archive_at(1)
+    assert "no home folder is known" in replicate(root, "~no-such-user/copy", status=2)
+    (root / "harvester.toml").write_text(f'copies = ["~no-such-user/copy", "{tmp_path}/good"]\n')
+    bad, good = Archive(root).replicate()
+    assert ("no home folder is known" in bad.error, good.run) == (True, "r000001")
+    assert [each.run for each in Archive(root).status().copies] == [None, "r000001"]

@@ -161,3 +161,17 @@ def test_a_diff_in_a_file_says_what_was_pruned(pruned, tmp_path):
     pruned.archive.diff(None, "r3", "r4", html=(out := tmp_path / "diff.html"))
     assert "was pruned by r000005, and is left out" in out.read_text()
     assert "Nothing differs." not in out.read_text()
+
+
+def test_no_reader_says_that_nothing_changed_where_something_is_left_out(pruned, tmp_path):
+    def said(*words):
+        done = pruned.command(*words)
+        return done.out + done.err
+
+    assert "nothing differs" in said("diff", "--from", "r4", "--to", "r4")
+    assert "there may have been some" in said("diff", "--from", "r3", "--to", "r3")
+    pruned.archive.restrict(pruned.site.origin + "/*", reason="a request")
+    assert "there may have been some" in said("diff", "--from", "r1", "--to", "r4")
+    assert "there may have been some" in said("changes", "--run", "r1", "--all")
+    pruned.archive.diff(None, "r1", "r4", html=(out := tmp_path / "diff.html"))
+    assert "This is not whole: what is withheld by the restriction r000006" in out.read_text()

@@ -15,6 +15,7 @@ from harvester.errors import DamageError, ForbiddenError, UsageError
 from harvester.seals import authority, keys, sealing
 from harvester.seals.pem import read_roots
 from harvester.seals.timestamps import request_for
+from harvester.sites import Sites
 from harvester.sites.roles import User
 from harvester.sites.rules import refuse_keys
 from tests.support.driver import CHECKOUT, Driver, everything_in, program
@@ -123,7 +124,7 @@ def test_an_outage_is_a_warning_and_the_next_seal_covers_the_gap_reading_only_wh
     assert "timestamped up to r000001" in said
     assert "1 run without a timestamp" in said
     assert harvested.archive.status().alarm is None
-    monkeypatch.setattr("harvester.reports.status._LONGEST_UNSTAMPED", timedelta())
+    monkeypatch.setattr("harvester.reports.verdict._LONGEST_UNSTAMPED", timedelta())
     assert "the runs from r000002 on still have no timestamp" in harvested.archive.status().alarm
     read, real = [], sealing.leaves_of
     monkeypatch.setattr(sealing, "leaves_of", lambda *given: read.append(given[1].run) or real(*given))
@@ -250,3 +251,21 @@ def test_bad_arguments_name_their_cause_and_seal_nothing(harvested, tsa, tmp_pat
         with pytest.raises(UsageError, match=said):
             harvested.archive.seal(**given)
     assert (seals(harvested), tsa.queries) == ([], [])
+
+
+def test_a_lacking_timestamp_needs_attention_until_a_seal_is_made(harvested, tsa, tmp_path, monkeypatch):
+    (folder := tmp_path / "sites").mkdir()
+    (settings := folder / "harvester-sites.toml").write_text("")
+    archive = Archive(shutil.copytree(harvested.path, folder / "one"), warn=print)
+
+    def health():
+        [site] = Sites(folder).sites()
+        assert site.health == archive.status().health
+        return site.health_reason
+
+    monkeypatch.setattr("harvester.reports.verdict._LONGEST_UNSTAMPED", timedelta())
+    assert "was complete" in health()
+    settings.write_text(f'[defaults]\ntsa = "{tsa.url}"\n')
+    assert ["no timestamp" in health() for _ in ("read", "cached")] == [True, True]
+    archive.seal()
+    assert "was complete" in health()

@@ -285,7 +285,7 @@ class Lifetime:
 
     def replicate(self):
         """A copy that is level gives the archive's answers, and has forgotten what that has erased or pruned."""
-        [done] = self.archive.replicate(self.copy)
+        done = self._copied()
         self.story[-1] += f" {done.run} {done.error or ''}"
         assert not done.error or self.is_damaged, done.error
         if self.is_damaged:
@@ -300,8 +300,28 @@ class Lifetime:
 
     def cut_off_copy(self):
         with suppress(Killed), _killed_at(self.rng.randrange(60)):
-            self.archive.replicate(self.copy)
+            self._copied()
         self.check_earlier_copy()
+
+    def _copied(self):
+        """A copy that has the whole file from which a prune made a lost one is kept, and a new copy is begun."""
+        try:
+            return self.archive.replicate(self.copy)[0]
+        except HarvesterError as error:
+            if "carrying the prune there would remove them" not in str(error) or not self._has_copy_what_was_lost():
+                raise
+        self.story[-1] += " to a new place"
+        self.copy = self.folder / f"copy-{len(self.story)}"
+        return self.archive.replicate(self.copy)[0]
+
+    def _has_copy_what_was_lost(self):
+        """Whether a repair has recorded damage to a prune's file, of which the copy has only the forerunner."""
+        erasures = Erasures(Layout(self.path))
+        found = self.archive.verify()
+        repaired = {each.file for each in found.damage} - {each.file for each in found.unrepaired}
+        olds = (old for number in erasures.prunes for old in erasures.by_run[number]["replaced"])
+        homes = {erasures.home(old) for old in olds if (self.copy / old).exists()}
+        return self.was_damaged and any(not (self.copy / name).exists() for name in homes & repaired)
 
     def check_earlier_copy(self):
         """It is whole as far as it goes. Orders may have come and gone since, so any may be what withholds a page."""

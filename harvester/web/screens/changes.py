@@ -12,6 +12,7 @@ from harvester.errors import UsageError
 from harvester.pages.titles import Titles
 from harvester.reports.summary.items import single
 from harvester.reports.summary.runs import failure_of
+from harvester.times import BEGINNING
 from harvester.web.glossary import CHOICES
 from harvester.web.pages import page
 from harvester.web.screens.lines import Told, line_of, told_of
@@ -89,9 +90,11 @@ def _entries(visit: Visit, chosen: ChangeFilter, given: dict[str, str]) -> dict[
     last = (
         visit.reader.index.run(chosen.run) if chosen.run else visit.reader.index.run_by(visit.reader.time(chosen.end))
     )
+    period = visit.reader.period(chosen.start or BEGINNING, chosen.end)
     return {
         "last": last,
         "failure": last and visit.once(failure_of, last),
+        "is_partial": bool(visit.reader.index.orders or visit.reader.told_holes(*period)),
         "runs": [],
         "lines": [line_of(visit.reader, titles, item) for item in items],
         "total": min(total, _MOST_COUNTED),
