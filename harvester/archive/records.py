@@ -152,7 +152,9 @@ class Rendering:
         screenshot = Derived(**data["screenshot"]) if "screenshot" in data else None
         own = (data["url"], datetime.fromisoformat(data["time"]), Derived(**data["dom"]), screenshot)
         answers = tuple(Answer(**each | {"part": Derived(**each["part"])}) for each in data.get("answers", ()))
-        rest = {name: data[name] for name in ("cut", "unchecked", "may_pass", "edition") if name in data}
+        rest: dict[str, Any] = {
+            name: data[name] for name in ("cut", "unchecked", "may_pass", "edition") if name in data
+        }
         rest |= {"superseded": datetime.fromisoformat(data["superseded"])} if "superseded" in data else {}
         return cls(*own, tuple(data.get("loaded", ())), answers=answers, **rest)
 
