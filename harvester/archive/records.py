@@ -1,4 +1,4 @@
-"""What the log records. docs/archive-format.md describes the same things as files."""
+"""What the log records. docs/reference/archive-format.md describes the same things as files."""
 
 from dataclasses import dataclass, fields
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""What the log says of the database. docs/archive-format.md describes the files."""
+"""What the log says of the database. docs/reference/archive-format.md describes the files."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field

@@ -26,7 +26,7 @@ def _expressions(value: object) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class HintSource:
-    """A list of pages in JSON. docs/platforms.md explains the keys."""
+    """A list of pages in JSON. docs/reference/platforms.md explains the keys."""
 
     name: str = _key(values.text)
     url: str = _key(values.text)

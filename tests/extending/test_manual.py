@@ -1,4 +1,4 @@
-"""The examples of docs/extending.md, run as they stand."""
+"""The examples of docs/reference/extending.md, run as they stand."""
 
 import csv
 import json
@@ -10,7 +10,7 @@ import pytest
 from tests.support.driver import CHECKOUT, Driver
 from tests.support.server import links
 
-BLOCKS = re.findall(r"```(\w+)\n(.*?)```", (CHECKOUT / "docs/extending.md").read_text(), re.DOTALL)
+BLOCKS = re.findall(r"```(\w+)\n(.*?)```", (CHECKOUT / "docs/reference/extending.md").read_text(), re.DOTALL)
 COMMANDS = [line for kind, text in BLOCKS if kind == "sh" for line in text.splitlines()]
 
 

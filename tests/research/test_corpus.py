@@ -295,7 +295,7 @@ def test_wrong_usage(archive, flags):
 
 def test_the_manuals_examples(archive, monkeypatch, capsys):
     monkeypatch.chdir(archive.path.parent)
-    manual = (CHECKOUT / "docs/research.md").read_text().partition("## Extraction")[0]
+    manual = (CHECKOUT / "docs/reference/research.md").read_text().partition("## Extraction")[0]
     for language, code in re.findall(r"```(\w+)\n(.*?)```", manual, re.DOTALL):
         if language == "sh":
             assert command(*shlex.split(code)[1:]).status == 0

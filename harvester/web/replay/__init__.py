@@ -1,1 +1,1 @@
-"""Archived pages in a browser, locked to one time. docs/replay.md explains how they are kept in."""
+"""Archived pages in a browser, locked to one time. docs/reference/replay.md explains how they are kept in."""
