@@ -15,7 +15,7 @@ from harvester.errors import UsageError
 
 if TYPE_CHECKING:
     from harvester.exchange.export import Export
-    from harvester.exchange.importing import Import
+    from harvester.exchange.import_log import Import
     from harvester.exchange.takedown import Reach, RowReach
     from harvester.snapshot.writer import Snapshot
 
