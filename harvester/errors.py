@@ -1,5 +1,6 @@
 """Errors whose message is meant for the user, each with its exit status."""
 
+import warnings
 from collections.abc import Iterable
 from enum import IntEnum
 from importlib.util import find_spec
@@ -62,6 +63,10 @@ class BusyError(HarvesterError):
 
 class HarvesterWarning(UserWarning):
     pass
+
+
+def python_warning(message: str) -> None:
+    warnings.warn(message, HarvesterWarning, stacklevel=2)
 
 
 class Remark(str):

@@ -1,7 +1,6 @@
 """What every part of `Archive` shares."""
 
 import os
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
 from datetime import datetime
@@ -10,16 +9,12 @@ from typing import Self
 from harvester.archive.layout import Layout
 from harvester.archive.reader import Reader
 from harvester.arguments import PathLike
-from harvester.errors import HarvesterWarning
+from harvester.errors import python_warning
 from harvester.files import users_path
 
 
-def _python_warning(message: str) -> None:
-    warnings.warn(message, HarvesterWarning, stacklevel=2)
-
-
 class Folder:
-    def __init__(self, path: PathLike | None = None, *, warn: Callable[[str], None] = _python_warning) -> None:
+    def __init__(self, path: PathLike | None = None, *, warn: Callable[[str], None] = python_warning) -> None:
         self.path = users_path(path or os.environ.get("HARVESTER_ARCHIVE") or "archive")
         self.damage: list[str] = []
         """What the last call found wrong with the log. Answers from the damaged run on may be incomplete."""

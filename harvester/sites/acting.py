@@ -3,7 +3,6 @@
 import getpass
 import os
 import re
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, NoReturn
 from harvester.archive.layout import Layout
 from harvester.arguments import PathLike
 from harvester.config.site import SiteRecord, read_record
-from harvester.errors import ForbiddenError, HarvesterWarning, UnknownError, UsageError
+from harvester.errors import ForbiddenError, UnknownError, UsageError, python_warning
 from harvester.files import users_path
 from harvester.sites.layout import SitesLayout
 from harvester.sites.roles import VIEWER, User
@@ -31,13 +30,9 @@ def without_folder(text: str, root: Path) -> str:
     return re.sub(rf"(?<![^\s\"'(]){re.escape(str(root))}/", "", text)
 
 
-def _python_warning(message: str) -> None:
-    warnings.warn(message, HarvesterWarning, stacklevel=2)
-
-
 class Acting:
     def __init__(
-        self, path: PathLike | None = None, *, user: User | None = None, warn: Callable[[str], None] = _python_warning
+        self, path: PathLike | None = None, *, user: User | None = None, warn: Callable[[str], None] = python_warning
     ) -> None:
         self.path = users_path(path or os.environ.get("HARVESTER_ARCHIVE") or "archive")
         self.user = user
