@@ -18,7 +18,7 @@ URL = "http://site.test/"
 
 @pytest.fixture
 def path(tmp_path):
-    return str(tmp_path / "shared" / "pace")
+    return str(tmp_path / "common" / "pace")
 
 
 @pytest.fixture
@@ -61,7 +61,7 @@ def test_two_processes_share_a_site_and_its_cdn(tmp_path, site, new_site):
     site["/robots.txt"] = "User-agent: *\nCrawl-delay: 0.04"
     for name in "ab":
         (tmp_path / name).mkdir()
-        (tmp_path / name / "harvester.toml").write_text('shared_pace = "../shared/pace"\n')
+        (tmp_path / name / "harvester.toml").write_text('shared_pace = "../common/pace"\n')
         children.append(Driver(tmp_path / name, site).spawn(f"{site.origin}/{name}/", "--concurrency", "2"))
     for child in children:
         said = child.communicate(timeout=100)
