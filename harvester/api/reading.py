@@ -187,7 +187,11 @@ class Reading(Folder):
         with checking("the age must be"):
             seconds = None if max_age is None else duration(max_age)
         with self._reader() as reader:
-            return status(reader, seconds, coverage=coverage)
+            found = status(reader, seconds, coverage=coverage)
+        if found.damage:
+            self.damage.append(found.damage)
+            self._warn(found.damage)
+        return found
 
     def noise_rules(self) -> list[dict[str, str]]:
         """The `source` and `rule` of the user's rules, the platform's, the learned ones and the suggested ones."""

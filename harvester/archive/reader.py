@@ -225,7 +225,7 @@ class Reader:
             later = [] if row else self.index.versions(url)
             is_partial = self.index.holes_of(url) or self.index.withholds_from(url) or self.index.prunes_of(url)
             how = "is shown from" if is_partial else "was first captured at"
-            later = [each for each in later if each.entry.time > at]
+            later = [each for each in later if each.entry.time > at and each.entry.kind != "deleted"]
             first = f"; it {how} {shown(later[0].entry.time)}" if later else ""
             raise NotHeldError(f"{url} is not held as of {shown(at)}: {self.absence(url, at)}{first}")
         return row

@@ -51,9 +51,9 @@ def exhibit(
         emit([written])
     else:
         say(f"Wrote {written.path} ({size(written.bytes)}), with {counted(written.captures, 'capture')}.")
-        say(f"It shows {written.url} as captured at {', '.join(map(shown, written.captured))}.")
+        say(f"It shows {written.url} as captured at {', '.join(map(shown, dict.fromkeys(written.captured)))}.")
         if written.sealed_at:
-            say(f"They were all timestamped by {shown(written.sealed_at)}, by {' and '.join(written.authorities)}.")
+            say(f"Every capture was timestamped by {shown(written.sealed_at)} ({' and '.join(written.authorities)}).")
         for note in written.notes:
             say(f"Note: {note}")
     return worst([Exit.PARTIAL if written.damaged else Exit.DONE, read_status(opened)])

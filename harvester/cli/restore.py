@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from harvester.api.copying import Mended
     from harvester.copies.mending import Fetched
 
-_NO_SECRETS = "a copy has no keys, passwords or tokens; put back those that harvester.toml names"
+_AFTER_A_RESTORE = (
+    "a copy has no keys, passwords or tokens; put back those that harvester.toml names",
+    "if the original is still in use, do not harvest or replicate this one: both would write to the same copies",
+)
 
 
 def restore(
@@ -38,8 +41,8 @@ def restore(
     for site, error in done.errors.items():
         emit([{"site": site, "ok": False, "error": error}] * json)
         warn(f"{site}: {error}")
-    if any(each.fetched.is_restore for each in done.sites.values()):
-        warn(_NO_SECRETS)
+    for advice in _AFTER_A_RESTORE if any(each.fetched.is_restore for each in done.sites.values()) else ():
+        warn(advice)
     return Exit.FAILED if any(statuses) or done.errors else Exit.DONE
 
 
@@ -83,8 +86,8 @@ def _warn_of_what_is_left_out(got: "Fetched", site: str | None) -> None:
             f"{lead}any harvest, restriction, erasure or hold after {shown(got.time) if got.time else got.run} is not "
             "in this copy; make such orders again before you serve or export anything"
         )
-    if got.is_restore and not site:
-        warn(_NO_SECRETS)
+    for advice in _AFTER_A_RESTORE if got.is_restore and not site else ():
+        warn(advice)
     if got.diverged:
         warn(f"{lead}the copy's history differs from {got.diverged} on; none of those runs or their orders was taken")
     if got.prune:

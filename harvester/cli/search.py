@@ -65,6 +65,8 @@ def _total(periods: "list[Period]") -> str:
 def _tell(period: "Period") -> None:
     say(period.url + (f"  “{period.title}”" if period.title else ""))
     say("  {}[{}]{}".format(*period.snippet))
+    if period.last_snippet:
+        say("  when last seen: {}[{}]{}".format(*period.last_snippet))
     for label, time, unknown, assumed in (
         ("absent before", period.absent_before, "unknown", period.assumed_absent_until),
         ("first seen", period.first_seen, "", None),

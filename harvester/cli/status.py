@@ -54,7 +54,7 @@ def _sections(found: "Status") -> dict[str, list[str]]:
     return {
         "Health": [f"{LEVELS[found.health]}. {found.health_reason}"],
         "Archive": [f"{counted(found.urls, 'URL')}, {counted(found.runs, 'run')}, {size(found.warc_bytes)} of WARC"],
-        "Holds": [by_category(found.categories)] * any(found.categories.values()),
+        "Contains": [by_category(found.categories)] * any(found.categories.values()),
         "Pruned": [f"{counted(found.pruned, 'version')}, last by {found.last_prune}"] * bool(found.last_prune),
         "Platform": [platform_name(found.platform.name, found.platform.tested)] if found.platform else [],
         "Last run": [_run(last), *last.alarms] if last else [],

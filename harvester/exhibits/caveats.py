@@ -77,13 +77,17 @@ def _of_the_subject(reader: Reader, subject: Subject) -> Iterator[str]:
 
 
 def _of_the_history(reader: Reader, subject: Subject) -> Iterator[Caveat]:
+    if len(subject.passages) > 1:
+        text = "The text around the words changed while they were on the page. That may have changed their meaning."
+        yield Caveat(text, items=[(shown(time), "".join(passage)) for time, passage in subject.passages])
     if others := [(f"{shown(each.first_seen)} to {shown(each.last_seen)}", "seen") for each in subject.other_periods]:
         text = f"The words were also seen at this address in {counted(len(others), 'other period')}, not shown here."
         yield Caveat(text, items=others)
     start, end = subject.views[0].first.entry.time, subject.views[-1].first.entry.time
     unshown = unshown_versions(reader, subject.url).items()
     if hidden := [(shown(time), reason) for time, reason in unshown if subject.period or start < time < end]:
-        text = f"The archive could not examine or show {counted(len(hidden), 'other version')} of the page."
+        which = "Of all the page's versions" if subject.period else "Of the versions in between"
+        text = f"{which}, the archive could not examine or show {len(hidden):,}."
         yield Caveat(text, items=hidden)
     end = max(end, subject.period.last_seen) if subject.period else end
     gaps = (gap for gap in reader.index.gaps(subject.url) if start < gap.first < end and gap.how != How.ABSENT)

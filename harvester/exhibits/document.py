@@ -16,12 +16,13 @@ from harvester.config.settings import Settings
 from harvester.errors import NotHeldError
 from harvester.exhibits.caveats import Caveat, caveats_of, parts_with_phrase
 from harvester.exhibits.contents import CAPTURES, INSTRUCTIONS
+from harvester.exhibits.embeds import NEVER_CAPTURED
 from harvester.exhibits.panels import Panel, panel_of
 from harvester.exhibits.pictures import WIDTH, Camera
 from harvester.exhibits.printing import Paper, letters_without_fonts, printed, with_enclosures
 from harvester.exhibits.provenance import as_stored, standing_of
 from harvester.exhibits.subjects import Subject
-from harvester.reports.wording import readable
+from harvester.reports.wording import counted, readable
 from harvester.seals.proofs import Proof, prove
 from harvester.times import shown
 
@@ -60,8 +61,7 @@ async def document_of(
         panels = [await panel_of(reader, view, camera) for view in subject.views]
         changed_files, bounds = _changed_files(panels[0], panels[-1]), _bounds(subject, panels)
         if subject.kind == "change" and not (bounds or changed_files):
-            times = " and ".join(shown(view.at) for view in subject.views)
-            raise NotHeldError(f"the archive shows no change of {subject.url} between {times}; for the page, give --at")
+            raise NotHeldError(_no_change(subject, panels[0], panels[-1]))
         every = [*(view.row for view in subject.views), *(row for panel in panels for row in panel.rows)]
         stored = {row.entry.record: as_stored(reader, row) for row in every}
         rows, names = list(stored.values()), _names(subject, stored)
@@ -86,6 +86,7 @@ async def document_of(
             "authorities": authorities_of(proof),
             "is_confirmation_stamped": all(_is_confirmation_stamped(each, stored, proof) for each in panels),
             "unsealed": sum(seal is None for seal in proof.seals.values()),
+            "is_pruned": reader.index.is_pruned,
             "signer": signer,
             "made": made,
             "software": SOFTWARE,
@@ -145,8 +146,26 @@ def _state(row: Row) -> tuple[object, ...]:
 
 
 def _changed_files(before: Panel, after: Panel) -> list[str]:
-    old = {row.entry.url: _state(row) for row in before.embeds.used.values()}
-    return [row.entry.url for row in after.embeds.used.values() if old.get(row.entry.url, _state(row)) != _state(row)]
+    old, new = _files(before), _files(after)
+    return [url for url, state in new.items() if old.get(url, state) != state]
+
+
+def _files(panel: Panel) -> dict[str, tuple[object, ...]]:
+    """Those whose state is known. That the site lacked one is a state too."""
+    used = {row.entry.url: _state(row) for row in panel.embeds.used.values()}
+    return dict.fromkeys(sorted(panel.embeds.broken), ()) | used
+
+
+def _no_change(subject: Subject, before: Panel, after: Panel) -> str:
+    """What cannot be compared, or lies in between, must not pass for no change."""
+    same = f"{subject.url} was the same at {shown(before.view.at)} and {shown(after.view.at)}"
+    if subject.between:
+        return f"{same}, but had {counted(subject.between, 'version')} in between; `harvester history` gives the times"
+    sides = after.embeds, before.embeds
+    if unknown := {url: why for each in sides for url, why in each.missing.items() if url not in each.broken}:
+        url = min(unknown, key=lambda url: (unknown[url] == NEVER_CAPTURED, url))
+        return f"{same}, but {len(unknown):,} of its files cannot be compared, such as {url}: {unknown[url]}"
+    return f"{same}, and so were its files; for the page, give --at"
 
 
 async def _of_fonts(browsers: Browsers, subject: Subject, panels: Sequence[Panel]) -> list[Caveat]:

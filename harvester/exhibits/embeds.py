@@ -20,6 +20,7 @@ from harvester.errors import DamageError
 from harvester.exhibits.subjects import View
 from harvester.times import shown
 
+NEVER_CAPTURED = "never captured"
 _NOT_NEEDED = (Category.PAGE, Category.PLUMBING, Category.ALTERNATE)
 """Such as a page that is only loaded ahead."""
 
@@ -81,7 +82,7 @@ class Embeds:
         way = hops(self.reader.index, url, self.view.at)
         last, row = way[-1]
         if row is None:
-            return [], self.reader.absence(last, self.view.at).replace("it had not been asked for", "never captured")
+            return [], self.reader.absence(last, self.view.at).replace("it had not been asked for", NEVER_CAPTURED)
         if row.entry.kind == "deleted":
             return [], f"the site no longer had it on {shown(row.entry.time)}"
         if row.entry.location:

@@ -10,7 +10,7 @@ from typing import Literal
 from harvester.archive.browsing import is_page, is_version, viewing_time
 from harvester.archive.index import Row
 from harvester.archive.reader import Reader, When
-from harvester.content.phrases import phrase_tokens, unquoted
+from harvester.content.phrases import Snippet, phrase_tokens, unquoted
 from harvester.errors import DamageError, NotHeldError, UsageError
 from harvester.reports.diff import Differ, Difference, noise_of
 from harvester.reports.moves import earlier_address, later_address
@@ -61,6 +61,8 @@ class Subject:
     phrase: str = ""
     period: Period | None = None
     other_periods: Sequence[Period] = ()
+    passages: Sequence[tuple[datetime, Snippet]] = ()
+    """The text around the phrase, each time that it changed."""
 
     def view(self, role: str) -> View | None:
         return next((each for each in self.views if each.role == role), None)
@@ -139,15 +141,15 @@ def _phrase(reader: Reader, url: str, phrase: str, at: When) -> Subject:
         texts.catch_up()
         search = Search(reader, texts, phrase, Scope(Patterns([])))
         periods, unread = search.periods_at(url), search.unread().get(url)
-    begun = [each for each in periods if each.first_seen <= time]
-    if not begun or (at is not None and (begun[-1].absent_after or datetime.max.replace(tzinfo=time.tzinfo)) <= time):
-        raise NotHeldError(_not_found(reader, url, words, periods, unread.reason if unread else None))
-    period = begun[-1]
+        period = next((each for each in reversed(periods) if each.first_seen <= time), None)
+        if not period or (at is not None and period.absent_after and period.absent_after <= time):
+            raise NotHeldError(_not_found(reader, url, words, periods, unread.reason if unread else None))
+        passages = search.passages(period)
     bounds = zip(("before", "first", "last", "after"), period.shown_at, strict=True)
     views = [View(role, _state(reader, url, when), when) for role, when in bounds if when]
     views = [view for view in views if view.role != "last" or view.at != period.shown_at[1]]
     others = [each for each in periods if each is not period]
-    return Subject("phrase", url, views, phrase=words, period=period, other_periods=others)
+    return Subject("phrase", url, views, phrase=words, period=period, other_periods=others, passages=passages)
 
 
 def _not_found(reader: Reader, url: str, words: str, periods: Sequence[Period], unread: str | None) -> str:

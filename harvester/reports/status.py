@@ -13,6 +13,7 @@ from harvester.archive.reader import Reader
 from harvester.archive.views import Run, stored_bytes
 from harvester.changes.policy import is_restless
 from harvester.copies.standing import CopyState, states_of
+from harvester.errors import DamageError
 from harvester.pages.links import Links
 from harvester.reports.health import first_unstamped, health, last_good_run
 from harvester.reports.summary.runs import summary_of
@@ -115,6 +116,8 @@ class Status:
     pruned: int = 0
     """How many versions have been pruned."""
     last_prune: str | None = None
+    damage: str | None = None
+    """A page that could not be read for `coverage`, which is then None."""
 
 
 def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
@@ -125,6 +128,11 @@ def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
     good = last_good_run(reader)
     last = reader.index.run_by(reader.time(None))
     level, reason = health(reader, summary_of(Teller(reader), last, 0) if last else None, good, datetime.now(UTC))
+    try:
+        covered, damage = _coverage(reader) if coverage else None, None
+    except DamageError as error:
+        # The rest is needed now more than ever: it says where the copies are.
+        covered, damage, level, reason = None, str(error), "bad", "A capture is damaged. Run “harvester verify”."
     copies = states_of(reader.layout)
     alarms = [_overdue(good, max_age) if max_age is not None else None]
     alarms += [f"the copy in {each.target} {each.problem}" for each in copies if each.is_alarm]
@@ -149,7 +157,7 @@ def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
         validators=ValidatorHonesty(
             total["validators_checked"], total["validators_false"], index.site().get("false_304", {})
         ),
-        coverage=_coverage(reader) if coverage else None,
+        coverage=covered,
         alarm="; ".join(filter(None, alarms)) or None,
         platform=platform_of(reader),
         categories=held_by_category(reader),
@@ -163,6 +171,7 @@ def status(reader: Reader, max_age: float | None, *, coverage: bool) -> Status:
         copies=copies,
         pruned=sum(run.pruned for run in runs),
         last_prune=index.site().get(prunes.LAST),
+        damage=damage,
     )
 
 

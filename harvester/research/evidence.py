@@ -78,6 +78,7 @@ class Evidence(Selection):
     def findings(self) -> Iterator[str]:
         for period in self._periods:
             yield from ("", period.url, f"  {''.join(period.snippet)}")
+            yield from [f"  When last seen: {''.join(period.last_snippet)}"] if period.last_snippet else ()
             times = (period.absent_before, period.first_seen, period.last_seen, period.absent_after)
             for label, time, at in zip(_BOUNDS, times, period.shown_at, strict=True):
                 entry = row.entry if at and (row := self.reader.index.at(period.url, at)) else None

@@ -46,6 +46,8 @@ class Period:
     """The page came from that URL, and had the phrase there too."""
     moved_to: str | None = None
     """The page went to that URL, and the phrase with it."""
+    last_snippet: Snippet | None = None
+    """In the last version, if it differs: words around a phrase can reverse its meaning."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,11 @@ class Search:
 
     def periods_at(self, url: str) -> list[Period]:
         return [self._period(*stretch) for stretch in self._stretches(url)]
+
+    def passages(self, period: Period) -> list[tuple[datetime, Snippet]]:
+        """Each wording that surrounded the phrase, and when it came."""
+        [rows] = (rows for _, rows, _ in self._stretches(period.url) if rows[0].entry.time == period.first_seen)
+        return [(next(same).entry.time, passage) for passage, same in groupby(rows, self._snippet)]
 
     def counts(self) -> Iterator[tuple[str, int]]:
         """Each URL that has periods, and how many. It is far quicker than `periods`."""
@@ -131,6 +138,8 @@ class Search:
         last_seen = min(last.confirmed, (beyond and beyond.entry.since) or last.confirmed)
         before, beyond = (row if row and self._shows_absence(row) else None for row in (before, beyond))
         absent_before = first.entry.since if before or is_first_ever else None
+        passage = self._snippet(first)
+        last_passage = passage if last is first else self._snippet(last)
         return Period(
             url=url,
             absent_before=absent_before,
@@ -140,12 +149,16 @@ class Search:
             assumed_absent_until=index.last_assumed(before) if before else None,
             assumed_present_until=index.last_assumed(last),
             standing=last.until is None,
-            snippet=snippet(self._texts.text(key_of(first.entry) or ""), self._wanted),
+            snippet=passage,
             shown_at=tuple(viewing_time(self._reader, row) if row else None for row in (before, first, last, beyond)),
             title=self._titles.shown(last),
             moved_from=moved_from,
             moved_to=moved_to,
+            last_snippet=None if last_passage == passage else last_passage,
         )
+
+    def _snippet(self, row: Row) -> Snippet:
+        return snippet(self._texts.text(key_of(row.entry) or ""), self._wanted)
 
     def _source(self, first: Row) -> str | None:
         other = self._reader.index.entry(first.moved_from) if first.moved_from else None

@@ -154,9 +154,12 @@ class SealCheck:
     def _tell(self, found: Verification) -> None:
         if untrusted := [span for span in found.seals if span.stamped_at and not span.proven_at]:
             runs = dict.fromkeys((untrusted[0].first, untrusted[-1].last))
-            why = "no root in --tsa-ca vouches for the authority"
-            why = why if self._roots else "name the authority's root certificate with --tsa-ca"
-            found.warnings.append(f"the timestamp of {' to '.join(runs)} is not trusted, and proves nothing; {why}")
+            doubt = (
+                "is not trusted, and proves nothing; no root in --tsa-ca vouches for the authority"
+                if self._roots
+                else "proves nothing until you name the authority's root certificate: `harvester verify --tsa-ca FILE`"
+            )
+            found.warnings.append(f"the timestamp of {' to '.join(runs)} {doubt}")
             found.untrusted = bool(self._roots)
         for number, claim in sorted(self._claims.items()):
             if (time := claim.sealed.time) and self._links[number].finished > time + CLOCK_SLACK:

@@ -22,6 +22,7 @@ def test_a_lost_archive_is_restored_and_says_up_to_when(archive_at, target, tmp_
     done, ended = mend(back := tmp_path / "new" / "back", target), shown(Archive(root).runs()[-1].finished)
     assert f"up to r000005, which ended at {ended}" in done.out
     assert f"erasure or hold after {ended} is not in this copy" in done.err
+    assert "both would write to the same copies" in done.err
     assert files_in(back) == files_in(root)
     assert command("ls", "--at", "r3", "-a", back).out == command("ls", "--at", "r3", "-a", root).out
     assert [(each.target, each.behind) for each in Archive(back).copies()] == [(target, 0)]

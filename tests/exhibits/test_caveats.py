@@ -84,7 +84,7 @@ def test_a_phrase_has_the_period_that_is_asked_for_and_names_the_others(driver, 
     driver.archive.restrict(site.home, "an order", start="r5", end="r5")
     subject, said = told(driver, site.home, phrase="no fees")
     assert [(view.role, view.row.run) for view in subject.views] == [("first", 6)]
-    assert "could not examine or show" in said
+    assert "Of all the page's versions, the archive could not examine or show 1." in said
     assert "it is withheld by the restriction r000007" in said
 
 

@@ -27,7 +27,7 @@ def test_a_change_is_shown_before_and_after_with_the_words_that_differ(story, ch
     assert "Test Clock" in cover
     assert OLD in words
     assert NEW in words
-    assert f"Files whose content changed {story.origin}/logo.svg" in words
+    assert f"Files that the site changed, added or removed {story.origin}/logo.svg" in words
     assert f"Условия {OLD} The fee is 12 pounds." in before
     assert f"Условия {NEW} The fee is 12 pounds." in after
     red, blue = (2, 0, 0), (0, 0, 2)
@@ -76,7 +76,7 @@ def test_the_screens_have_buttons_that_give_exhibits(story):
     cover, present, gone, *_ = sheets(files)
     assert "The words “free bun” were on this page" in cover
     assert "The archive cannot say since when they had been there. They were no longer there on" in cover
-    assert "the words are in part 1" in cover
+    assert "the words are in picture 1" in cover
     assert "A free bun, for ever." in present
     assert "No such offer." in gone
 
@@ -101,7 +101,7 @@ def test_an_awkward_page_is_pictured_whole_and_its_doubts_are_told(driver, site,
     assert "has no seal for 3 of 3 captures" in done.err
     every = sheets(unpacked(tmp_path / "out.zip"))
     [first], parts = (
-        [each for each in every if re.match(f"Capture A .{{,12}}: {it}", each)] for it in ("as it", "part")
+        [each for each in every if re.match(f"Capture A .{{,12}}: {it}", each)] for it in ("as it", "picture")
     )
     assert "Accept cookies" in first
     assert re.findall(r"Clause (\d+)|Accept|Unseen", " ".join(parts)) == list(map(str, range(70)))
@@ -134,6 +134,46 @@ def test_a_change_behind_a_redirect_is_dated_by_the_page_and_a_later_check_is_no
     assert made.authorities == ["CN=Test Clock"]
     refused = driver.command("exhibit", site.origin + "/old", "--phrase", "Fees", "-o", tmp_path / "other.zip")
     assert "/terms, so try that address" in refused.err
+
+
+def test_a_picture_that_changed_went_or_was_pruned_is_never_called_no_change(driver, site, tmp_path):
+    program("chromium")
+    site["/"] = '<p>Our shop.</p><img src="/a.svg"><img src="/b.svg">'
+    site["/b.svg"] = picture("green")
+    for colour in ("red", "blue"):
+        site["/a.svg"] = picture(colour)
+        driver.crawl(full=True)
+    del site["/b.svg"]
+    driver.crawl(full=True)
+    made = driver.archive.exhibit(site.home, tmp_path / "out.zip", start="r2", end="r3")
+    cover, words, *_ = sheets(unpacked(made.path))
+    assert cover.count("with its files as of") == 2
+    assert f"Files that the site changed, added or removed {site.origin}/b.svg" in words
+    driver.archive.prune(keep_last=2, confirm=lambda plan: True)
+    refused = driver.command("exhibit", site.home, "--from", "r1", "--to", "r2", "-o", tmp_path / "other.zip")
+    assert refused.status == 1
+    assert re.search(r"1 of its files cannot be compared, such as \S+/a.svg: .* pruned by r000004", refused.err)
+
+
+def test_a_change_that_was_undone_is_not_called_no_change(driver, site, tmp_path):
+    program("chromium")
+    for words in ("Fees: none", "Fees: some", "Fees: none"):
+        site["/"] = f"<p>{words}</p>"
+        driver.crawl()
+    refused = driver.command("exhibit", site.home, "--from", "r1", "-o", tmp_path / "out.zip")
+    assert (refused.status, "but had 1 version in between" in refused.err) == (1, True)
+
+
+def test_the_cover_quotes_words_that_reversed_the_phrase(driver, site, tmp_path):
+    program("chromium")
+    for words in ("a refundable", "no refundable", "a non-refundable"):
+        site["/"] = f"<p>We take {words} deposit.</p>"
+        driver.crawl()
+    made = driver.archive.exhibit(site.home, tmp_path / "out.zip", phrase="refundable deposit")
+    cover, *others = sheets(unpacked(made.path))
+    assert re.search(r"We take a refundable deposit.* had changed: We take a non- ?refundable deposit", cover)
+    assert "That may have changed their meaning." in cover
+    assert "We take no refundable deposit." in " ".join(others)
 
 
 def test_a_deleted_pdf_is_reproduced_page_by_page(driver, site, change, tmp_path):

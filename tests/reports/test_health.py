@@ -22,6 +22,22 @@ def test_an_archive_that_is_no_longer_harvested_is_not_good(driver, site):
     assert driver.command("status").out.startswith("Health      Good. The last harvest was ")
 
 
+def test_status_still_names_the_copies_when_a_page_is_damaged(driver, site, tmp_path):
+    site["/"] = links()
+    driver.crawl()
+    driver.archive.replicate(tmp_path / "copy")
+    [warc] = driver.warcs()
+    warc.chmod(0o644)
+    with warc.open("r+b") as file:
+        file.seek(int(driver.captures()["/"].warc.rpartition(":")[2]) + 40)
+        file.write(bytes(20))
+    done = driver.command("status")
+    assert (done.status, warc.name in done.err) == (1, True)
+    assert done.out.startswith("Health      Needs attention. A capture is damaged.")
+    assert f"Copies      {tmp_path / 'copy'}" in done.out
+    assert driver.command("status", "--json").rows[0]["coverage"] is None
+
+
 @pytest.mark.parametrize(
     ("days", "usual"),
     [([0, 30], 0), ([0, 7, 14], 7), ([0, 1, 2, 40, 41], 1), ([0, 1, 2, 3, 4, 7, 8, 9, 10, 11, 14], 3)],

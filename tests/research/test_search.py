@@ -144,7 +144,8 @@ def test_periods_evidence_and_the_screen(driver, site, tmp_path):
     with serving("-a", driver.path) as server:
         while (got := server.get("/search?q=A+PROMISE")).status == 202:
             pass
-        assert (got.text.count("<mark>A promise</mark>"), "in the newest version" in got.text) == (2, True)
+        assert (got.text.count("<mark>A promise</mark>"), "in the newest version" in got.text) == (3, True)
+        assert got.text.count("<mark>A promise</mark>, again") == 1
         assert "&lt;b&gt;" in server.get("/search?q=%3Cb%3E").text
         assert server.get("/search?q=promise&from=2027-01-01&to=2026-01-01").status == 400
         assert "within those limits" in server.get("/search?q=promise&path=elsewhere").text
@@ -177,3 +178,14 @@ def test_what_cannot_be_read_is_named_and_tried_again(archive, tmp_path):
     shutil.move(tmp_path / "away", archive.path / "warcs")
     result = command("search", "hidden fees", "-a", archive.path, "--json")
     assert (result.status, len(result.rows), result.err.count("could not search")) == (0, 1, 1)
+
+
+def test_a_period_shows_the_text_around_the_phrase_again_if_that_changed(driver, site):
+    for words in ("a refundable", "a non-refundable"):
+        site["/"] = f"<p>Open daily.</p><p>{'Welcome. ' * 20}</p><p>We take {words} deposit.</p>"
+        driver.crawl()
+    [changed], [same] = driver.archive.search("refundable deposit"), driver.archive.search("open daily")
+    assert (changed.snippet.before[-3:], changed.last_snippet.before[-4:], same.last_snippet) == (" a ", "non-", None)
+    assert "a non-[refundable deposit]" in driver.command("search", "refundable deposit").out
+    with serving("-a", driver.path) as server:
+        assert "a non-<mark>refundable deposit</mark>" in server.get("/search?q=refundable+deposit").text

@@ -175,3 +175,12 @@ def test_no_reader_says_that_nothing_changed_where_something_is_left_out(pruned,
     assert "there may have been some" in said("changes", "--run", "r1", "--all")
     pruned.archive.diff(None, "r1", "r4", html=(out := tmp_path / "diff.html"))
     assert "This is not whole: what is withheld by the restriction r000006" in out.read_text()
+
+
+def test_a_pruned_page_is_not_said_to_be_shown_from_its_deletion(driver, site):
+    site["/"], site["/offer"] = '<a href="/offer">Offer</a>', "<p>A free bun.</p>"
+    driver.crawl()
+    del site["/offer"]
+    driver.crawl()
+    prune(driver, keep_last=1)
+    assert driver.command("cat", site.origin + "/offer", "--at", "r1").err.endswith("was pruned by r000003\n")

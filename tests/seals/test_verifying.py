@@ -61,9 +61,11 @@ def test_a_root_that_only_the_archive_supplies_proves_nothing(harvested, tsa, ne
     harvested.archive.seal()
     done, namesake = harvested.command("verify", "--json", "--quiet"), new_authority()
     assert (done.status, done.rows[0]["sealed_at"], done.rows[0]["seals"][0]["proven_at"]) == (0, None, None)
-    assert "the timestamp of r000001 is not trusted, and proves nothing" in done.err
+    assert "the timestamp of r000001 proves nothing until you name the authority's root" in done.err
+    assert "`harvester verify --tsa-ca FILE`" in done.err
     done = harvested.command("verify", "--json", "--tsa-ca", namesake.root)
     assert (done.status, done.rows[0]["ok"], done.rows[0]["sealed_at"]) == (1, False, None)
+    assert "the timestamp of r000001 is not trusted, and proves nothing" in done.err
     later = harvested.archive.seal(tsa=namesake.url, tsa_ca=namesake.root)
     found = harvested.archive.verify(tsa_ca=namesake.root)
     assert (found.untrusted, found.sealed_at) == (False, later.stamped_at)

@@ -171,6 +171,7 @@ class Hit(BaseModel):
     last_seen: datetime
     standing: bool
     snippet: str
+    last_snippet: str | None = Field(description="In the last version, if it differs.")
 
 
 class SiteHits(BaseModel):
@@ -194,8 +195,9 @@ class Findings(BaseModel):
             SiteHits(
                 hits=[
                     Hit(
-                        snippet=f"{period.snippet.before}{period.snippet.match}{period.snippet.after}",
-                        **{name: getattr(period, name) for name in Hit.model_fields if name != "snippet"},
+                        snippet="".join(period.snippet),
+                        last_snippet="".join(period.last_snippet) if period.last_snippet else None,
+                        **{name: getattr(period, name) for name in Hit.model_fields if "snippet" not in name},
                     )
                     for period in found.periods
                 ],
