@@ -173,7 +173,7 @@ class Reading(Folder):
             differ = Differ(reader, noise_of(reader), *period)
             differences = list(differ.page(url)) if url else with_listings(reader, list(differ.site()), *period)
             pruned = (message for time in dict.fromkeys(period) for message in reader.told_pruned(time, time))
-            self._warn_of([] if url else [*reader.told_holes(*period), *pruned])
+            self._warn_of(differ.left_out if url else [*reader.told_holes(*period), *pruned])
             self._warn_of_failure(reader, period[1])
         if html:
             write_diff(self._layout.outside(html), differences, *period, [*self.damage, *self.left_out])

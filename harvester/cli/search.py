@@ -67,6 +67,8 @@ def _tell(period: "Period") -> None:
     say("  {}[{}]{}".format(*period.snippet))
     if period.last_snippet:
         say("  when last seen: {}[{}]{}".format(*period.last_snippet))
+    if period.versions > 2:
+        say(f"  ({counted(period.versions - 2, 'version')} in between may have other words around it)")
     for label, time, unknown, assumed in (
         ("absent before", period.absent_before, "unknown", period.assumed_absent_until),
         ("first seen", period.first_seen, "", None),

@@ -100,15 +100,20 @@ def is_only_cut(text: str, wanted: list[str]) -> bool:
 
 def snippet(text: str, wanted: list[str]) -> Snippet:
     """The first occurrence, as the site wrote it."""
+    return next(snippets(text, wanted), None) or _around(text, 0, 0)
+
+
+def snippets(text: str, wanted: list[str]) -> Iterator[Snippet]:
     plain, spans = folded(text), []
     # What folds to less can hide what folds to more.
     if len(plain) != len(text) or (not _is_plain(text) and (_UNSEEN.search(text) or _ACCENT.search(text))):
         pieces = [(match.span(), folded(match[0])) for match in _CHARACTER.finditer(text)]
         plain, spans = "".join(piece for _, piece in pieces), [span for span, piece in pieces for _ in piece]
-    match = next(filter(_is_whole, _occurrences(plain, wanted)), None)
-    first, last = (
-        (0, 0) if not match else (spans[match.start()][0], spans[match.end() - 1][1]) if spans else match.span()
-    )
+    for match in filter(_is_whole, _occurrences(plain, wanted)):
+        yield _around(text, *((spans[match.start()][0], spans[match.end() - 1][1]) if spans else match.span()))
+
+
+def _around(text: str, first: int, last: int) -> Snippet:
     before = text[max(0, first - _CONTEXT) : first].rpartition(BARRIER)[2]
     after = text[last : last + _CONTEXT].partition(BARRIER)[0]
     before = "…" + re.sub(r"\A\S{0,20}\s", " ", before) if len(before) == _CONTEXT else before

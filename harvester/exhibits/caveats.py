@@ -12,12 +12,13 @@ from harvester.archive.records import How
 from harvester.archive.renderings import Rendered, rendered_at
 from harvester.content.analytics import is_analytics
 from harvester.content.phrases import has_phrase, phrase_tokens
+from harvester.exhibits.changed_files import ChangedFiles
 from harvester.exhibits.embeds import Embeds
 from harvester.exhibits.panels import Panel
 from harvester.exhibits.provenance import standing_of
 from harvester.exhibits.subjects import Subject, unshown_versions
 from harvester.reports.wording import counted
-from harvester.times import shown
+from harvester.seals.proofs import Proof
 from harvester.urls import normalise
 
 _ONE_FOREIGN_CRAWL = timedelta(hours=1)
@@ -54,8 +55,21 @@ def caveats_of(reader: Reader, subject: Subject, panels: Sequence[Panel]) -> lis
         found += [*(Caveat(text, panel.view.label) for text in texts), *_of_the_files(reader, panel)]
     alike: dict[tuple[str, tuple[tuple[str, str], ...]], str] = defaultdict(str)
     for each in found:
-        alike[each.text, tuple(sorted(each.items))] += each.about
+        # A capture's files come in any order, but the whole exhibit's items are in order of time.
+        alike[each.text, tuple(sorted(each.items) if each.about else each.items)] += each.about
     return [Caveat(text, about, items) for (text, items), about in alike.items()]
+
+
+def of_the_proof(proof: Proof) -> Iterator[Caveat]:
+    if proof.misfits:
+        text = "A seal does not fit the archive's records. It is damaged, or the archive was altered after it was made."
+        yield Caveat(text, items=[(name, "it was not used for this proof") for name in sorted(proof.misfits)])
+
+
+def of_changed_files(files: ChangedFiles) -> Iterator[Caveat]:
+    if found := [(url, f"found on {when(time)}; {fate}") for url, time, fate in files.between]:
+        text = f"The page's pictures and other files had {counted(len(found), 'further version')} in between."
+        yield Caveat(text, items=found)
 
 
 def parts_with_phrase(subject: Subject, panel: Panel) -> list[int]:
@@ -77,21 +91,21 @@ def _of_the_subject(reader: Reader, subject: Subject) -> Iterator[str]:
 
 
 def _of_the_history(reader: Reader, subject: Subject) -> Iterator[Caveat]:
-    if len(subject.passages) > 1:
+    if subject.passages:
         text = "The text around the words changed while they were on the page. That may have changed their meaning."
-        yield Caveat(text, items=[(shown(time), "".join(passage)) for time, passage in subject.passages])
-    if others := [(f"{shown(each.first_seen)} to {shown(each.last_seen)}", "seen") for each in subject.other_periods]:
+        yield Caveat(text, items=[(f"From {when(time)}", "".join(passage)) for time, passage in subject.passages])
+    if others := [(f"{when(each.first_seen)} to {when(each.last_seen)}", "seen") for each in subject.other_periods]:
         text = f"The words were also seen at this address in {counted(len(others), 'other period')}, not shown here."
         yield Caveat(text, items=others)
     start, end = subject.views[0].first.entry.time, subject.views[-1].first.entry.time
     unshown = unshown_versions(reader, subject.url).items()
-    if hidden := [(shown(time), reason) for time, reason in unshown if subject.period or start < time < end]:
+    if hidden := [(when(time), reason) for time, reason in unshown if subject.period or start < time < end]:
         which = "Of all the page's versions" if subject.period else "Of the versions in between"
         text = f"{which}, the archive could not examine or show {len(hidden):,}."
         yield Caveat(text, items=hidden)
     end = max(end, subject.period.last_seen) if subject.period else end
     gaps = (gap for gap in reader.index.gaps(subject.url) if start < gap.first < end and gap.how != How.ABSENT)
-    if missed := [(f"{shown(gap.first)} to {shown(gap.last)}", gap.reason) for gap in gaps]:
+    if missed := [(f"{when(gap.first)} to {when(gap.last)}", gap.reason) for gap in gaps]:
         yield Caveat("On some visits in this time, the archive got no capture of the page.", items=missed)
 
 

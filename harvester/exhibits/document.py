@@ -14,17 +14,16 @@ from harvester.archive.warc_writing import SOFTWARE
 from harvester.browser.launch import Browsers
 from harvester.config.settings import Settings
 from harvester.errors import NotHeldError
-from harvester.exhibits.caveats import Caveat, caveats_of, parts_with_phrase
+from harvester.exhibits.caveats import Caveat, caveats_of, of_changed_files, of_the_proof, parts_with_phrase
+from harvester.exhibits.changed_files import ChangedFiles, changed_files, state_of, why_no_change
 from harvester.exhibits.contents import CAPTURES, INSTRUCTIONS
-from harvester.exhibits.embeds import NEVER_CAPTURED
 from harvester.exhibits.panels import Panel, panel_of
 from harvester.exhibits.pictures import WIDTH, Camera
 from harvester.exhibits.printing import Paper, letters_without_fonts, printed, with_enclosures
 from harvester.exhibits.provenance import as_stored, standing_of
 from harvester.exhibits.subjects import Subject
-from harvester.reports.wording import counted, readable
+from harvester.reports.wording import readable
 from harvester.seals.proofs import Proof, prove
-from harvester.times import shown
 
 _MOST_LISTED = 50
 _HARMLESS = (".html", ".xhtml", ".txt", ".css", ".json", ".pdf", ".png", ".jpg", ".gif", ".svg", ".webp", ".docx")
@@ -59,9 +58,10 @@ async def document_of(
     try:
         camera = Camera(browsers, settings.limits, folder, paper.shape)
         panels = [await panel_of(reader, view, camera) for view in subject.views]
-        changed_files, bounds = _changed_files(panels[0], panels[-1]), _bounds(subject, panels)
-        if subject.kind == "change" and not (bounds or changed_files):
-            raise NotHeldError(_no_change(subject, panels[0], panels[-1]))
+        ends, bounds = (panels[0].embeds, panels[-1].embeds), _bounds(subject, panels)
+        files = changed_files(reader, *ends) if subject.kind == "change" else ChangedFiles()
+        if subject.kind == "change" and not (bounds or files.differing):
+            raise NotHeldError(why_no_change(subject, *ends, files))
         every = [*(view.row for view in subject.views), *(row for panel in panels for row in panel.rows)]
         stored = {row.entry.record: as_stored(reader, row) for row in every}
         rows, names = list(stored.values()), _names(subject, stored)
@@ -70,13 +70,14 @@ async def document_of(
         proof = prove(reader, rows, at=times_seen, roots=roots)
         stamps = [seal.time for seal in proof.seals.values() if seal and seal.time]
         stamped = max(stamps) if len(stamps) == len(rows) else None
-        caveats = [*caveats_of(reader, subject, panels), *await _of_fonts(browsers, subject, panels)]
+        caveats = [*of_the_proof(proof), *caveats_of(reader, subject, panels), *of_changed_files(files)]
+        caveats += await _of_fonts(browsers, subject, panels)
         values = {
             "subject": subject,
             "panels": panels,
             "caveats": caveats,
             "bounds": bounds,
-            "changed_files": changed_files,
+            "changed_files": files,
             "phrase_parts": {each.view.label: parts_with_phrase(subject, each) for each in panels if subject.period},
             "rows": rows,
             "stored": stored,
@@ -135,37 +136,9 @@ def _bounds(subject: Subject, panels: Sequence[Panel]) -> tuple[datetime, dateti
     before, after = (panel.view for panel in panels[:2])
     pairs = zip((*before.redirects, before.row), (*after.redirects, after.row), strict=False)
     for old, new in pairs:
-        if _state(old) != _state(new):
+        if state_of(old) != state_of(new):
             return standing_of(panels[0].embeds.reader, old, before.at).seen_last, new.entry.time
     return None
-
-
-def _state(row: Row) -> tuple[object, ...]:
-    entry = row.entry
-    return (entry.kind == "deleted" or entry.location or (entry.status, entry.mime, entry.reading, entry.sha256),)
-
-
-def _changed_files(before: Panel, after: Panel) -> list[str]:
-    old, new = _files(before), _files(after)
-    return [url for url, state in new.items() if old.get(url, state) != state]
-
-
-def _files(panel: Panel) -> dict[str, tuple[object, ...]]:
-    """Those whose state is known. That the site lacked one is a state too."""
-    used = {row.entry.url: _state(row) for row in panel.embeds.used.values()}
-    return dict.fromkeys(sorted(panel.embeds.broken), ()) | used
-
-
-def _no_change(subject: Subject, before: Panel, after: Panel) -> str:
-    """What cannot be compared, or lies in between, must not pass for no change."""
-    same = f"{subject.url} was the same at {shown(before.view.at)} and {shown(after.view.at)}"
-    if subject.between:
-        return f"{same}, but had {counted(subject.between, 'version')} in between; `harvester history` gives the times"
-    sides = after.embeds, before.embeds
-    if unknown := {url: why for each in sides for url, why in each.missing.items() if url not in each.broken}:
-        url = min(unknown, key=lambda url: (unknown[url] == NEVER_CAPTURED, url))
-        return f"{same}, but {len(unknown):,} of its files cannot be compared, such as {url}: {unknown[url]}"
-    return f"{same}, and so were its files; for the page, give --at"
 
 
 async def _of_fonts(browsers: Browsers, subject: Subject, panels: Sequence[Panel]) -> list[Caveat]:

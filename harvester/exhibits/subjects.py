@@ -62,7 +62,7 @@ class Subject:
     period: Period | None = None
     other_periods: Sequence[Period] = ()
     passages: Sequence[tuple[datetime, Snippet]] = ()
-    """The text around the phrase, each time that it changed."""
+    """The wordings around the phrase that came or went."""
 
     def view(self, role: str) -> View | None:
         return next((each for each in self.views if each.role == role), None)

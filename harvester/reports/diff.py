@@ -6,6 +6,7 @@ from datetime import datetime
 
 from harvester.archive.index import Row
 from harvester.archive.reader import Reader
+from harvester.archive.records import How
 from harvester.archive.renderings import Rendered, rendered_at
 from harvester.changes.noise.rules import Noise, noise_for
 from harvester.changes.versions import CONTENT, Version, extent, extent_by_type
@@ -63,6 +64,8 @@ class Differ:
     def __init__(self, reader: Reader, noise: Noise, start: datetime, end: datetime) -> None:
         self._reader, self._noise, self._start, self._end = reader, noise, start, end
         self._titles = Titles(reader)
+        self.left_out: list[str] = []
+        """The files of a single page that could not be compared."""
 
     def site(self) -> Iterator[Difference]:
         rows = list(self._reader.logged.between(self._start, self._end))
@@ -101,8 +104,13 @@ class Differ:
         return row if row and row.entry.kind != "deleted" else None
 
     def _is_replaced(self, url: str) -> bool:
-        old, new = self._standing(url, self._start), self._standing(url, self._end)
-        return old is not None and _state(old) != _state(new)
+        index = self._reader.logged
+        if at := next((at for at in (self._start, self._end) if index.withholder(url, at)), None):
+            self.left_out.append(f"{url} cannot be compared: {self._reader.absence(url, at)}")
+            return False
+        gap = index.last_gap(url, self._start)
+        was_known = index.at(url, self._start) or (gap and gap.how == How.ABSENT)
+        return bool(was_known) and _state(self._standing(url, self._start)) != _state(self._standing(url, self._end))
 
     def _addresses(self, url: str) -> tuple[str, str]:
         """At the start and at the end, of the page that had this URL at either, or had moved away from it before."""

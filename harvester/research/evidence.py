@@ -79,6 +79,8 @@ class Evidence(Selection):
         for period in self._periods:
             yield from ("", period.url, f"  {''.join(period.snippet)}")
             yield from [f"  When last seen: {''.join(period.last_snippet)}"] if period.last_snippet else ()
+            if period.versions > 2:
+                yield f"  Versions in between, which are left out and may be worded otherwise: {period.versions - 2:,}"
             times = (period.absent_before, period.first_seen, period.last_seen, period.absent_after)
             for label, time, at in zip(_BOUNDS, times, period.shown_at, strict=True):
                 entry = row.entry if at and (row := self.reader.index.at(period.url, at)) else None

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from harvester.archive.browsing import stood, viewing_time
 from harvester.archive.index import Row
 from harvester.archive.reader import Reader
 from harvester.archive.renderings import Rendered, as_read, renderings_of
-from harvester.content.phrases import Snippet, is_only_cut, may_be_cut, phrase_tokens, snippet
+from harvester.content.phrases import Snippet, is_only_cut, may_be_cut, phrase_tokens, snippet, snippets
 from harvester.pages.titles import Titles
 from harvester.research.text_index import Problem, TextIndex, key_of
 from harvester.times import TICK, to_micros
@@ -47,7 +47,9 @@ class Period:
     moved_to: str | None = None
     """The page went to that URL, and the phrase with it."""
     last_snippet: Snippet | None = None
-    """In the last version, if it differs: words around a phrase can reverse its meaning."""
+    """One that the last version has and the first lacks: words around a phrase can reverse its meaning."""
+    versions: int = 1
+    """How many the page had in the period. Those between the first and the last are not quoted."""
 
 
 @dataclass(frozen=True)
@@ -85,9 +87,16 @@ class Search:
         return [self._period(*stretch) for stretch in self._stretches(url)]
 
     def passages(self, period: Period) -> list[tuple[datetime, Snippet]]:
-        """Each wording that surrounded the phrase, and when it came."""
+        """If the text around any occurrence changed: each wording that came or went, and since when it was there."""
         [rows] = (rows for _, rows, _ in self._stretches(period.url) if rows[0].entry.time == period.first_seen)
-        return [(next(same).entry.time, passage) for passage, same in groupby(rows, self._snippet)]
+        versions = [(row.entry.time, self._snippets(row)) for row in rows]
+        lasting = set.intersection(*(set(wordings) for _, wordings in versions))
+        return [
+            (time, wording)
+            for (_, earlier), (time, wordings) in pairwise([(period.first_seen, {}), *versions])
+            for wording in wordings
+            if wording not in earlier and wording not in lasting
+        ]
 
     def counts(self) -> Iterator[tuple[str, int]]:
         """Each URL that has periods, and how many. It is far quicker than `periods`."""
@@ -138,8 +147,6 @@ class Search:
         last_seen = min(last.confirmed, (beyond and beyond.entry.since) or last.confirmed)
         before, beyond = (row if row and self._shows_absence(row) else None for row in (before, beyond))
         absent_before = first.entry.since if before or is_first_ever else None
-        passage = self._snippet(first)
-        last_passage = passage if last is first else self._snippet(last)
         return Period(
             url=url,
             absent_before=absent_before,
@@ -149,16 +156,25 @@ class Search:
             assumed_absent_until=index.last_assumed(before) if before else None,
             assumed_present_until=index.last_assumed(last),
             standing=last.until is None,
-            snippet=passage,
+            snippet=snippet(self._text(first), self._wanted),
             shown_at=tuple(viewing_time(self._reader, row) if row else None for row in (before, first, last, beyond)),
             title=self._titles.shown(last),
             moved_from=moved_from,
             moved_to=moved_to,
-            last_snippet=None if last_passage == passage else last_passage,
+            last_snippet=self._new_snippet(first, last) if len(rows) > 1 else None,
+            versions=len(rows),
         )
 
-    def _snippet(self, row: Row) -> Snippet:
-        return snippet(self._texts.text(key_of(row.entry) or ""), self._wanted)
+    def _text(self, row: Row) -> str:
+        return self._texts.text(key_of(row.entry) or "")
+
+    def _snippets(self, row: Row) -> dict[Snippet, None]:
+        """A set, in the order of the text."""
+        return dict.fromkeys(snippets(self._text(row), self._wanted))
+
+    def _new_snippet(self, first: Row, last: Row) -> Snippet | None:
+        known = self._snippets(first)
+        return next((each for each in self._snippets(last) if each not in known), None)
 
     def _source(self, first: Row) -> str | None:
         other = self._reader.index.entry(first.moved_from) if first.moved_from else None

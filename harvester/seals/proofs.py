@@ -43,6 +43,8 @@ class Proof:
     """The confirmations that are proven too, by `row.entry.n` and their time as `Capture.checked` has it."""
     warnings: list[str] = field(default_factory=list)
     """Why a seal that is there could not be used."""
+    misfits: set[str] = field(default_factory=set)
+    """The files of the seals that are damaged, or vouch for another log."""
     instructions: str = ""
     """One page of plain text. Its commands are the lines that are indented by four spaces."""
 
@@ -88,6 +90,7 @@ def _choose(proof: Proof, layout: Layout, names: list[str], wanted: _Wanted, roo
                     _add(proof, layout, seal, evidence, wanted)
             except BadSealError as error:
                 proof.warnings.append(f"seals/{name} {error}; {_ADVICE}")
+                proof.misfits.add(f"seals/{name}")
     for authority, is_used in doubted.items():
         so = (
             "so a check with those roots will fail; run `harvester seal` with your own authority and make it again"
@@ -117,6 +120,7 @@ def _add(proof: Proof, layout: Layout, seal: Seal, evidence: Evidence, wanted: _
         parts = dict(_paths(layout, run, wanted.get(run.number, {})))
         for part in wanted.get(run.number, {}).keys() - parts.keys():
             proof.warnings.append(f"the {part} of {run_id(run.number)} do not fit seals/{seal.name}; {_ADVICE}")
+            proof.misfits.add(f"seals/{seal.name}")
         found |= {(run.number, part): leaves for part, leaves in parts.items()}
         tree.add(run.root, *(steps for leaves in parts.values() for steps in leaves.values()))
     if tree.root() != seal.statement.root:

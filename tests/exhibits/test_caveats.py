@@ -88,6 +88,16 @@ def test_a_phrase_has_the_period_that_is_asked_for_and_names_the_others(driver, 
     assert "it is withheld by the restriction r000007" in said
 
 
+def test_a_change_around_any_occurrence_of_a_phrase_is_told(driver, site):
+    for words in ("applies", "no longer applies", "applies"):
+        site["/"] = f"<h1>Guarantee</h1><p>{ESSAY}</p><p>The guarantee {words}.</p>"
+        driver.crawl()
+    subject, said = told(driver, site.home, phrase="guarantee")
+    assert [each.after for _, each in subject.passages] == [" applies.", " no longer applies.", " applies."]
+    assert "may have changed their meaning" in said
+    assert "1 version in between may have other words" in driver.command("search", "guarantee").out
+
+
 def test_a_change_follows_a_page_that_moved(driver, site):
     site["/"], site["/old"] = links("/old"), f"<p>{ESSAY}</p>"
     driver.crawl()

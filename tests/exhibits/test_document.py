@@ -27,7 +27,7 @@ def test_a_change_is_shown_before_and_after_with_the_words_that_differ(story, ch
     assert "Test Clock" in cover
     assert OLD in words
     assert NEW in words
-    assert f"Files that the site changed, added or removed {story.origin}/logo.svg" in words
+    assert f"Files that changed {story.origin}/logo.svg: replaced between" in words
     assert f"Условия {OLD} The fee is 12 pounds." in before
     assert f"Условия {NEW} The fee is 12 pounds." in after
     red, blue = (2, 0, 0), (0, 0, 2)
@@ -148,18 +148,24 @@ def test_a_picture_that_changed_went_or_was_pruned_is_never_called_no_change(dri
     made = driver.archive.exhibit(site.home, tmp_path / "out.zip", start="r2", end="r3")
     cover, words, *_ = sheets(unpacked(made.path))
     assert cover.count("with its files as of") == 2
-    assert f"Files that the site changed, added or removed {site.origin}/b.svg" in words
+    assert f"Files that changed {site.origin}/b.svg: removed between" in words
+    assert "The first of them changed between" in cover
     driver.archive.prune(keep_last=2, confirm=lambda plan: True)
     refused = driver.command("exhibit", site.home, "--from", "r1", "--to", "r2", "-o", tmp_path / "other.zip")
     assert refused.status == 1
-    assert re.search(r"1 of its files cannot be compared, such as \S+/a.svg: .* pruned by r000004", refused.err)
+    assert re.search(r"its file \S+/a.svg cannot be shown at both times .* pruned by r000004", refused.err)
 
 
 def test_a_change_that_was_undone_is_not_called_no_change(driver, site, tmp_path):
     program("chromium")
-    for words in ("Fees: none", "Fees: some", "Fees: none"):
-        site["/"] = f"<p>{words}</p>"
-        driver.crawl()
+    for words, colour in (("Fees: none", "red"), ("Fees: some", "blue"), ("Fees: none", "red"), ("Fees: none", "tan")):
+        site["/"], site["/a.svg"] = f'<p>{words}</p><a href="/shop">Shop</a>', picture(colour)
+        site["/shop"] = '<p>Our shop.</p><img src="/a.svg">'
+        driver.crawl(full=True)
+    refused = driver.command("exhibit", site.origin + "/shop", "--from", "r1", "--to", "r3", "-o", tmp_path / "out.zip")
+    assert (refused.status, "/a.svg changed in between" in refused.err) == (1, True)
+    made = driver.archive.exhibit(site.origin + "/shop", tmp_path / "shop.zip", start="r1")
+    assert "The page's pictures and other files had 2 further versions in between." in made.notes
     refused = driver.command("exhibit", site.home, "--from", "r1", "-o", tmp_path / "out.zip")
     assert (refused.status, "but had 1 version in between" in refused.err) == (1, True)
 
@@ -171,9 +177,17 @@ def test_the_cover_quotes_words_that_reversed_the_phrase(driver, site, tmp_path)
         driver.crawl()
     made = driver.archive.exhibit(site.home, tmp_path / "out.zip", phrase="refundable deposit")
     cover, *others = sheets(unpacked(made.path))
-    assert re.search(r"We take a refundable deposit.* had changed: We take a non- ?refundable deposit", cover)
+    assert re.search(r"We take a refundable deposit.* included this: We take a non- ?refundable deposit", cover)
     assert "That may have changed their meaning." in cover
     assert "We take no refundable deposit." in " ".join(others)
+
+
+def test_the_document_says_when_a_seal_does_not_fit(own_copy, story, tmp_path):
+    [seal] = (own_copy.path / "seals").iterdir()
+    seal.chmod(0o644)
+    seal.write_bytes(seal.read_bytes().replace(b"statement", b"statemant"))
+    made = own_copy.archive.exhibit(story.origin + "/offer", tmp_path / "out.zip", "r1")
+    assert "A seal does not fit the archive's records." in sheets(unpacked(made.path))[0]
 
 
 def test_a_deleted_pdf_is_reproduced_page_by_page(driver, site, change, tmp_path):

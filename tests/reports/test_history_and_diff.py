@@ -84,3 +84,15 @@ def test_the_marked_words_account_for_the_whole_difference(old, new):
     for word in "abc字":
         removed, added = (sum(text.count(word) for op, text in spans if op == side) for side in ("removed", "added"))
         assert added - removed == "".join(new).count(word) - "".join(old).count(word)
+
+
+def test_a_picture_that_came_is_a_difference_and_a_withheld_one_is_not_passed_over(driver, site):
+    site["/"] = '<img src="/a.png">'
+    driver.crawl()
+    site["/a.png"] = b"A picture"
+    driver.crawl(full=True)
+    assert driver.archive.diff(site.home)[0].assets_changed == [site.origin + "/a.png"]
+    driver.archive.restrict(site.origin + "/a.png", "an order")
+    done = driver.command("diff", site.home, "--from", "r1")
+    assert "/a.png cannot be compared: it is withheld by the restriction r000003" in done.err
+    assert "nothing differs" not in done.err

@@ -182,7 +182,9 @@ def test_what_cannot_be_read_is_named_and_tried_again(archive, tmp_path):
 
 def test_a_period_shows_the_text_around_the_phrase_again_if_that_changed(driver, site):
     for words in ("a refundable", "a non-refundable"):
-        site["/"] = f"<p>Open daily.</p><p>{'Welcome. ' * 20}</p><p>We take {words} deposit.</p>"
+        site["/"] = (
+            f"<p>Open daily. Get a refundable deposit.</p><p>{'Welcome. ' * 20}</p><p>We take {words} deposit.</p>"
+        )
         driver.crawl()
     [changed], [same] = driver.archive.search("refundable deposit"), driver.archive.search("open daily")
     assert (changed.snippet.before[-3:], changed.last_snippet.before[-4:], same.last_snippet) == (" a ", "non-", None)

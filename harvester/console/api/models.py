@@ -171,7 +171,8 @@ class Hit(BaseModel):
     last_seen: datetime
     standing: bool
     snippet: str
-    last_snippet: str | None = Field(description="In the last version, if it differs.")
+    last_snippet: str | None = Field(description="One that the last version has and the first lacks.")
+    versions: int
 
 
 class SiteHits(BaseModel):
