@@ -23,7 +23,7 @@ class ChangedFiles:
 
     @property
     def first(self) -> tuple[datetime, datetime] | None:
-        return min((span for spans in self.times.values() for span in spans), default=None)
+        return min((span for url in self.differing for span in self.times[url]), default=None)
 
 
 def changed_files(reader: Reader, before: Embeds, after: Embeds) -> ChangedFiles:

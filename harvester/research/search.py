@@ -47,7 +47,7 @@ class Period:
     moved_to: str | None = None
     """The page went to that URL, and the phrase with it."""
     last_snippet: Snippet | None = None
-    """One that the last version has and the first lacks: words around a phrase can reverse its meaning."""
+    """Of the last version, if that has a new one or lacks `snippet`: other words can reverse a phrase's meaning."""
     versions: int = 1
     """How many the page had in the period. Those between the first and the last are not quoted."""
 
@@ -173,8 +173,9 @@ class Search:
         return dict.fromkeys(snippets(self._text(row), self._wanted))
 
     def _new_snippet(self, first: Row, last: Row) -> Snippet | None:
-        known = self._snippets(first)
-        return next((each for each in self._snippets(last) if each not in known), None)
+        old, new = self._snippets(first), self._snippets(last)
+        came = next((each for each in new if each not in old), None)
+        return came or (None if next(iter(old), None) in new else next(iter(new), None))
 
     def _source(self, first: Row) -> str | None:
         other = self._reader.index.entry(first.moved_from) if first.moved_from else None

@@ -1,10 +1,12 @@
 """What is said of a view, without a browser."""
 
 from contextlib import closing
+from itertools import product
 
 from harvester.archive.layout import Layout
 from harvester.archive.reader import Reader
 from harvester.exhibits.caveats import caveats_of
+from harvester.exhibits.changed_files import changed_files
 from harvester.exhibits.embeds import Embeds
 from harvester.exhibits.panels import Panel
 from harvester.exhibits.provenance import provenance_of, standing_of
@@ -96,6 +98,19 @@ def test_a_change_around_any_occurrence_of_a_phrase_is_told(driver, site):
     assert [each.after for _, each in subject.passages] == [" applies.", " no longer applies.", " applies."]
     assert "may have changed their meaning" in said
     assert "1 version in between may have other words" in driver.command("search", "guarantee").out
+
+
+def test_a_change_of_pictures_is_not_dated_by_one_that_changed_back(driver, site):
+    site["/"] = '<img src="/a.png"><img src="/b.png">'
+    for pictures in ((b"red", b"old"), (b"blue", b"old"), (b"red", b"new")):
+        site["/a.png"], site["/b.png"] = pictures
+        last = driver.crawl(full=True).run
+    with closing(Reader(Layout(driver.path))) as reader:
+        ends = [Embeds(reader, view) for view in subject_of(reader, Question(site.home, start="r1")).views]
+        for embeds, path in product(ends, ("/a.png", "/b.png")):
+            embeds.get(site.origin + path)
+        files = changed_files(reader, *ends)
+    assert (files.differing, files.first[1] > last.started) == ({site.origin + "/b.png": "replaced"}, True)
 
 
 def test_a_change_follows_a_page_that_moved(driver, site):

@@ -191,3 +191,11 @@ def test_a_period_shows_the_text_around_the_phrase_again_if_that_changed(driver,
     assert "a non-[refundable deposit]" in driver.command("search", "refundable deposit").out
     with serving("-a", driver.path) as server:
         assert "a non-<mark>refundable deposit</mark>" in server.get("/search?q=refundable+deposit").text
+
+
+def test_a_period_quotes_what_is_left_when_the_first_passage_went(driver, site):
+    for promise in ("We never sell your data.", ""):
+        site["/"] = f"<p>{promise}</p><p>{'Welcome. ' * 20}</p><p>Partners may sell your data.</p>"
+        driver.crawl()
+    [period] = driver.archive.search("sell your data")
+    assert (period.snippet.before[-9:], period.last_snippet.before[-13:]) == ("We never ", "Partners may ")

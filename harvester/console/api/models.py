@@ -171,7 +171,7 @@ class Hit(BaseModel):
     last_seen: datetime
     standing: bool
     snippet: str
-    last_snippet: str | None = Field(description="One that the last version has and the first lacks.")
+    last_snippet: str | None = Field(description="Of the last version, if that has a new one or lacks `snippet`.")
     versions: int
 
 
