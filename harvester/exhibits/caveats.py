@@ -63,7 +63,8 @@ def caveats_of(reader: Reader, subject: Subject, panels: Sequence[Panel]) -> lis
 def of_the_proof(proof: Proof) -> Iterator[Caveat]:
     if proof.misfits:
         text = "A seal does not fit the archive's records. It is damaged, or the archive was altered after it was made."
-        yield Caveat(text, items=[(name, "what does not fit it is not proven by it") for name in sorted(proof.misfits)])
+        use = "this proof uses it only for records that still match it, if any do"
+        yield Caveat(text, items=[(name, use) for name in sorted(proof.misfits)])
 
 
 def of_changed_files(files: ChangedFiles) -> Iterator[Caveat]:
